@@ -1,0 +1,27 @@
+/* A job, as far as the scheduler needs to know it. The rest of its life cycle is in core/. */
+#pragma once
+
+#include "model/allocation.h"
+
+typedef uint32_t job_id;
+
+#define JOB_ID_MOST INT32_MAX
+
+/* The step number of a batch script. */
+#define STEP_SCRIPT UINT32_MAX
+
+/* Who submitted a job. There is one for each user, group and account, shared by their jobs. */
+struct owner {
+    uid_t uid;
+    gid_t gid;
+    const char *user, *account;
+};
+
+struct job {
+    job_id id;
+    const struct owner *owner;
+    seconds submit_time, eligible_time, start_time;
+    seconds time_limit;            /* 0 until it starts, if the user gave none */
+    struct allocation *allocation; /* while it holds resources */
+    struct ticket *ticket;         /* the scheduler's own */
+};

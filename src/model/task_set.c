@@ -1,0 +1,180 @@
+#include "model/task_set.h"
+
+#include <inttypes.h>
+
+#include "base/bitset.h"
+#include "base/text.h"
+
+static int scan_range(const char **at, uint64_t limit, struct task_range *range, struct error *err)
+{
+    uint64_t first, last, step = 1;
+    if (!scan_number(at, &first))
+        return fail(err, ERR_INVALID, "a task id is missing");
+    last = first;
+    if (scan_char(at, '-')) {
+        if (!scan_number(at, &last))
+            return fail(err, ERR_INVALID, "a range has no end");
+        if (scan_char(at, ':') && (!scan_number(at, &step) || !step))
+            return fail(err, ERR_INVALID, "a step must be 1 or more");
+    }
+    if (last < first)
+        return fail(err, ERR_INVALID, "%" PRIu64 "-%" PRIu64 " runs backwards", first, last);
+    if (last >= limit)
+        return fail(err, ERR_LIMIT,
+                    "task id %" PRIu64 " is past the limit of %" PRIu64 " (MaxArraySize=%" PRIu64
+                    ")",
+                    last, limit - 1, limit);
+
+    last -= (last - first) % step;
+    *range = (struct task_range){first, last, first == last ? 1 : step};
+    return 0;
+}
+
+/* Adds a range above all the others, joining it to the last if they make one run. */
+static void append(struct task_set *set, struct task_range range)
+{
+    struct task_range *last = set->ranges.count ? &vec_last(&set->ranges) : NULL;
+    if (last && last->step == 1 && range.step == 1 && last->last + 1 == range.first)
+        last->last = range.last;
+    else
+        vec_push(&set->ranges, range);
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct task_range *a = left, *b = right;
+    if (a->first != b->first)
+        return COMPARE(a->first, b->first);
+    return a->step != b->step ? COMPARE(a->step, b->step) : COMPARE(b->last, a->last);
+}
+
+/* Ranges may be typed in any order, and may interleave. */
+static int normalise(struct task_set *set, struct task_set *typed, uint64_t limit,
+                     struct error *err)
+{
+    vec_sort(&typed->ranges, compare_ranges);
+    bool overlap = false;
+    uint64_t named = 0;
+    for (size_t i = 0; i < typed->ranges.count; i++) {
+        const struct task_range *range = &typed->ranges.at[i];
+        overlap |= i && range->first <= range[-1].last;
+        named += (range->last - range->first) / range->step + 1;
+    }
+    if (!overlap) {
+        vec_each (range, &typed->ranges)
+            append(set, *range);
+        return 0;
+    }
+    if (named > 4 * limit)
+        return fail(err, ERR_LIMIT, "its ranges name the same tasks over and over");
+
+    struct bitset members = {0};
+    bitset_add(&members, vec_last(&typed->ranges).last);
+    task_each (task, typed)
+        bitset_add(&members, task);
+    bitset_each (task, &members)
+        append(set, (struct task_range){task, task, 1});
+    bitset_free(&members);
+    return 0;
+}
+
+static int scan_set(const char *at, uint64_t limit, struct task_set *typed, uint32_t *throttle,
+                    struct error *err)
+{
+    bool bracket = scan_char(&at, '[');
+    do {
+        struct task_range range;
+        if (scan_range(&at, limit, &range, err) < 0)
+            return -1;
+        vec_push(&typed->ranges, range);
+    } while (scan_char(&at, ','));
+
+    bracket = bracket && !scan_char(&at, ']');
+    uint64_t most = 0;
+    if (throttle && scan_char(&at, '%') && (!scan_number(&at, &most) || most > UINT32_MAX))
+        return fail(err, ERR_INVALID, "'%%' needs the number of tasks that may run at once");
+    if ((bracket && !scan_char(&at, ']')) || *at)
+        return fail(err, ERR_INVALID, "write ranges such as 0-15,20-30:2%%4");
+    if (throttle)
+        *throttle = (uint32_t)most;
+    return 0;
+}
+
+int task_set_parse(struct task_set *set, const char *text, uint64_t limit, uint32_t *throttle,
+                   struct error *err)
+{
+    struct task_set typed = {0};
+    limit = MIN(limit, (uint64_t)INT32_MAX);
+    int result = scan_set(text, limit, &typed, throttle, err);
+    if (result == 0)
+        result = normalise(set, &typed, limit, err);
+    task_set_free(&typed);
+    return result < 0 ? fail_within(err, "invalid job array specification '%s'", text) : 0;
+}
+
+void task_set_format(const struct task_set *set, struct buf *out)
+{
+    vec_each (range, &set->ranges) {
+        if (range != set->ranges.at)
+            buf_putc(out, ',');
+        buf_put_number(out, range->first, 0);
+        if (range->last == range->first)
+            continue;
+        bool is_pair = range->step > 1 && range->last == range->first + range->step;
+        buf_putc(out, is_pair ? ',' : '-');
+        buf_put_number(out, range->last, 0);
+        if (range->step > 1 && !is_pair)
+            buf_printf(out, ":%" PRIu32, range->step);
+    }
+}
+
+void task_set_free(struct task_set *set)
+{
+    vec_free(&set->ranges);
+}
+
+uint32_t task_set_count(const struct task_set *set)
+{
+    uint32_t count = 0;
+    vec_each (range, &set->ranges)
+        count += (range->last - range->first) / range->step + 1;
+    return count;
+}
+
+static struct task_range *range_of(const struct task_set *set, uint32_t task)
+{
+    size_t low = 0, high = set->ranges.count;
+    while (low < high) {
+        struct task_range *range = &set->ranges.at[(low + high) / 2];
+        if (task < range->first)
+            high = (low + high) / 2;
+        else if (task > range->last)
+            low = (low + high) / 2 + 1;
+        else
+            return (task - range->first) % range->step ? NULL : range;
+    }
+    return NULL;
+}
+
+bool task_set_has(const struct task_set *set, uint32_t task)
+{
+    return range_of(set, task) != NULL;
+}
+
+void task_set_remove(struct task_set *set, uint32_t task)
+{
+    struct task_range *range = range_of(set, task);
+    if (!range)
+        return;
+    size_t index = (size_t)(range - set->ranges.at);
+    if (range->first == range->last) {
+        vec_remove(&set->ranges, index);
+    } else if (task == range->first) {
+        range->first += range->step;
+    } else {
+        struct task_range above = {task + range->step, range->last, range->step};
+        range->last = task - range->step;
+        if (above.first <= above.last)
+            vec_insert(&set->ranges, index + 1, above);
+    }
+}
