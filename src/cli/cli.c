@@ -1,0 +1,67 @@
+#include "cli/cli.h"
+
+#include <pwd.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "base/version.h"
+
+const char *cli_name = "berth";
+
+static PRINTF(2, 0) void say(const char *level, const char *format, va_list args)
+{
+    struct buf message = {0}, line = {0};
+    buf_vprintf(&message, format, args);
+    buf_printf(&line, "%s: %s", cli_name, level);
+    text_put_printable(&line, buf_text(&message));
+    buf_putc(&line, '\n');
+    fflush(stdout);
+    fputs(buf_text(&line), stderr);
+    buf_free(&message);
+    buf_free(&line);
+}
+
+void cli_error(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say("error: ", format, args);
+    va_end(args);
+}
+
+void cli_warning(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say("warning: ", format, args);
+    va_end(args);
+}
+
+void cli_notice(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say("", format, args);
+    va_end(args);
+}
+
+void cli_show_warnings(const Reply *reply)
+{
+    for (size_t i = 0; i < reply->n_warnings; i++)
+        cli_warning("%s", reply->warnings[i]);
+}
+
+void cli_print_version(void)
+{
+    puts("slurm " SLURM_COMPATIBLE_VERSION " (berth " BERTH_VERSION ")");
+}
+
+int cli_parse_user(const char *text, uint32_t *uid, struct error *err)
+{
+    const struct passwd *entry = getpwnam(text);
+    uint64_t number = entry ? entry->pw_uid : 0;
+    if (!entry && !text_to_number(text, UINT32_MAX, &number))
+        return fail(err, ERR_NOT_FOUND, "Invalid user: %s", text);
+    *uid = (uint32_t)number;
+    return 0;
+}

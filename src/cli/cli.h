@@ -1,0 +1,29 @@
+/* What the commands of the `berth` program share. */
+#pragma once
+
+#include "base/error.h"
+#include "client/client.h"
+
+/* Each takes the arguments as main() does, and returns the exit status. */
+int sacct_main(int argc, char **argv);
+int sbatch_main(int argc, char **argv);
+int scancel_main(int argc, char **argv);
+int scontrol_main(int argc, char **argv);
+int sinfo_main(int argc, char **argv);
+int squeue_main(int argc, char **argv);
+int srun_main(int argc, char **argv);
+
+/* The command that is running, for messages. */
+extern const char *cli_name;
+
+/* One line on standard error, "sbatch: error: ...", with control characters escaped. */
+PRINTF(1, 2) void cli_error(const char *format, ...);
+PRINTF(1, 2) void cli_warning(const char *format, ...);
+PRINTF(1, 2) void cli_notice(const char *format, ...);
+void cli_show_warnings(const Reply *reply);
+
+/* Answers --version in the form that tools parse. */
+void cli_print_version(void);
+
+/* A user's name or number. */
+int cli_parse_user(const char *text, uint32_t *uid, struct error *err);

@@ -1,0 +1,99 @@
+/* The scheduler: which job starts next, and on what.
+ *
+ * It does no I/O, reads no clock and holds no globals. Its caller tells it what happens to jobs and
+ * nodes, and asks it for decisions. It reads `struct job`, and changes nothing but `job->ticket`.
+ *
+ *     adopt -> enqueue -> (next) -> dequeue -> occupy -> release -> forget
+ *
+ * A held job is adopted but not enqueued. A waiting array stays enqueued while its tasks, each
+ * adopted like it, occupy what was decided for the array. */
+#pragma once
+
+#include "model/job.h"
+
+struct sched;
+
+/* The cluster must outlive the scheduler, and not change: for a new one, make a new scheduler.
+ * Every node starts out unusable. */
+NEVER_NULL struct sched *sched_create(const struct cluster *cluster);
+/* Every job must have been forgotten. */
+void sched_destroy(struct sched *sched);
+
+/* The time of the calls that follow. */
+void sched_set_time(struct sched *sched, seconds now);
+/* Whether new jobs may start on the node. Its running jobs keep what they hold. */
+void sched_set_usable(struct sched *sched, uint32_t node, bool usable);
+
+/* ---- Jobs ---- */
+
+/* Gives the job a ticket for `spec`, of which nothing is borrowed. Each part names its partitions.
+ * This never fails, since a stored job must load under any configuration: one that cannot run
+ * waits, with the reason. */
+void sched_adopt(struct sched *sched, struct job *job, const JobSpec *spec);
+void sched_adopt_like(struct sched *sched, struct job *job, const struct job *sibling);
+/* The job must be neither enqueued nor occupying. Sets `job->ticket` to NULL. */
+void sched_forget(struct sched *sched, struct job *job);
+
+/* Whether a newly adopted job should be accepted. Refuses what could not run even with every node
+ * up and idle, saying what was asked and what exists, and what EnforcePartLimits rules out. Warns
+ * of a partition limit that the job will wait on. */
+int sched_admit(struct sched *sched, const struct job *job, struct warnings *warnings,
+                struct error *err);
+
+/* Both do nothing to a job that is already so. */
+void sched_enqueue(struct sched *sched, struct job *job);
+void sched_dequeue(struct sched *sched, struct job *job);
+
+/* ---- Decisions ---- */
+
+struct decision {
+    struct job *job;
+    struct allocation *allocation; /* the caller's, to put in the job that starts */
+    seconds time_limit;
+};
+
+enum sched_result {
+    SCHED_IDLE,  /* nothing more can start until something changes, or sched_wakeup() */
+    SCHED_BUSY,  /* the budget ran out: call again */
+    SCHED_START, /* a job can start now; occupy its allocation before calling again */
+};
+
+/* Works on the current pass. Each unit of `budget` is roughly a microsecond of work. */
+enum sched_result sched_next(struct sched *sched, int *budget, struct decision *decision);
+/* When time alone could next change a decision, or FOREVER. */
+seconds sched_wakeup(const struct sched *sched);
+
+/* Takes and frees `job->allocation`. An allocation that comes from the store may be over a node's
+ * present capacity, and may have no end. */
+void sched_occupy(struct sched *sched, struct job *job);
+void sched_release(struct sched *sched, struct job *job);
+/* Follows a change to the `time_limit` of an occupying job. */
+void sched_retime(struct sched *sched, struct job *job);
+
+/* ---- Questions ---- */
+
+struct outlook {
+    Reason reason;      /* for an enqueued job; NONE otherwise */
+    const char *detail; /* in the arena, or "" */
+    uint32_t priority;  /* higher goes first */
+    seconds start_time; /* 0 if it is not known */
+    seconds time_limit; /* the job's own, or its partition's default */
+};
+
+/* These two are called for each row of a listing, and are cheap. */
+struct outlook sched_outlook(struct sched *sched, const struct job *job, struct arena *arena);
+/* Fills `totals` with the least that a part of the job could get, and where the plan puts it. */
+void sched_estimate(const struct sched *sched, const struct job *job, uint32_t part,
+                    struct arena *arena, PartTotals *totals);
+
+/* When and where an adopted job would start if it were enqueued now. Changes nothing. Returns an
+ * allocation for the caller to destroy, or NULL if no start can be foreseen. */
+struct allocation *sched_forecast(struct sched *sched, const struct job *job, seconds *start_time);
+
+struct node_use {
+    uint32_t jobs;
+    uint64_t cpu_milli, memory_mib;
+    const uint64_t *device_milli; /* for each of the node's devices; valid until the next call */
+};
+
+struct node_use sched_node_use(struct sched *sched, uint32_t node);

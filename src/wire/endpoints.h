@@ -1,0 +1,10 @@
+/* Where local clients find the daemons. */
+#pragma once
+
+/* The directory of the sockets below. `berth env` sets the variable, and so does each job. */
+#define RUN_DIR_VARIABLE "BERTH_RUN_DIR"
+#define RUN_DIR_DEFAULT "/run/berth"
+
+#define CONTROLLER_SOCKET "controller.sock" /* Requests, on the controller's host */
+#define AGENT_SOCKET "agent.sock"           /* Requests, which the agent relays */
+#define STEP_SOCKET "steps.sock"            /* the agent's way to any step's shepherds */
