@@ -1,0 +1,43 @@
+# A short front for CMake. CONTRIBUTING.md describes the targets.
+BUILD ?= build
+PREFIX ?= /usr/local
+PYTHON ?= /usr/bin/python3
+JOBS ?= $(shell nproc)
+
+.PHONY: all demo test lint format bench install clean
+
+all:
+	@tools/need build
+	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja -DBERTH_TESTS=OFF $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) -j $(JOBS)
+
+demo: all
+	@examples/demo $(BUILD)/bin
+
+$(BUILD)/.with-tests: | all
+	@tools/need test
+	@cmake -B $(BUILD) -DBERTH_TESTS=ON && touch $@
+
+test: all $(BUILD)/.with-tests
+	@tools/need test
+	@cmake --build $(BUILD) -j $(JOBS) --target unit-tests
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+	BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -n 4 tests/e2e
+
+lint: all $(BUILD)/.with-tests
+	@tools/need lint
+	tools/lint $(BUILD)
+
+format:
+	@tools/need lint
+	git ls-files -co --exclude-standard '*.[ch]' | xargs clang-format -i
+
+bench: all
+	@tools/need bench
+	bench/run $(BUILD)
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	rm -rf $(BUILD)
