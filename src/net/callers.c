@@ -1,0 +1,169 @@
+#include "net/callers.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <inttypes.h>
+#include <pwd.h>
+#include <sys/socket.h>
+
+#include "model/message.h"
+
+enum {
+    CACHE_LIFE_MS = 30000,
+    MOST_RECORD_BYTES = 64 << 20, /* a group's record lists all of its members */
+};
+
+/* The user, the primary group, and then the other groups. */
+typedef VEC(uint32_t) id_vec;
+
+struct caller_entry {
+    id_vec ids;
+    unsigned references; /* the cache, the look-up and each hold */
+    uint64_t expiry_ms;
+    struct link aging;
+    struct list waiters;
+    uv_work_t lookup;
+    bool known;
+    /* The thread pool's, until `known`. */
+    struct arena arena;
+    Caller caller;
+};
+
+static int read_ids(int fd, id_vec *ids, struct error *err)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
+        return fail_errno(err, "cannot tell who a client is");
+    vec_push(ids, peer.uid);
+    vec_push(ids, peer.gid);
+
+    for (size = 32 * sizeof(gid_t);;) {
+        vec_reserve(ids, size / sizeof(gid_t));
+        if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, ids->at + ids->count, &size) == 0)
+            break;
+        if (errno != ERANGE)
+            return fail_errno(err, "cannot tell a client's groups");
+    }
+    ids->count += size / sizeof(gid_t);
+    return 0;
+}
+
+/* An id with no name goes by its number. */
+static const char *find_name(struct arena *arena, uint32_t id, bool is_user)
+{
+    const char *name = NULL;
+    int status = ERANGE;
+    for (size_t size = 4096; status == ERANGE && size <= MOST_RECORD_BYTES; size *= 4) {
+        char *scratch = xmalloc(size);
+        struct passwd user, *found_user = NULL;
+        struct group group, *found_group = NULL;
+        status = is_user ? getpwuid_r(id, &user, scratch, size, &found_user)
+                         : getgrgid_r(id, &group, scratch, size, &found_group);
+        if (found_user || found_group)
+            name = arena_strdup(arena, found_user ? found_user->pw_name : found_group->gr_name);
+        free(scratch);
+    }
+    return name ? name : arena_printf(arena, "%" PRIu32, id);
+}
+
+static void look_up(uv_work_t *work)
+{
+    struct caller_entry *entry = CONTAINER_OF(work, struct caller_entry, lookup);
+    struct arena *arena = &entry->arena;
+    Caller *caller = &entry->caller;
+    caller__init(caller);
+    caller->uid = entry->ids.at[0];
+    caller->gid = entry->ids.at[1];
+    caller->user = find_name(arena, caller->uid, true);
+    for (size_t i = 1; i < entry->ids.count; i++)
+        if (i == 1 || entry->ids.at[i] != caller->gid)
+            MESSAGE_APPEND(arena, caller, groups, find_name(arena, entry->ids.at[i], false));
+}
+
+static void entry_release(struct caller_entry *entry)
+{
+    if (--entry->references)
+        return;
+    vec_free(&entry->ids);
+    arena_free(&entry->arena);
+    free(entry);
+}
+
+static void looked_up(uv_work_t *work, UNUSED int status)
+{
+    struct caller_entry *entry = CONTAINER_OF(work, struct caller_entry, lookup);
+    entry->known = true;
+    struct caller_hold *hold;
+    while ((hold = LIST_FIRST_ITEM(&entry->waiters, struct caller_hold, waiting))) {
+        link_remove(&hold->waiting);
+        hold->known(hold);
+    }
+    entry_release(entry);
+}
+
+static size_t ids_bytes(const id_vec *ids)
+{
+    return ids->count * sizeof *ids->at;
+}
+
+static void expire(struct caller_cache *cache, uint64_t now_ms)
+{
+    list_each (entry, &cache->by_age, struct caller_entry, aging) {
+        if (entry->expiry_ms > now_ms)
+            break;
+        link_remove(&entry->aging);
+        map_remove(&cache->by_ids, entry->ids.at, ids_bytes(&entry->ids));
+        entry_release(entry);
+    }
+}
+
+/* Takes the ids over. */
+static struct caller_entry *entry_add(struct caller_cache *cache, uv_loop_t *loop, id_vec *ids)
+{
+    struct caller_entry *entry = NEW(struct caller_entry);
+    entry->ids = *ids;
+    *ids = (id_vec){0};
+    entry->references = 2;
+    entry->expiry_ms = uv_now(loop) + CACHE_LIFE_MS;
+    map_put(&cache->by_ids, entry->ids.at, ids_bytes(&entry->ids), entry);
+    list_append(&cache->by_age, &entry->aging);
+    uv_queue_work(loop, &entry->lookup, look_up, looked_up);
+    return entry;
+}
+
+int caller_identify(struct caller_cache *cache, uv_loop_t *loop, int fd, struct caller_hold *hold,
+                    struct error *err)
+{
+    id_vec ids = {0};
+    int result = read_ids(fd, &ids, err);
+    if (result == 0) {
+        expire(cache, uv_now(loop));
+        struct caller_entry *entry = map_get(&cache->by_ids, ids.at, ids_bytes(&ids));
+        hold->entry = entry ? entry : entry_add(cache, loop, &ids);
+        hold->entry->references++;
+        if (!hold->entry->known)
+            list_append(&hold->entry->waiters, &hold->waiting);
+    }
+    vec_free(&ids);
+    return result;
+}
+
+const Caller *caller_of(const struct caller_hold *hold)
+{
+    return hold->entry && hold->entry->known ? &hold->entry->caller : NULL;
+}
+
+void caller_release(struct caller_hold *hold)
+{
+    link_remove(&hold->waiting);
+    if (hold->entry)
+        entry_release(hold->entry);
+    hold->entry = NULL;
+}
+
+void caller_cache_free(struct caller_cache *cache)
+{
+    expire(cache, UINT64_MAX);
+    map_free(&cache->by_ids);
+}
