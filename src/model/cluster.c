@@ -1,6 +1,7 @@
 #include "model/cluster.h"
 
 #include <assert.h>
+#include <ctype.h>
 
 #include "base/hostlist.h"
 #include "base/text.h"
@@ -50,7 +51,46 @@ static void node_free(struct node *node)
     vec_free(&node->labels);
 }
 
-static void partition_free(struct partition *partition)
+struct partition partition_default(void)
+{
+    return (struct partition){
+        .name = "",
+        .oversubscribe = "NO",
+        .max_time = FOREVER,
+        .max_nodes = UINT32_MAX,
+        .max_cpus_per_node = UINT32_MAX,
+        .priority_tier = 1,
+        .priority_job_factor = 1,
+        .qos = "",
+        .preempt_mode = "OFF",
+        .billing_weights = "",
+        .placement_policy = "fragment",
+    };
+}
+
+static struct access_list access_list_copy(const struct access_list *list)
+{
+    struct access_list copy = {0};
+    vec_each (name, &list->allowed)
+        vec_push(&copy.allowed, *name);
+    vec_each (name, &list->denied)
+        vec_push(&copy.denied, *name);
+    return copy;
+}
+
+struct partition partition_copy(const struct partition *partition)
+{
+    struct partition copy = *partition;
+    copy.accounts = access_list_copy(&partition->accounts);
+    copy.groups = access_list_copy(&partition->groups);
+    copy.qos_list = access_list_copy(&partition->qos_list);
+    copy.submit_hosts = access_list_copy(&partition->submit_hosts);
+    copy.nodes = (struct bitset){0};
+    bitset_copy(&copy.nodes, &partition->nodes);
+    return copy;
+}
+
+void partition_free(struct partition *partition)
 {
     struct access_list *lists[] = {&partition->accounts, &partition->groups, &partition->qos_list,
                                    &partition->submit_hosts};
@@ -139,20 +179,9 @@ struct partition *cluster_add_partition(struct cluster *cluster, const char *nam
 {
     assert(!cluster_find_partition(cluster, name));
     struct partition *partition = ARENA_NEW(&cluster->arena, struct partition);
-    *partition = (struct partition){
-        .index = (uint32_t)cluster->partitions.count,
-        .name = arena_strdup(&cluster->arena, name),
-        .oversubscribe = "NO",
-        .max_time = FOREVER,
-        .max_nodes = UINT32_MAX,
-        .max_cpus_per_node = UINT32_MAX,
-        .priority_tier = 1,
-        .priority_job_factor = 1,
-        .qos = "",
-        .preempt_mode = "OFF",
-        .billing_weights = "",
-        .placement_policy = "fragment",
-    };
+    *partition = partition_default();
+    partition->index = (uint32_t)cluster->partitions.count;
+    partition->name = arena_strdup(&cluster->arena, name);
     vec_push(&cluster->partitions, partition);
     map_put_text(&cluster->partitions_by_name, partition->name, partition);
     return partition;
@@ -188,6 +217,41 @@ struct partition *cluster_find_partition(const struct cluster *cluster, const ch
     return map_get_text(&cluster->partitions_by_name, name);
 }
 
+/* The commonest slip is a1 for a01, or the reverse. */
+static const struct node *find_with_other_padding(const struct cluster *cluster, const char *name)
+{
+    size_t prefix = strlen(name);
+    while (prefix && isdigit((unsigned char)name[prefix - 1]))
+        prefix--;
+    uint64_t number;
+    if (!text_to_number(name + prefix, UINT64_MAX, &number))
+        return NULL;
+
+    const struct node *node = NULL;
+    struct buf padded = {0};
+    for (unsigned width = 1; !node && width <= 8; width++) {
+        buf_clear(&padded);
+        buf_add(&padded, name, prefix);
+        buf_put_number(&padded, number, width);
+        node = cluster_find_node(cluster, buf_text(&padded));
+    }
+    buf_free(&padded);
+    return node;
+}
+
+static const char *nearest_name(const struct cluster *cluster, const char *name)
+{
+    const struct node *node = find_with_other_padding(cluster, name);
+    if (node)
+        return node->name;
+    struct suggestion near = {.typed = name};
+    vec_each (set, &cluster->node_sets)
+        suggestion_offer(&near, set->name);
+    vec_each (known, &cluster->nodes)
+        suggestion_offer(&near, (*known)->name);
+    return near.best;
+}
+
 static int select_name(const struct cluster *cluster, const char *name, struct bitset *nodes,
                        struct error *err)
 {
@@ -208,11 +272,9 @@ static int select_name(const struct cluster *cluster, const char *name, struct b
         return 0;
     }
 
-    struct suggestion near = {.typed = name};
-    vec_each (known, &cluster->nodes)
-        suggestion_offer(&near, (*known)->name);
-    if (near.best)
-        return fail(err, ERR_NOT_FOUND, "there is no node %s; did you mean %s?", name, near.best);
+    const char *near = nearest_name(cluster, name);
+    if (near)
+        return fail(err, ERR_NOT_FOUND, "there is no node %s; did you mean %s?", name, near);
     return fail(err, ERR_NOT_FOUND, "there is no node %s", name);
 }
 

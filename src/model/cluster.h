@@ -11,7 +11,7 @@
 #include "base/times.h"
 #include "model/spec.pb-c.h"
 
-/* One GPU, FPGA or NIC; or a pool, which gres.conf gives as a Count of things with no files. */
+/* One GPU, FPGA or NIC; or a pool: many things with no files, which are only counted. */
 struct device {
     const char *kind, *type; /* interned: equal names are equal pointers */
     uint32_t number;         /* among the node's devices of this kind, from 0 */
@@ -128,6 +128,7 @@ struct settings {
 
     bool schedule_memory; /* CR_*_Memory */
     bool whole_cores;     /* CR_Core*: a job gets every thread of its cores */
+    bool whole_nodes;     /* select/linear: already folded into each partition's `exclusive` */
     bool one_task_per_core;
     const char *scheduler_policy; /* the name of a queue policy */
     uint32_t plan_depth;          /* 0: the policy's own */
@@ -173,6 +174,11 @@ NEVER_NULL struct partition *cluster_add_partition(struct cluster *cluster, cons
 /* Adds one whole device, numbered after the others of its kind. Valid until the next is added. */
 NEVER_NULL struct device *cluster_add_device(struct cluster *cluster, struct node *node,
                                              const char *kind, const char *type);
+
+/* For partitions that are drafts, outside any cluster. A copy shares the strings and no more. */
+struct partition partition_default(void);
+struct partition partition_copy(const struct partition *partition);
+void partition_free(struct partition *partition);
 
 struct node *cluster_find_node(const struct cluster *cluster, const char *name);
 struct partition *cluster_find_partition(const struct cluster *cluster, const char *name);

@@ -1,0 +1,171 @@
+/* Parsers for the values that describe a partition's policies. */
+#include <math.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "config/keyword.h"
+
+static int parse_memory_rule(struct reader *reader, Part__MemoryPer per, const char *value,
+                             struct memory_rule *rule, struct error *err)
+{
+    uint64_t mib;
+    if (parse_memory(reader, value, &mib, err) < 0)
+        return -1;
+    if (mib)
+        *rule = (struct memory_rule){per, mib};
+    else if (rule->per == per)
+        *rule = (struct memory_rule){0};
+    return 0;
+}
+
+int parse_memory_per_cpu(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    return parse_memory_rule(reader, PART__MEMORY_PER__CPU, value, field, err);
+}
+
+int parse_memory_per_node(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    return parse_memory_rule(reader, PART__MEMORY_PER__NODE, value, field, err);
+}
+
+static int parse_plugin(struct reader *reader, const char *file, const char **policy,
+                        struct error *err)
+{
+    if (!reader->directory)
+        return fail(err, ERR_DENIED,
+                    "a plugin runs in the controller, so only slurm.conf may "
+                    "name one");
+    if (!*file)
+        return fail(err, ERR_INVALID, "plugin: needs a file, as in plugin:policy.so");
+    if (*file != '/')
+        file = arena_printf(&reader->arena, "%s/%s", reader->directory, file);
+    char *path = realpath(file, NULL);
+    if (!path)
+        return fail_errno(err, "cannot find the plugin %s", file);
+    *policy = arena_printf(&reader->cluster->arena, "plugin:%s", path);
+    free(path);
+    return 0;
+}
+
+int parse_placement_policy(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    static const char *const words[] = {"fragment", "pack",           "dominant", "first",
+                                        "load",     "plugin:FILE.so", NULL};
+    const char **policy = field;
+    if (scan_word_nocase(&value, "plugin:"))
+        return parse_plugin(reader, value, policy, err);
+    int index = value_choice(value, words, err);
+    if (index < 0)
+        return -1;
+    *policy = words[index];
+    if (text_equal(*policy, "load")) {
+        reader_warn(reader, reader->place,
+                    "PlacementPolicy=load has no effect: Berth does not "
+                    "measure use yet, and places as `dominant` does");
+        *policy = "dominant";
+    }
+    return 0;
+}
+
+int parse_preempt_mode(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    static const char *const words[] = {"OFF",    "CANCEL",   "REQUEUE", "SUSPEND", "GANG",
+                                        "WITHIN", "PRIORITY", "ON",      NULL};
+    string_vec modes = {0};
+    struct buf shown = {0};
+    text_split(&reader->arena, value, ", ", &modes);
+    int index = 0;
+    for (size_t i = 0; i < modes.count && (index = value_choice(modes.at[i], words, err)) >= 0;
+         i++) {
+        buf_separate(&shown, ",");
+        buf_puts(&shown, words[index]);
+    }
+    if (index >= 0 && shown.length)
+        *(const char **)field = arena_strdup(&reader->cluster->arena, buf_text(&shown));
+    buf_free(&shown);
+    vec_free(&modes);
+    return MIN(index, 0);
+}
+
+int parse_oversubscribe(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    enum {
+        NO,
+        EXCLUSIVE,
+        YES,
+        FORCE
+    };
+    static const char *const words[] = {"NO", "EXCLUSIVE", "YES", "FORCE", NULL};
+    size_t length = strcspn(value, ":");
+    int mode = value_choice(arena_strndup(&reader->arena, value, length), words, err);
+    uint64_t jobs = 4;
+    if (mode < 0 || (value[length] && value_number(value + length + 1, 1, 65535, &jobs, err) < 0))
+        return -1;
+
+    struct partition *partition = field;
+    partition->exclusive = mode == EXCLUSIVE || reader->cluster->settings.whole_nodes;
+    partition->oversubscribe = words[mode];
+    if (mode < YES)
+        return 0;
+    partition->oversubscribe =
+        arena_printf(&reader->cluster->arena, "%s:%ju", words[mode], (uintmax_t)jobs);
+    if (jobs > 1)
+        reader_warn(reader, reader->place,
+                    "OverSubscribe=%s (or Shared) has no effect: Berth gives each CPU to one job "
+                    "at a time",
+                    partition->oversubscribe);
+    return 0;
+}
+
+/* The lists below are checked, so that they are right on the day that they take effect. */
+
+int check_node_weights(UNUSED struct reader *reader, const char *value, UNUSED void *field,
+                       struct error *err)
+{
+    /* A name may be a host list, with commas of its own: only a weight ends it. */
+    const char *at = value;
+    do {
+        size_t length = strcspn(at, ":");
+        at += length;
+        uint64_t weight;
+        if (!length || !scan_char(&at, ':') || !scan_number(&at, &weight) || (*at && *at != ','))
+            return fail(err, ERR_INVALID,
+                        "'%s' is not a list of NODES:WEIGHT, such as fast:1,slow:2", value);
+    } while (scan_char(&at, ','));
+    return 0;
+}
+
+int check_idle_reclaim(struct reader *reader, const char *value, UNUSED void *field,
+                       struct error *err)
+{
+    static const char *const actions[] = {"warn", "lend", "requeue", "cancel", NULL};
+    const char *at = value + strcspn(value, ":"), *action = strrchr(value, ':');
+    uint64_t percent;
+    if (at == value || !scan_char(&at, ':') || !scan_number(&at, &percent) || percent > 100 ||
+        !scan_word_nocase(&at, "%@") || action < at)
+        return fail(err, ERR_INVALID,
+                    "'%s' is not RESOURCE:PERCENT%%@WINDOW:ACTION, such as gpu:5%%@30:00:requeue",
+                    value);
+    seconds window;
+    if (duration_parse(arena_strndup(&reader->arena, at, (size_t)(action - at)), &window, err) < 0)
+        return -1;
+    return value_choice(action + 1, actions, err) < 0 ? -1 : 0;
+}
+
+int parse_tres_weights(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    string_vec items = {0};
+    text_split(&reader->arena, value, ", ", &items);
+    int result = 0;
+    vec_each (item, &items) {
+        const char *equals = strchr(*item, '=');
+        char *end = NULL;
+        bool good = equals && isfinite(strtod(equals + 1, &end)) && end > equals + 1 &&
+                    (!*end || (strchr("KMGTPkmgtp", *end) && !end[1]));
+        if (!good)
+            result =
+                fail(err, ERR_INVALID, "'%s' is not RESOURCE=WEIGHT, such as Mem=0.25G", *item);
+    }
+    vec_free(&items);
+    return result < 0 ? -1 : parse_text(reader, value, field, err);
+}

@@ -1,0 +1,227 @@
+/* PartitionName rows, and changes to a partition at run time. */
+#include "base/text.h"
+#include "config/keyword.h"
+
+struct draft {
+    struct partition partition;
+    bool is_default;
+};
+
+static int parse_state(UNUSED struct reader *reader, const char *value, void *field,
+                       struct error *err)
+{
+    static const char *const words[] = {"UP", "DOWN", "DRAIN", "INACTIVE", NULL};
+    int index = value_choice(value, words, err);
+    if (index < 0)
+        return -1;
+    *(enum partition_state *)field = (enum partition_state)index;
+    return 0;
+}
+
+static int parse_max_time(UNUSED struct reader *reader, const char *value, void *field,
+                          struct error *err)
+{
+    return time_limit_parse(value, field, err);
+}
+
+static int parse_default_time(struct reader *reader, const char *value, void *field,
+                              struct error *err)
+{
+    if (!text_equal_nocase(value, "NONE"))
+        return parse_max_time(reader, value, field, err);
+    *(seconds *)field = 0;
+    return 0;
+}
+
+static int parse_priority(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    struct partition *partition = field;
+    if (parse_count(reader, value, &partition->priority_tier, err) < 0)
+        return -1;
+    partition->priority_job_factor = partition->priority_tier;
+    return 0;
+}
+
+static int parse_allowed(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    return parse_list(reader, text_equal_nocase(value, "ALL") ? "" : value, field, err);
+}
+
+static int parse_submit_hosts(struct reader *reader, const char *value, void *field,
+                              struct error *err)
+{
+    return parse_hosts(reader, text_equal_nocase(value, "ALL") ? "" : value, field, err);
+}
+
+#define IN(member) FIELD(struct draft, partition.member)
+#define WHOLE FIELD(struct draft, partition)
+
+static const struct keyword keys[] = {
+    {.name = "PartitionName"},
+    {"Nodes", parse_nodes, IN(nodes)},
+    {"Default", parse_flag, FIELD(struct draft, is_default)},
+    {"State", parse_state, IN(state)},
+    {"Hidden", parse_flag, IN(hidden)},
+
+    {"AllocNodes", parse_submit_hosts, IN(submit_hosts.allowed)},
+    {"AllowAccounts", parse_allowed, IN(accounts.allowed)},
+    {"AllowGroups", parse_allowed, IN(groups.allowed)},
+    {"AllowQos", parse_allowed, IN(qos_list.allowed)},
+    {"DenyAccounts", parse_list, IN(accounts.denied)},
+    {"DenyQos", parse_list, IN(qos_list.denied)},
+    {"DisableRootJobs", parse_flag, IN(disable_root_jobs)},
+    {"RootOnly", parse_flag, IN(root_only)},
+
+    {"DefaultTime", parse_default_time, IN(default_time)},
+    {"MaxTime", parse_max_time, IN(max_time)},
+    {"MinNodes", parse_count, IN(min_nodes)},
+    {"MaxNodes", parse_bound, IN(max_nodes)},
+    {"MaxCPUsPerNode", parse_bound, IN(max_cpus_per_node)},
+    {"DefCpuPerGPU", parse_count, IN(default_cpus_per_gpu)},
+    {"DefMemPerGPU", parse_memory, IN(default_memory_per_gpu_mib)},
+    {"DefMemPerCPU", parse_memory_per_cpu, IN(default_memory)},
+    {"DefMemPerNode", parse_memory_per_node, IN(default_memory)},
+    {"MaxMemPerCPU", parse_memory_per_cpu, IN(max_memory)},
+    {"MaxMemPerNode", parse_memory_per_node, IN(max_memory)},
+
+    {"PriorityTier", parse_count, IN(priority_tier)},
+    {"PriorityJobFactor", parse_count, IN(priority_job_factor), "1", NO_PRIORITY},
+    {"Priority", parse_priority, WHOLE},
+    {"Shared", parse_oversubscribe, WHOLE},
+    {"OverSubscribe", parse_oversubscribe, WHOLE},
+    {"ExclusiveUser", parse_flag, IN(exclusive_user)},
+    {"LLN", parse_flag, IN(least_loaded_first)},
+    {"PlacementPolicy", parse_placement_policy, IN(placement_policy)},
+
+    {"PreemptMode", parse_preempt_mode, IN(preempt_mode), "OFF", NO_PREEMPTION},
+    {"GraceTime", parse_seconds, IN(grace_time), "0", NO_PREEMPTION},
+    {"QOS", parse_text, IN(qos), .instead = "Berth has no QOS yet, so its limits do not hold"},
+    {"TRESBillingWeights", parse_tres_weights, IN(billing_weights), .instead = NO_PRIORITY},
+    {"NodeWeights", check_node_weights, .instead = "each node's own Weight is used"},
+    {"IdleReclaim", check_idle_reclaim,
+     .instead = "Berth does not measure use yet, so idle jobs keep what they hold"},
+    {"Alternate", .instead = "a partition that takes no jobs refuses them"},
+    {"CpuBind", .instead = NO_BINDING},
+    {"OverTimeLimit", parse_bound, .instead = "the cluster's OverTimeLimit is used"},
+    {"ReqResv", parse_flag, .met = "NO,0", .instead = "jobs need no reservation to run here"},
+    {"SelectTypeParameters", .instead = "the cluster's SelectTypeParameters are used"},
+    {"ResumeTimeout", .instead = NO_POWER},
+    {"SuspendTime", .met = "INFINITE,NONE,-1", .instead = NO_POWER},
+    {"SuspendTimeout", .instead = NO_POWER},
+    {"PowerDownOnIdle", .met = "NO", .instead = NO_POWER},
+    {"ExclusiveTopo", .met = "NO", .instead = NO_TOPOLOGY},
+    {"Topology", .instead = NO_TOPOLOGY},
+    {"MaxCPUsPerSocket", .met = "UNLIMITED", .instead = "only MaxCPUsPerNode limits CPUs"},
+};
+
+const struct keyword_table partition_keys = KEYWORD_TABLE("partition key", keys);
+
+static struct draft draft_copy(const struct draft *draft)
+{
+    return (struct draft){partition_copy(&draft->partition), draft->is_default};
+}
+
+static void draft_commit(struct draft *draft, struct cluster *cluster, struct partition *partition)
+{
+    draft->partition.index = partition->index;
+    draft->partition.name = partition->name;
+    partition_free(partition);
+    *partition = draft->partition;
+    if (draft->is_default)
+        cluster->default_partition = partition;
+    else if (cluster->default_partition == partition)
+        cluster->default_partition = NULL;
+}
+
+static void draft_check(struct reader *reader, struct draft *draft, const struct pair *name)
+{
+    struct partition *partition = &draft->partition;
+    const struct partition *rival = reader->cluster->default_partition;
+    if (draft->is_default && rival)
+        reader_warn(reader, name->place,
+                    "both %s and %s have Default=YES: the last one, %s, is "
+                    "the default",
+                    rival->name, name->value, name->value);
+    if (partition->min_nodes > partition->max_nodes)
+        reader_error(reader, name->place, "partition %s has MinNodes=%u, above its MaxNodes=%u",
+                     name->value, partition->min_nodes, partition->max_nodes);
+    if (partition->default_time > partition->max_time) {
+        reader_warn(reader, name->place,
+                    "partition %s has a DefaultTime above its MaxTime, which "
+                    "is used instead",
+                    name->value);
+        partition->default_time = 0;
+    }
+}
+
+/* `places` has the place of each partition so far. */
+static int check_name(struct reader *reader, const struct pair *name, const struct place *places,
+                      struct error *err)
+{
+    if (!*name->value || strpbrk(name->value, ", \t"))
+        return fail(err, ERR_INVALID, "PartitionName needs one name, without commas or blanks");
+    const struct partition *twin = cluster_find_partition(reader->cluster, name->value);
+    if (twin)
+        return fail(err, ERR_INVALID, "partition %s is defined twice, on %s and line %u",
+                    name->value, reader_cite(reader, places[twin->index], name->place),
+                    name->place.line);
+    return 0;
+}
+
+void partitions_read(struct reader *reader, const row_vec *rows, struct partition defaults)
+{
+    struct cluster *cluster = reader->cluster;
+    struct place *places = ARENA_ARRAY(&reader->arena, struct place, rows->count);
+    struct draft base = {.partition = defaults};
+    vec_each (row, rows) {
+        const struct pair *name = &row->pairs[0];
+        if (text_equal_nocase(name->value, "DEFAULT")) {
+            row_apply(reader, &partition_keys, row, &base);
+            continue;
+        }
+        struct error err;
+        if (check_name(reader, name, places, &err) < 0) {
+            reader_error(reader, name->place, "%s", err.message);
+            continue;
+        }
+        struct draft draft = draft_copy(&base);
+        row_apply(reader, &partition_keys, row, &draft);
+        draft_check(reader, &draft, name);
+        /* A partition's 0 means "as for the cluster". */
+        if (!draft.partition.default_memory.per)
+            draft.partition.default_memory = defaults.default_memory;
+        if (!draft.partition.max_memory.per)
+            draft.partition.max_memory = defaults.max_memory;
+        places[cluster->partitions.count] = name->place;
+        draft_commit(&draft, cluster, cluster_add_partition(cluster, name->value));
+    }
+    partition_free(&base.partition);
+}
+
+int config_update_partition(struct cluster *cluster, struct partition *partition, const char *key,
+                            const char *value, bool check_only, struct warnings *warnings,
+                            struct error *err)
+{
+    const struct keyword *keyword = keyword_find(&partition_keys, key);
+    if (!keyword) {
+        keyword_explain_unknown(&partition_keys, key, err);
+        return -1;
+    }
+    if (!keyword->parse && !keyword->instead)
+        return fail(err, ERR_INVALID, "%s cannot be changed", keyword->name);
+
+    struct findings findings = {0};
+    struct reader reader = {.cluster = cluster, .findings = &findings, .place = {.file = ""}};
+    struct draft draft = {partition_copy(partition), cluster->default_partition == partition};
+    int result = keyword_apply(&reader, keyword, value, &draft, err);
+    if (result == 0 && !check_only)
+        draft_commit(&draft, cluster, partition);
+    else
+        partition_free(&draft.partition);
+
+    vec_each (warning, &findings.warnings)
+        warnings_add(warnings, "%s", warning->message);
+    findings_free(&findings);
+    arena_free(&reader.arena);
+    return result;
+}

@@ -1,0 +1,272 @@
+/* Reading the cluster-wide keys, and the values that only they have. */
+#include "config/settings.h"
+
+#include "base/text.h"
+
+#define IN(member) FIELD(struct site, settings.member)
+
+enum {
+    MOST_FIRST_JOB_ID = 1 << 30, /* leaves room for three thousand million jobs */
+};
+
+int parse_cluster_name(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    return value_check_name(value, err) < 0 ? -1 : parse_text(reader, value, field, err);
+}
+
+/* NAME or NAME(ADDRESS). */
+int parse_controller_host(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    struct settings *settings = &((struct site *)field)->settings;
+    struct arena *arena = &reader->cluster->arena;
+    size_t length = strcspn(value, "(,");
+    settings->controller_host = arena_strndup(arena, value, length);
+    if (value[length] == ',')
+        reader_warn(reader, reader->place,
+                    "only the first controller, %s, is used: Berth has no "
+                    "standbys yet",
+                    settings->controller_host);
+    if (value[length] == '(') {
+        const char *address = value + length + 1, *end = strchr(address, ')');
+        if (!end || end[1])
+            return fail(err, ERR_INVALID, "'%s' is neither NAME nor NAME(ADDRESS)", value);
+        settings->controller_address = arena_strndup(arena, address, (size_t)(end - address));
+    }
+    return value_check_name(settings->controller_host, err);
+}
+
+int parse_port(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    const char *first = arena_strndup(&reader->arena, value, strcspn(value, "-"));
+    uint64_t port;
+    if (value_number(first, 1, UINT16_MAX, &port, err) < 0)
+        return -1;
+    if (!text_equal(first, value))
+        reader_warn(reader, reader->place, "of SlurmctldPort=%s only the first port is used",
+                    value);
+    *(uint16_t *)field = (uint16_t)port;
+    return 0;
+}
+
+int parse_timeout(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    seconds *timeout = field;
+    if (parse_seconds(reader, value, timeout, err) < 0)
+        return -1;
+    if (!*timeout)
+        *timeout = FOREVER;
+    return 0;
+}
+
+int parse_minutes(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    uint32_t minutes;
+    if (parse_bound(reader, value, &minutes, err) < 0)
+        return -1;
+    *(seconds *)field = minutes == UINT32_MAX ? FOREVER : (seconds)minutes * MINUTE;
+    return 0;
+}
+
+static int parse_between(uint64_t least, uint64_t most, const char *value, uint32_t *field,
+                         struct error *err)
+{
+    uint64_t number;
+    if (value_number(value, least, most, &number, err) < 0)
+        return -1;
+    *field = (uint32_t)number;
+    return 0;
+}
+
+int parse_return_to_service(UNUSED struct reader *reader, const char *value, void *field,
+                            struct error *err)
+{
+    return parse_between(0, 2, value, field, err);
+}
+
+int parse_include_depth(UNUSED struct reader *reader, const char *value, void *field,
+                        struct error *err)
+{
+    return parse_between(0, MOST_INCLUDE_DEPTH, value, field, err);
+}
+
+int parse_first_job_id(UNUSED struct reader *reader, const char *value, void *field,
+                       struct error *err)
+{
+    return parse_between(1, MOST_FIRST_JOB_ID, value, field, err);
+}
+
+int parse_positive_limit(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    uint64_t limit;
+    if (parse_limit(reader, value, &limit, err) < 0)
+        return -1;
+    if (limit < 1 || limit > UINT32_MAX)
+        return fail(err, ERR_INVALID, "'%s' is not from 1 to %u", value, UINT32_MAX);
+    *(uint64_t *)field = limit;
+    return 0;
+}
+
+int parse_enforcement(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    static const char *const words[] = {"NO", "ANY", "ALL", NULL};
+    bool yes;
+    int index = parse_flag(reader, value, &yes, err) == 0 ? yes : value_choice(value, words, err);
+    if (index < 0)
+        return -1;
+    *(enum enforcement *)field = (enum enforcement)index;
+    return 0;
+}
+
+/* NAME[:COUNT]. A name that comes again adds up. */
+static int license_add(struct cluster *cluster, const char *item, struct error *err)
+{
+    size_t length = strcspn(item, ":*");
+    uint64_t count = 1;
+    if (!length || (item[length] && !text_to_number(item + length + 1, INT32_MAX, &count)))
+        return fail(err, ERR_INVALID, "'%s' is not NAME or NAME:COUNT", item);
+    const char *name = arena_strndup(&cluster->arena, item, length);
+    vec_each (license, &cluster->licenses) {
+        if (text_equal(license->name, name)) {
+            license->count = (uint32_t)MIN(license->count + count, (uint64_t)INT32_MAX);
+            return 0;
+        }
+    }
+    vec_push(&cluster->licenses, (struct license){name, (uint32_t)count});
+    return 0;
+}
+
+int parse_licenses(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    ((struct site *)field)->licenses = value;
+    string_vec items = {0};
+    text_split(&reader->arena, value, ",; ", &items);
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < items.count; i++)
+        result = license_add(reader->cluster, items.at[i], err);
+    vec_free(&items);
+    return result;
+}
+
+/* ---- Scheduling ---- */
+
+int parse_scheduler_type(UNUSED struct reader *reader, const char *value, void *field,
+                         struct error *err)
+{
+    static const char *const words[] = {"backfill", "builtin", NULL};
+    struct site *site = field;
+    int index = value_choice(value, words, err);
+    if (index < 0)
+        return -1;
+    site->scheduler_type = site->settings.scheduler_policy = words[index];
+    return 0;
+}
+
+int parse_scheduler_policy(UNUSED struct reader *reader, const char *value, void *field,
+                           struct error *err)
+{
+    static const char *const words[] = {"fcfs", "sjf", "easy", "conservative", "adaptive", NULL};
+    int index = value_choice(value, words, err);
+    if (index < 0)
+        return -1;
+    *(const char **)field = words[index];
+    return 0;
+}
+
+int parse_select_type(UNUSED struct reader *reader, const char *value, void *field,
+                      struct error *err)
+{
+    static const char *const words[] = {"linear", "cons_tres", "cons_res", "cray_aries", NULL};
+    struct site *site = field;
+    int index = value_choice(value, words, err);
+    if (index < 0)
+        return -1;
+    site->partition.exclusive = site->settings.whole_nodes = index == 0;
+    site->settings.schedule_memory = !site->settings.whole_nodes;
+    return 0;
+}
+
+/* What a job is given whole, and whether its memory counts. */
+#define UNIT_PARSER(name, cores, memory)                                                           \
+    static int name(UNUSED struct reader *reader, UNUSED const char *value, void *field,           \
+                    UNUSED struct error *err)                                                      \
+    {                                                                                              \
+        ((struct settings *)field)->whole_cores = cores;                                           \
+        ((struct settings *)field)->schedule_memory = memory;                                      \
+        return 0;                                                                                  \
+    }
+
+UNIT_PARSER(use_cpu, false, false)
+UNIT_PARSER(use_cpu_memory, false, true)
+UNIT_PARSER(use_core, true, false)
+UNIT_PARSER(use_core_memory, true, true)
+
+int parse_select_parameters(struct reader *reader, const char *value, void *field,
+                            UNUSED struct error *err)
+{
+#define SETTINGS FIELD(struct site, settings)
+#define NO_SOCKETS "jobs get whole cores, not whole sockets"
+    static const struct keyword words[] = {
+        {"CR_CPU", use_cpu, SETTINGS},
+        {"CR_Core", use_core, SETTINGS},
+        {"CR_Socket", use_core, SETTINGS, .instead = NO_SOCKETS},
+        {"CR_Memory", use_core_memory, SETTINGS},
+        {"CR_CPU_Memory", use_cpu_memory, SETTINGS},
+        {"CR_Core_Memory", use_core_memory, SETTINGS},
+        {"CR_Socket_Memory", use_core_memory, SETTINGS, .instead = NO_SOCKETS},
+        {"CR_ONE_TASK_PER_CORE", parse_flag, IN(one_task_per_core)},
+        {"CR_LLN", parse_flag, FIELD(struct site, partition.least_loaded_first)},
+        {"CR_CORE_DEFAULT_DIST_BLOCK", .instead = NO_BINDING},
+        {"CR_Pack_Nodes", .instead = "Berth chooses how a job's tasks are spread over its nodes"},
+        {.name = "OTHER_CONS_RES"},
+        {.name = "OTHER_CONS_TRES"},
+    };
+    static const struct keyword_table table = KEYWORD_TABLE("SelectTypeParameters word", words);
+    parameters_apply(reader, &table, value, field);
+    return 0;
+}
+
+int parse_dependency_parameters(struct reader *reader, const char *value, void *field,
+                                UNUSED struct error *err)
+{
+    static const struct keyword words[] = {
+        {"kill_invalid_depend", parse_flag, IN(kill_invalid_dependency)},
+        {.name = "disable_remote_singleton"},
+        {"max_depend_depth", .instead = "a loop of dependencies is refused at any depth"},
+    };
+    static const struct keyword_table table = KEYWORD_TABLE("DependencyParameters word", words);
+    parameters_apply(reader, &table, value, field);
+    return 0;
+}
+
+/* ---- All of them ---- */
+
+struct partition settings_read(struct reader *reader, const char *path, const row_vec *rows)
+{
+    /* SlurmctldHost is the one key whose first value counts: the others are standbys. */
+    VEC(struct pair) pairs = {0};
+    bool has_controller = false;
+    vec_each (row, rows) {
+        for (const struct pair *pair = row->pairs; pair < row->pairs + row->count; pair++) {
+            bool is_controller = text_equal_nocase(pair->key, "SlurmctldHost");
+            if (is_controller && has_controller)
+                reader_warn(reader, pair->place,
+                            "SlurmctldHost=%s has no effect: Berth has no "
+                            "standbys yet, and uses the first",
+                            pair->value);
+            else
+                vec_push(&pairs, *pair);
+            has_controller |= is_controller;
+        }
+    }
+
+    struct site site = {
+        .settings = reader->cluster->settings,
+        .partition = partition_default(),
+        .include_depth = DEFAULT_INCLUDE_DEPTH,
+    };
+    pairs_apply(reader, &cluster_keys, pairs.at, pairs.count, &site);
+    vec_free(&pairs);
+    reader->cluster->settings = site.settings;
+    settings_describe(reader->cluster, &site, path);
+    return site.partition;
+}
