@@ -8,3 +8,6 @@
 #define CONTROLLER_SOCKET "controller.sock" /* Requests, on the controller's host */
 #define AGENT_SOCKET "agent.sock"           /* Requests, which the agent relays */
 #define STEP_SOCKET "steps.sock"            /* the agent's way to any step's shepherds */
+
+/* How far either end of a step's stream may run ahead of the other's acknowledgements. */
+#define STREAM_WINDOW_BYTES (1 << 20)

@@ -1,0 +1,81 @@
+/* berth-agent: the shell around the ledger. One libuv loop owns everything here. */
+#pragma once
+
+#include "agent/host.h"
+#include "agent/spool.h"
+#include "ledger/ledger.h"
+#include "net/channel.h"
+#include "wire/stream.pb-c.h"
+
+enum {
+    CONTROLLER_PORT = 6817,
+    AGENT_PORT = 6818,
+};
+
+/* The connection to the controller. */
+struct uplink {
+    const char *address, *address_file; /* one of the two */
+    struct channel *channel;
+    bool hanging_up, complained;
+    uv_timer_t redial, heartbeat;
+    uint64_t pause_ms;
+    unsigned unanswered; /* heartbeats */
+};
+
+struct agent {
+    uv_loop_t *loop;
+    char *identity, *name;
+    struct key key;
+    char *run_dir, *shepherd_path;
+    struct spool spool;
+    struct host host;
+    struct ledger ledger;
+    struct arena scratch; /* lasts for one event */
+
+    const Welcome *welcome; /* the last that was accepted */
+    struct arena welcome_arena;
+
+    struct uplink uplink;
+    struct listener *client_listener, *step_listener, *peer_listener, *shepherd_listener;
+
+    struct map clients; /* relay.c, by number */
+    uint64_t last_client;
+    struct map shepherds, children; /* shepherds.c, by step and by process id */
+    uv_signal_t child_signal;
+    uv_timer_t patrol;
+    struct map attachments; /* tunnel.c, by step */
+};
+
+/* Ends the handling of an event: carries out the ledger's effects, and frees `scratch`. */
+void agent_settle(struct agent *agent);
+
+/* Splits HOST, HOST:PORT, an IPv6 address or [ADDRESS]:PORT. `port` holds the default. */
+int address_parse(const char *text, struct arena *arena, const char **host, uint16_t *port,
+                  struct error *err);
+
+/* uplink.c */
+void uplink_start(struct agent *agent);
+void uplink_send(struct agent *agent, const Report *report);
+
+/* relay.c: local clients' requests. */
+int relay_listen(struct agent *agent, struct error *err);
+void relay_reply(struct agent *agent, const RelayedReply *reply);
+/* Closes the clients that the controller knew of, so that they ask again. */
+void relay_reset(struct agent *agent);
+
+/* shepherds.c */
+/* Takes over what an earlier agent left in the spool, and listens for its shepherds. */
+int shepherds_recover(struct agent *agent, struct error *err);
+void shepherds_start(struct agent *agent, const Order *order);
+/* The link to the step's shepherd, or NULL. */
+struct channel *shepherds_link(const struct agent *agent, struct step_id id);
+
+/* tunnel.c: step streams. */
+int tunnel_listen(struct agent *agent, const char *address, uint16_t port, struct error *err);
+void tunnel_shepherd_linked(struct agent *agent, struct step_id id);
+void tunnel_from_shepherd(struct agent *agent, struct step_id id, const void *data, size_t length);
+/* `result` is NULL if the step goes on. */
+void tunnel_shepherd_left(struct agent *agent, struct step_id id, const StepResult *result);
+
+/* stop.c: `berth-agent --stop-jobs`. */
+int spool_stop_jobs(const char *directory, struct error *err);

@@ -1,0 +1,208 @@
+/* berth-agent: its options, start and stop. */
+#include <fcntl.h>
+#include <getopt.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "agent/agent.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/version.h"
+#include "wire/endpoints.h"
+
+static const char usage[] =
+    "usage: berth-agent --controller HOST[:PORT] [OPTION...]\n"
+    "       berth-agent --stop-jobs [--spool-dir DIR]\n"
+    "\n"
+    "Runs this host's share of a Berth cluster, in the foreground. Jobs outlive it.\n"
+    "\n"
+    "  --controller HOST[:PORT]  the controller (port 6817)\n"
+    "  --controller-file FILE    a file that holds ADDRESS:PORT, read at each attempt\n"
+    "  --key FILE                this host's key, from `berth key` (/etc/berth/host.key)\n"
+    "  --listen ADDRESS[:PORT]   for other agents (every address, port 6818; 0 is any port)\n"
+    "  --run-dir DIR             for the sockets of local commands (" RUN_DIR_DEFAULT ")\n"
+    "  --spool-dir DIR           for the state of running steps (/var/spool/berth)\n"
+    "  --pid-file FILE\n"
+    "  --stop-jobs               terminate every step of the spool, wait for them, and exit\n"
+    "  --help, --version\n";
+
+struct settings {
+    const char *controller, *controller_file, *key_file, *listen, *run_dir, *spool_dir, *pid_file;
+    const char *stop_jobs, *help, *version;
+};
+
+static int parse_options(struct settings *settings, int argc, char **argv)
+{
+    const struct {
+        const char *name;
+        int has_arg;
+        const char **value;
+    } table[] = {
+        {"controller", required_argument, &settings->controller},
+        {"controller-file", required_argument, &settings->controller_file},
+        {"key", required_argument, &settings->key_file},
+        {"listen", required_argument, &settings->listen},
+        {"run-dir", required_argument, &settings->run_dir},
+        {"spool-dir", required_argument, &settings->spool_dir},
+        {"pid-file", required_argument, &settings->pid_file},
+        {"stop-jobs", no_argument, &settings->stop_jobs},
+        {"help", no_argument, &settings->help},
+        {"version", no_argument, &settings->version},
+    };
+    struct option options[ARRAY_LEN(table) + 1] = {0};
+    for (size_t i = 0; i < ARRAY_LEN(table); i++)
+        options[i] = (struct option){.name = table[i].name, .has_arg = table[i].has_arg};
+
+    for (int found, row; (found = getopt_long(argc, argv, "", options, &row)) != -1;) {
+        if (found != 0)
+            return -1;
+        *table[row].value = optarg ? optarg : "";
+    }
+    if (optind < argc)
+        fprintf(stderr, "berth-agent: unexpected argument '%s'\n", argv[optind]);
+    return optind < argc ? -1 : 0;
+}
+
+static int find_shepherd(struct agent *agent, struct error *err)
+{
+    char *self = realpath("/proc/self/exe", NULL);
+    if (!self)
+        return fail_errno(err, "cannot find this program's directory");
+    agent->shepherd_path = xasprintf("%s/berth-shepherd", dirname(self));
+    free(self);
+    if (access(agent->shepherd_path, X_OK) < 0)
+        return fail_errno(err, "cannot run %s", agent->shepherd_path);
+    return 0;
+}
+
+static int read_key(struct agent *agent, const char *path, struct error *err)
+{
+    uint32_t generation;
+    if (!(agent->identity = key_file_read(path, &agent->key, err)))
+        return -1;
+    if (!(agent->name = host_identity_parse(agent->identity, &generation)))
+        return fail(err, ERR_INVALID, "%s is not a host's key: make one with `berth key`", path);
+    return 0;
+}
+
+static int open_run_dir(struct agent *agent, const char *path, struct error *err)
+{
+    if (directory_create(path, 0755, err) < 0)
+        return -1;
+    if (!(agent->run_dir = realpath(path, NULL)))
+        return fail_errno(err, "cannot open %s", path);
+    /* Whoever holds this may replace the sockets. */
+    return pidfile_claim(arena_printf(&agent->scratch, "%s/agent.lock", path), err) < 0 ? -1 : 0;
+}
+
+static int check_controller(struct agent *agent, const struct settings *settings, struct error *err)
+{
+    const char *host;
+    uint16_t port = CONTROLLER_PORT;
+    if (!settings->controller == !settings->controller_file)
+        return fail(err, ERR_INVALID, "give either --controller or --controller-file");
+    agent->uplink.address = settings->controller;
+    agent->uplink.address_file = settings->controller_file;
+    if (!settings->controller)
+        return 0;
+    return address_parse(settings->controller, &agent->scratch, &host, &port, err);
+}
+
+static int agent_open(struct agent *agent, const struct settings *settings, struct error *err)
+{
+    const char *address;
+    uint16_t port = AGENT_PORT;
+    if (check_controller(agent, settings, err) < 0 ||
+        address_parse(settings->listen, &agent->scratch, &address, &port, err) < 0 ||
+        read_key(agent, settings->key_file, err) < 0 || find_shepherd(agent, err) < 0 ||
+        host_inspect(&agent->host, err) < 0 ||
+        (settings->pid_file && pidfile_claim(settings->pid_file, err) < 0) ||
+        spool_own(&agent->spool, settings->spool_dir, err) < 0 ||
+        open_run_dir(agent, settings->run_dir, err) < 0)
+        return -1;
+
+    agent->ledger.incarnation = agent->spool.incarnation;
+    agent->ledger.epoch = agent->spool.epoch;
+    if (tunnel_listen(agent, address, port, err) < 0 || relay_listen(agent, err) < 0 ||
+        shepherds_recover(agent, err) < 0)
+        return -1;
+    uplink_start(agent);
+    return 0;
+}
+
+/* Commands wait for an agent whose sockets remain, and give up at once on one whose do not. The
+ * commands of running jobs should wait. */
+static void stop(uv_signal_t *handle, UNUSED int signal)
+{
+    struct agent *agent = handle->data;
+    log_info("stopping, with %zu steps left running", agent->ledger.running);
+    if (!agent->ledger.running) {
+        listener_close(agent->client_listener);
+        listener_close(agent->step_listener);
+    }
+    uv_stop(agent->loop);
+}
+
+static void prepare_process(void)
+{
+    /* A claim or a socket must never be taken for a standard stream. */
+    int fd;
+    while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    if (fd >= 0)
+        close(fd);
+
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    umask(022);
+}
+
+static int serve(const struct settings *settings, struct error *err)
+{
+    static struct agent agent;
+    static uv_signal_t stoppers[2];
+    prepare_process();
+    agent.loop = uv_default_loop();
+    for (size_t i = 0; i < ARRAY_LEN(stoppers); i++) {
+        uv_signal_init(agent.loop, &stoppers[i]);
+        stoppers[i].data = &agent;
+        uv_signal_start(&stoppers[i], stop, i ? SIGINT : SIGTERM);
+    }
+    if (agent_open(&agent, settings, err) < 0)
+        return -1;
+    uv_run(agent.loop, UV_RUN_DEFAULT);
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    struct settings settings = {
+        .key_file = "/etc/berth/host.key",
+        .listen = "",
+        .run_dir = RUN_DIR_DEFAULT,
+        .spool_dir = "/var/spool/berth",
+    };
+    if (parse_options(&settings, argc, argv) < 0) {
+        fputs("Try `berth-agent --help`.\n", stderr);
+        return 2;
+    }
+    if (settings.help || settings.version) {
+        fputs(settings.help ? usage : "berth-agent " BERTH_VERSION "\n", stdout);
+        return 0;
+    }
+
+    struct error err;
+    if ((settings.stop_jobs ? spool_stop_jobs(settings.spool_dir, &err) : serve(&settings, &err)) <
+        0) {
+        log_error("%s", err.message);
+        return 1;
+    }
+    return 0;
+}

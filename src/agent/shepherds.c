@@ -1,0 +1,292 @@
+/* Starting shepherds, and watching them until their steps end.
+ *
+ * Only a step's claim says how it stands. A child's exit, a broken link and the patrol are just
+ * occasions to read it. */
+#include "agent/agent.h"
+
+#include <errno.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+
+enum {
+    PATROL_MS = 100
+};
+
+struct shepherd {
+    struct step_id id;
+    pid_t child; /* 0 if it has been reaped, or an earlier agent started it */
+    struct shepherd_link *link;
+};
+
+struct shepherd_link {
+    struct agent *agent;
+    struct channel *channel;
+    struct shepherd *shepherd; /* once it has said which it is */
+};
+
+static struct shepherd *add(struct agent *agent, struct step_id id, pid_t child)
+{
+    struct shepherd *shepherd = NEW(struct shepherd);
+    *shepherd = (struct shepherd){.id = id, .child = child};
+    map_put(&agent->shepherds, &shepherd->id, sizeof id, shepherd);
+    if (child)
+        map_put(&agent->children, &shepherd->child, sizeof child, shepherd);
+    return shepherd;
+}
+
+static void end(struct agent *agent, const StepResult *result)
+{
+    struct step_id id = step_id_of(result->key);
+    if (*result->failure)
+        log_warning("step %s: %s", step_name_of(id).text, result->failure);
+
+    struct shepherd *shepherd = map_remove(&agent->shepherds, &id, sizeof id);
+    if (shepherd && shepherd->child)
+        map_remove(&agent->children, &shepherd->child, sizeof shepherd->child);
+    free(shepherd);
+    tunnel_shepherd_left(agent, id, result);
+    ledger_ended(&agent->ledger, result);
+}
+
+static void end_in_failure(struct agent *agent, struct step_id id, StepResult__Cause cause,
+                           const char *failure)
+{
+    StepKey key = step_key_of(id);
+    StepResult result = STEP_RESULT__INIT;
+    result.key = &key;
+    result.cause = cause;
+    result.exit_code = 1;
+    result.end_time = clock_now();
+    result.failure = failure;
+    end(agent, &result);
+}
+
+static void patrol(uv_timer_t *timer);
+
+/* For a shepherd that has no link. Frees it if its step has ended. */
+static void inspect(struct agent *agent, struct shepherd *shepherd)
+{
+    struct step_id id = shepherd->id;
+    struct claim claim;
+    struct error err;
+    if (claim_read(&agent->spool, id, &claim, &agent->scratch, &err) < 0) {
+        log_error("%s", err.message);
+        claim.state = CLAIM_HELD;
+    }
+
+    if (claim.state == CLAIM_ENDED)
+        end(agent, claim.result);
+    else if (claim.state == CLAIM_UNUSED)
+        end_in_failure(agent, id, STEP_RESULT__CAUSE__NOT_STARTED,
+                       "its shepherd died before starting it (see the agent's log)");
+    else if (claim.state == CLAIM_LOST && claim_sweep(&agent->spool, id, &claim))
+        end_in_failure(agent, id, STEP_RESULT__CAUSE__LOST, "its shepherd died");
+    else if (!uv_is_active((uv_handle_t *)&agent->patrol))
+        uv_timer_start(&agent->patrol, patrol, PATROL_MS, 0);
+}
+
+/* Visits the shepherds whose end nothing else would announce. */
+static void patrol(uv_timer_t *timer)
+{
+    struct agent *agent = timer->data;
+    VEC(struct shepherd *) strays = {0};
+    map_each (slot, &agent->shepherds) {
+        struct shepherd *shepherd = slot->value;
+        if (!shepherd->link && !shepherd->child)
+            vec_push(&strays, shepherd);
+    }
+    vec_each (stray, &strays)
+        inspect(agent, *stray);
+    vec_free(&strays);
+    agent_settle(agent);
+}
+
+static void reap(uv_signal_t *handle, UNUSED int signal)
+{
+    struct agent *agent = handle->data;
+    for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;) {
+        struct shepherd *shepherd = map_remove(&agent->children, &pid, sizeof pid);
+        if (!shepherd)
+            continue;
+        shepherd->child = 0;
+        if (!shepherd->link) /* else its last frames are still to be read */
+            inspect(agent, shepherd);
+    }
+    agent_settle(agent);
+}
+
+static void on_opened(struct channel *channel)
+{
+    struct shepherd_link *link = NEW(struct shepherd_link);
+    *link = (struct shepherd_link){.agent = channel_context(channel), .channel = channel};
+    channel_set_context(channel, link);
+}
+
+static void introduce(struct shepherd_link *link, const uint8_t *data, size_t length)
+{
+    struct agent *agent = link->agent;
+    const StepKey *key = MESSAGE_UNPACK(&agent->scratch, step_key, data, length);
+    struct step_id id = key ? step_id_of(key) : (struct step_id){0};
+    struct shepherd *shepherd = map_get(&agent->shepherds, &id, sizeof id);
+    if (!shepherd || shepherd->link) {
+        channel_close(link->channel);
+        return;
+    }
+    link->shepherd = shepherd;
+    shepherd->link = link;
+    tunnel_shepherd_linked(agent, id);
+    ledger_set_linked(&agent->ledger, id, true, clock_now());
+}
+
+static void on_frame(struct channel *channel, const uint8_t *data, size_t length)
+{
+    struct shepherd_link *link = channel_context(channel);
+    if (link->shepherd)
+        tunnel_from_shepherd(link->agent, link->shepherd->id, data, length);
+    else
+        introduce(link, data, length);
+    agent_settle(link->agent);
+}
+
+static void on_closed(struct channel *channel, UNUSED const char *why)
+{
+    struct shepherd_link *link = channel_context(channel);
+    struct agent *agent = link->agent;
+    if (link->shepherd) {
+        struct step_id id = link->shepherd->id;
+        link->shepherd->link = NULL;
+        ledger_set_linked(&agent->ledger, id, false, clock_now());
+        inspect(agent, link->shepherd);
+        tunnel_shepherd_left(agent, id, NULL);
+    }
+    free(link);
+    agent_settle(agent);
+}
+
+struct channel *shepherds_link(const struct agent *agent, struct step_id id)
+{
+    const struct shepherd *shepherd = map_get(&agent->shepherds, &id, sizeof id);
+    return shepherd && shepherd->link ? shepherd->link->channel : NULL;
+}
+
+/* Returns a file in memory, so that the shepherd has all of it even if the agent dies now. */
+static int write_charge(struct agent *agent, const Order *order, struct error *err)
+{
+    const Welcome *welcome = agent->welcome;
+    Charge charge = CHARGE__INIT;
+    charge.launch = order->launch;
+    charge.payload = order->payload;
+    charge.cluster = welcome->cluster;
+    charge.node = welcome->node;
+    charge.kill_wait = welcome->kill_wait;
+    charge.run_dir = agent->run_dir;
+    charge.spool_dir = agent->spool.directory;
+    charge.host_cpus = agent->host.cpus.at;
+    charge.n_host_cpus = welcome->emulated ? 0 : agent->host.cpus.count;
+
+    ProtobufCBinaryData packed = message_pack(&agent->scratch, &charge);
+    int fd = memfd_create("charge", MFD_CLOEXEC);
+    if (fd >= 0 && write_all(fd, packed.data, packed.len) == 0)
+        return fd;
+    error_set_errno(err, "cannot pass the launch to a shepherd");
+    if (fd >= 0)
+        close(fd);
+    return -1;
+}
+
+/* In a session of its own, so that no signal meant for the agent reaches it. */
+static pid_t spawn(const struct agent *agent, struct step_id id, int charge_fd, int claim_fd,
+                   struct error *err)
+{
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, charge_fd, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&files, claim_fd, CLAIM_FD);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+
+    pid_t pid;
+    struct step_name name = step_name_of(id); /* for people who read ps */
+    char *argv[] = {agent->shepherd_path, name.text, NULL};
+    int cause = posix_spawn(&pid, agent->shepherd_path, &files, &attributes, argv, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    errno = cause;
+    return cause ? fail_errno(err, "cannot run %s", agent->shepherd_path) : pid;
+}
+
+static pid_t start(struct agent *agent, const Order *order, struct error *err)
+{
+    struct step_id id = step_id_of(order->launch->key);
+    if (!agent->welcome->node)
+        return fail(err, ERR_INVALID, "%s is a login host, and runs no jobs", agent->name);
+    int charge_fd = write_charge(agent, order, err);
+    if (charge_fd < 0)
+        return -1;
+
+    pid_t pid = -1;
+    int claim_fd = claim_create(&agent->spool, id, err);
+    if (claim_fd >= 0) {
+        pid = spawn(agent, id, charge_fd, claim_fd, err);
+        close(claim_fd);
+    }
+    close(charge_fd);
+    return pid;
+}
+
+void shepherds_start(struct agent *agent, const Order *order)
+{
+    struct step_id id = step_id_of(order->launch->key);
+    struct error err;
+    pid_t pid = start(agent, order, &err);
+    if (pid < 0)
+        end_in_failure(agent, id, STEP_RESULT__CAUSE__NOT_STARTED, err.message);
+    else
+        add(agent, id, pid);
+}
+
+static int recover(struct agent *agent, struct step_id id, struct error *err)
+{
+    struct claim claim;
+    if (claim_read(&agent->spool, id, &claim, &agent->scratch, err) < 0)
+        return -1;
+    if (claim.state == CLAIM_UNUSED) {
+        claim_erase(&agent->spool, id); /* the controller will send its launch again */
+    } else {
+        ledger_recover(&agent->ledger, id);
+        inspect(agent, add(agent, id, 0));
+    }
+    agent_settle(agent);
+    return 0;
+}
+
+int shepherds_recover(struct agent *agent, struct error *err)
+{
+    static const struct channel_handlers handlers = {
+        .opened = on_opened, .frame = on_frame, .closed = on_closed};
+    uv_timer_init(agent->loop, &agent->patrol);
+    uv_signal_init(agent->loop, &agent->child_signal);
+    agent->patrol.data = agent->child_signal.data = agent;
+    uv_signal_start(&agent->child_signal, reap, SIGCHLD);
+
+    step_id_vec steps = {0};
+    int result = spool_list(&agent->spool, &steps, err);
+    for (size_t i = 0; result == 0 && i < steps.count; i++)
+        result = recover(agent, steps.at[i], err);
+    vec_free(&steps);
+    if (result < 0)
+        return -1;
+
+    /* Only the agent's own user can enter this directory. */
+    const char *claims = arena_printf(&agent->scratch, "%s/" SPOOL_CLAIMS, agent->spool.directory);
+    agent->shepherd_listener =
+        listener_open_unix(agent->loop, claims, SHEPHERD_SOCKET, &handlers, agent, err);
+    return agent->shepherd_listener ? 0 : -1;
+}

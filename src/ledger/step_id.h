@@ -1,0 +1,30 @@
+/* A step as a node names it, and where an agent and its shepherds keep its files. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "model/record.pb-c.h"
+
+#define SPOOL_CLAIMS "steps"            /* a claim file for each step; closed to users */
+#define SPOOL_SCRIPTS "scripts"         /* each is its owner's alone */
+#define SHEPHERD_SOCKET "shepherd.sock" /* in SPOOL_CLAIMS */
+
+/* A shepherd is started with its claim open, and locked, on this descriptor. */
+enum {
+    CLAIM_FD = 3
+};
+
+/* A StepKey with no padding and no pointers, to be the key of a map. */
+struct step_id {
+    uint32_t job, attempt, step;
+};
+
+struct step_name {
+    char text[40]; /* JOB.ATTEMPT.STEP, where a script's STEP is "batch" */
+};
+
+struct step_id step_id_of(const StepKey *key);
+StepKey step_key_of(struct step_id id);
+
+struct step_name step_name_of(struct step_id id);
+bool step_name_parse(const char *text, struct step_id *id);

@@ -1,0 +1,11 @@
+/* Which of a step's GPUs each task is shown: --gpu-bind, and what other options imply. */
+#pragma once
+
+#include "base/bitset.h"
+#include "shepherd/step.h"
+
+/* Adds the node's numbers for the individual devices of this kind in the grant. */
+void grant_devices(const struct step *step, const NodeGrant *grant, const char *kind,
+                   struct bitset *numbers);
+
+int gpus_of_task(const struct step *step, uint32_t task, struct bitset *numbers, struct error *err);

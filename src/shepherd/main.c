@@ -1,0 +1,149 @@
+/* berth-shepherd: from the agent's charge to the result in the claim. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "ledger/step_id.h"
+#include "shepherd/containment.h"
+#include "shepherd/shepherd.h"
+#include "wire/frame.h"
+
+static const Charge *read_charge(struct arena *arena)
+{
+    struct stat status;
+    if (fcntl(CLAIM_FD, F_SETFD, FD_CLOEXEC) < 0 || fstat(STDIN_FILENO, &status) < 0 ||
+        !S_ISREG(status.st_mode))
+        return NULL;
+    size_t size = (size_t)status.st_size;
+    void *packed = xmalloc(size);
+    const Charge *charge = NULL;
+    if (pread(STDIN_FILENO, packed, size, 0) == status.st_size)
+        charge = MESSAGE_UNPACK(arena, charge, packed, size);
+    free(packed);
+    return charge && charge->launch && charge->launch->key ? charge : NULL;
+}
+
+/* Returns a descriptor for the two that matter. Any others that could stop it stay blocked. */
+static int catch_signals(struct error *err)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    sigaddset(&set, SIGTERM);
+    int fd = signalfd(-1, &set, SFD_CLOEXEC);
+    sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGHUP);
+    sigaddset(&set, SIGINT);
+    sigprocmask(SIG_SETMASK, &set, NULL);
+    return fd < 0 ? fail_errno(err, "cannot catch signals") : fd;
+}
+
+static int append_to_claim(const ClaimEntry *entry, struct error *err)
+{
+    struct buf frame = {0};
+    frame_put(&frame, entry);
+    int result = write_all(CLAIM_FD, frame.data, frame.length);
+    if (result < 0)
+        error_set_errno(err, "cannot write to the spool");
+    buf_free(&frame);
+    return result;
+}
+
+/* From here on the step counts as started. Returns its mark. */
+static const char *begin(struct arena *arena, struct error *err)
+{
+    uint64_t random;
+    if (getrandom(&random, sizeof random, 0) != sizeof random) {
+        error_set_errno(err, "cannot get random bytes");
+        return NULL;
+    }
+    ClaimEntry entry = CLAIM_ENTRY__INIT;
+    entry.pid = (uint32_t)getpid();
+    entry.mark = arena_printf(arena, "BERTH_STEP_MARK=%016" PRIx64, random);
+    return append_to_claim(&entry, err) < 0 ? NULL : entry.mark;
+}
+
+/* No user can write to the directory, so the path is safe for root to open. */
+static int write_script(struct shepherd *shepherd, struct error *err)
+{
+    const Charge *charge = shepherd->step.charge;
+    const struct user *user = &shepherd->user;
+    shepherd->script = arena_printf(&shepherd->arena, "%s/" SPOOL_SCRIPTS "/%s", charge->spool_dir,
+                                    step_name_of(step_id_of(charge->launch->key)).text);
+    int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, fd = open(shepherd->script, flags, 0500);
+    if (fd < 0 && unlink(shepherd->script) == 0) /* left by a crash of the host */
+        fd = open(shepherd->script, flags, 0500);
+
+    int result = 0;
+    if (fd < 0 || write_all(fd, charge->payload->script.data, charge->payload->script.len) < 0 ||
+        (user->is_other && fchown(fd, user->uid, user->gid) < 0))
+        result = fail_errno(err, "cannot write %s", shepherd->script);
+    if (fd >= 0)
+        close(fd);
+    return result;
+}
+
+static int prepare(struct shepherd *shepherd, const Charge *charge, const char *mark,
+                   struct error *err)
+{
+    struct step *step = &shepherd->step;
+    if (step_open(step, charge, mark, &shepherd->arena, err) < 0 ||
+        user_find(&shepherd->user, step->job, &shepherd->arena, err) < 0 ||
+        containment_open(err) < 0)
+        return -1;
+    return step->request ? 0 : write_script(shepherd, err);
+}
+
+static int shepherd_step(struct shepherd *shepherd, const Charge *charge, struct error *err)
+{
+    int signal_fd = catch_signals(err);
+    const char *mark = signal_fd < 0 ? NULL : begin(&shepherd->arena, err);
+    if (!mark)
+        return -1;
+
+    StepResult *result = &shepherd->result;
+    step_result__init(result);
+    if (prepare(shepherd, charge, mark, err) < 0)
+        shepherd_fail(shepherd, err->message);
+    else
+        shepherd_run(shepherd, signal_fd);
+    if (shepherd->script)
+        unlink(shepherd->script);
+
+    if (result->cause == STEP_RESULT__CAUSE__NOT_STARTED) {
+        result->exit_code = 1;
+        result->exit_signal = 0;
+    }
+    result->key = charge->launch->key;
+    result->end_time = clock_now();
+    result->usage = MESSAGE_NEW(&shepherd->arena, usage);
+    containment_usage(result->usage);
+
+    ClaimEntry entry = CLAIM_ENTRY__INIT;
+    entry.result = result;
+    return append_to_claim(&entry, err);
+}
+
+int main(void)
+{
+    static struct shepherd shepherd;
+    const Charge *charge = read_charge(&shepherd.arena);
+    if (!charge) {
+        fputs("berth-shepherd: only berth-agent starts this program\n", stderr);
+        return 2;
+    }
+    struct error err;
+    if (shepherd_step(&shepherd, charge, &err) < 0) {
+        log_error("step %s: %s", step_name_of(step_id_of(charge->launch->key)).text, err.message);
+        return 1;
+    }
+    return 0;
+}

@@ -1,0 +1,223 @@
+#include "shepherd/task.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "ledger/step_id.h"
+#include "shepherd/containment.h"
+#include "shepherd/environment.h"
+
+enum {
+    LOG_PATIENCE_MS = 1000
+};
+
+static PRINTF(1, 2) void complain(const char *format, ...)
+{
+    struct buf message = {0}, line = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&message, format, args);
+    va_end(args);
+    buf_puts(&line, NOTICE_PREFIX);
+    text_put_printable(&line, buf_text(&message));
+    buf_putc(&line, '\n');
+    write_all(STDERR_FILENO, line.data, line.length);
+    buf_free(&message);
+    buf_free(&line);
+}
+
+/* Nothing that the agent or the shepherd ignores or blocks is passed on. */
+static void reset_signals(void)
+{
+    for (int number = 1; number < SIGRTMIN; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* The submitter's soft limits, as far as this node's hard ones allow. */
+static void set_limits(const Process *process)
+{
+    for (size_t i = 0; i < process->n_limits; i++) {
+        struct rlimit limit;
+        if (getrlimit(process->limits[i]->resource, &limit) < 0)
+            continue;
+        rlim_t wanted = MIN(process->limits[i]->soft, limit.rlim_max);
+        if (wanted != limit.rlim_cur) {
+            limit.rlim_cur = wanted;
+            setrlimit(process->limits[i]->resource, &limit);
+        }
+    }
+}
+
+/* Always for appending, since tasks, steps and attempts may share a file. */
+static int open_log(const char *path, bool truncate, struct arena *arena, struct error *err)
+{
+    int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC | (truncate ? O_TRUNC : 0);
+    int fd = open(path, flags, 0666);
+    if (fd < 0 && errno == ENOENT) {
+        if (directory_create(dirname(arena_strdup(arena, path)), 0777, err) < 0)
+            return fail_within(err, "cannot open %s", path);
+        fd = open(path, flags, 0666);
+    }
+    return fd < 0 ? fail_errno(err, "cannot open %s", path) : fd;
+}
+
+static int open_stream(const struct task_start *start, int standard, struct arena *arena,
+                       struct error *err)
+{
+    struct destination to = step_destination(start->step, start->task, standard, arena);
+    if (to.kind == TO_SRUN)
+        return start->streams[standard];
+    if (to.kind == TO_OUTPUT)
+        return STDOUT_FILENO;
+    if (to.kind == TO_FILE && standard != STDIN_FILENO)
+        return open_log(to.path, step_truncates(start->step, start->task, to.path, arena), arena,
+                        err);
+
+    const char *path = to.kind == TO_FILE ? to.path : "/dev/null";
+    int fd = open(path, (standard == STDIN_FILENO ? O_RDONLY : O_WRONLY) | O_NOCTTY | O_CLOEXEC);
+    return fd < 0 ? fail_errno(err, "cannot open %s", path) : fd;
+}
+
+static int open_streams(const struct task_start *start, struct arena *arena, struct error *err)
+{
+    for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++) {
+        int fd = open_stream(start, standard, arena, err);
+        if (fd < 0)
+            return -1;
+        if (dup2(fd, standard) < 0)
+            return fail_errno(err, "cannot set up descriptor %d", standard);
+    }
+    return 0;
+}
+
+static void enter_work_dir(const char *path)
+{
+    if (chdir(path) == 0)
+        return;
+    complain("couldn't chdir to `%s': %s: going to /tmp instead", path, strerror(errno));
+    if (chdir("/tmp") < 0)
+        _exit(1);
+}
+
+static int gather_environment(const struct task_start *start, struct environment *environment,
+                              struct error *err)
+{
+    const struct step *step = start->step;
+    if (environment_describe_task(environment, step, start->task, err) < 0)
+        return -1;
+    const ProtobufCBinaryData *exported = &step->charge->payload->environment;
+    environment_inherit(environment, exported->data, exported->len);
+    if (step->process->login_environment) {
+        struct buf login = {0};
+        user_login_environment(start->user, &login);
+        environment_inherit(environment, login.data, login.length);
+        buf_free(&login);
+    }
+    environment_inherit(environment, "TMPDIR=/tmp", sizeof "TMPDIR=/tmp");
+    vec_push(&environment->variables, NULL);
+    return 0;
+}
+
+/* The submitter's TMPDIR is often a directory that only their login host has. */
+static void prepare_tmpdir(void)
+{
+    const char *path = getenv("TMPDIR");
+    struct error err;
+    if (!path || !*path || text_equal(path, "/tmp") || directory_create(path, 0700, &err) == 0)
+        return;
+    complain("%s: setting TMPDIR to /tmp", err.message);
+    setenv("TMPDIR", "/tmp", 1);
+}
+
+/* A bare name is looked for on PATH, and then in the working directory. */
+static _Noreturn void execute(const struct task_start *start, struct arena *arena)
+{
+    const Process *process = start->step->process;
+    const char *program = start->script ? start->script : process->command;
+    const char **argv = ARENA_ARRAY(arena, const char *, process->n_arguments + 2);
+    argv[0] = program;
+    for (size_t i = 0; i < process->n_arguments; i++)
+        argv[i + 1] = process->arguments[i];
+
+    execvp(program, (char **)argv);
+    int cause = errno;
+    if (!strchr(program, '/') && access(program, F_OK) == 0) {
+        execvp(arena_printf(arena, "./%s", program), (char **)argv);
+        cause = errno;
+    }
+    if (start->script && cause == ENOENT) {
+        const ProtobufCBinaryData *text = &start->step->charge->payload->script;
+        char *first = arena_strndup(arena, (const char *)text->data, MIN(text->len, (size_t)256));
+        complain("execve(): bad interpreter (%.*s): %s", (int)strcspn(first, "\n"), first,
+                 strerror(cause));
+    } else {
+        complain("execve(): %s: %s", program, strerror(cause));
+    }
+    _exit(cause);
+}
+
+static int prepare(const struct task_start *start, struct arena *arena, struct error *err)
+{
+    const Process *process = start->step->process;
+    close(CLAIM_FD);
+    setsid();
+    reset_signals();
+    if (containment_enter(start->step, err) < 0 || user_become(start->user, err) < 0)
+        return -1;
+
+    /* After the change of user, which would clear it. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != start->shepherd)
+        return fail(err, ERR_SYSTEM, "the shepherd died");
+
+    umask(process->umask & 0777);
+    struct environment environment = {.arena = arena};
+    if (open_streams(start, arena, err) < 0 || gather_environment(start, &environment, err) < 0)
+        return -1;
+    environ = (char **)environment.variables.at;
+    enter_work_dir(process->work_dir);
+    prepare_tmpdir();
+    set_limits(process);
+    return 0;
+}
+
+void task_run(const struct task_start *start)
+{
+    struct arena arena = {0};
+    struct error err;
+    if (prepare(start, &arena, &err) == 0)
+        execute(start, &arena);
+    dprintf(start->failure_fd, "%s\n", err.message);
+    _exit(1);
+}
+
+void task_append_to_log(const struct user *user, const char *path, const char *line)
+{
+    int done[2];
+    if (pipe2(done, O_CLOEXEC) < 0)
+        return;
+    if (fork() == 0) {
+        struct error ignored;
+        close(CLAIM_FD);
+        int fd = user_become(user, &ignored) < 0
+                     ? -1
+                     : open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+        _exit(fd < 0 || write_all(fd, line, strlen(line)) < 0);
+    }
+    close(done[1]);
+    poll(&(struct pollfd){.fd = done[0], .events = POLLIN}, 1, LOG_PATIENCE_MS);
+    close(done[0]);
+}

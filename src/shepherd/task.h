@@ -1,0 +1,24 @@
+/* What the shepherd's children do. Each becomes the user before it touches any path of theirs, and
+ * so the shepherd itself never waits on a user's file. */
+#pragma once
+
+#include "shepherd/step.h"
+#include "shepherd/user.h"
+
+/* What tools look for in a log. */
+#define NOTICE_PREFIX "slurmstepd: error: "
+
+struct task_start {
+    const struct step *step;
+    const struct user *user;
+    uint32_t task;
+    const char *script; /* its path, or NULL */
+    int streams[3];     /* the task's ends of those that lead to srun, or -1 */
+    pid_t shepherd;
+    int failure_fd; /* closes once the task has started, or first gets a line on why it cannot */
+};
+
+_Noreturn void task_run(const struct task_start *start);
+
+/* Appends a line to the user's file, and waits for that no more than a moment. */
+void task_append_to_log(const struct user *user, const char *path, const char *line);

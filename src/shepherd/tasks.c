@@ -1,0 +1,107 @@
+/* Forking the tasks, and collecting their ends. */
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "shepherd/shepherd.h"
+#include "shepherd/task.h"
+
+static int start_task(struct shepherd *shepherd, int failure_fd, struct error *err)
+{
+    struct task_start start = {
+        .step = &shepherd->step,
+        .user = &shepherd->user,
+        .task = shepherd->started,
+        .script = shepherd->script,
+        .streams = {-1, -1, -1},
+        .shepherd = getpid(),
+        .failure_fd = failure_fd,
+    };
+    pid_t pid = -1;
+    if (pipes_open(shepherd, start.task, start.streams, err) == 0 && (pid = fork()) < 0)
+        error_set_errno(err, "cannot start a process");
+    if (pid == 0)
+        task_run(&start);
+
+    for (size_t i = 0; i < ARRAY_LEN(start.streams); i++)
+        if (start.streams[i] >= 0)
+            close(start.streams[i]);
+    if (pid < 0)
+        return -1;
+    shepherd->tasks[shepherd->started++].pid = pid;
+    shepherd->running++;
+    shepherd->has_children = true;
+    return 0;
+}
+
+static void start_up_to(struct shepherd *shepherd, uint32_t count)
+{
+    struct error err;
+    int failure[2];
+    int result = pipe2(failure, O_CLOEXEC) < 0 ? fail_errno(&err, "cannot make a pipe") : 0;
+    if (result == 0) {
+        while (result == 0 && shepherd->started < count)
+            result = start_task(shepherd, failure[1], &err);
+        close(failure[1]);
+        shepherd->failure_fd = failure[0];
+    }
+    if (result < 0)
+        shepherd_fail(shepherd, err.message);
+}
+
+void tasks_start(struct shepherd *shepherd)
+{
+    shepherd->failure_fd = -1;
+    shepherd->tasks = ARENA_ARRAY(&shepherd->arena, struct task, shepherd->step.task_count);
+    for (uint32_t i = 0; i < shepherd->step.task_count; i++)
+        shepherd->tasks[i] = (struct task){.streams = {-1, -1, -1}};
+    start_up_to(shepherd, 1);
+}
+
+void tasks_check_start(struct shepherd *shepherd)
+{
+    char failure[sizeof((struct error *)NULL)->message];
+    ssize_t length = read(shepherd->failure_fd, failure, sizeof failure - 1);
+    if (length > 0) {
+        failure[length] = '\0';
+        failure[strcspn(failure, "\n")] = '\0';
+        shepherd_fail(shepherd, failure);
+        return;
+    }
+    close(shepherd->failure_fd);
+    shepherd->failure_fd = -1;
+    if (!shepherd->terminated && shepherd->started < shepherd->step.task_count)
+        start_up_to(shepherd, shepherd->step.task_count);
+}
+
+static void task_ended(struct shepherd *shepherd, uint32_t task, int status)
+{
+    TaskEnd end = TASK_END__INIT;
+    end.rank = shepherd->step.ranks[task];
+    end.exit_code = WIFEXITED(status) ? (uint32_t)WEXITSTATUS(status) : 0;
+    end.exit_signal = WIFSIGNALED(status) ? (uint32_t)WTERMSIG(status) : 0;
+    end.dumped_core = WIFSIGNALED(status) && WCOREDUMP(status);
+
+    shepherd->tasks[task].pid = 0;
+    shepherd->running--;
+    shepherd->result.exit_code = MAX(shepherd->result.exit_code, end.exit_code);
+    shepherd->result.exit_signal = MAX(shepherd->result.exit_signal, end.exit_signal);
+    if (!shepherd->step.request)
+        return;
+
+    FromStep event = FROM_STEP__INIT;
+    event.body_case = FROM_STEP__BODY_TASK_END;
+    event.task_end = &end;
+    stream_add_event(&shepherd->stream, &event);
+}
+
+void tasks_reap(struct shepherd *shepherd)
+{
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0)
+        for (uint32_t task = 0; task < shepherd->started; task++)
+            if (shepherd->tasks[task].pid == pid)
+                task_ended(shepherd, task, status);
+    shepherd->has_children = pid == 0;
+}
