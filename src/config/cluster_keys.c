@@ -173,7 +173,7 @@ static const struct keyword keys[] = {
     {"RoutePlugin", .met = "default", .instead = OWN_LINKS},
     {"TCPTimeout", .instead = OWN_LINKS},
     {"TreeWidth", .instead = OWN_LINKS},
-    {"SlurmdPort", .instead = AGENT_PORT},
+    {"SlurmdPort", .met = "6818", .instead = AGENT_PORT},
     {"SrunPortRange",
      .instead = "srun opens no ports, and reaches its steps through its host's agent"},
     {"MessageTimeout", parse_seconds, .instead = "commands wait for BERTH_TIMEOUT seconds"},
