@@ -12,6 +12,10 @@
 #include "model/message.h"
 #include "model/spec.pb-c.h"
 
+/* The most that is read of a script or a file of variables. The controller has the site's limits.
+ */
+#define MOST_INPUT_BYTES (30 << 20)
+
 enum option_command {
     FOR_SBATCH = 1,
     FOR_SRUN = 2,
@@ -54,6 +58,7 @@ struct options {
      * the program as typed, and `process->arguments` what follows it. */
     VEC(StepSpec *) steps;
     struct warnings warnings; /* to show, whether or not parsing succeeds */
+    string_vec in_force;      /* with --verbose, to show: each option, and where it came from */
 
     struct parser *parser; /* this module's own */
 };
@@ -62,8 +67,8 @@ struct options {
  * way wherever they would contradict a flag. */
 int options_parse_srun(struct options *options, int argc, char **argv, struct error *err);
 
-/* sbatch takes two calls, since the command line names the script. After the first, `flags` has
- * what the command line gave, and `job->process->command` is the script's path, or "". */
+/* sbatch takes two calls, since the command line names the script. After the first, the
+ * results are those of an empty script, and `job->process->command` is its path as typed, or "". */
 int options_parse_sbatch(struct options *options, int argc, char **argv, struct error *err);
 int options_read_script(struct options *options, const char *script, size_t length,
                         struct error *err);
@@ -80,3 +85,5 @@ void options_free(struct options *options);
 
 /* USR1, SIGUSR1, usr1 or 10. */
 int signal_parse(const char *text, uint32_t *number, struct error *err);
+/* What --nodelist takes: a host list, or if the text has a '/', a file of them. */
+int hosts_parse(struct arena *arena, const char *text, const char **list, struct error *err);

@@ -1,0 +1,90 @@
+/* The options, and the draft that their parsers fill. */
+#pragma once
+
+#include "options/options.h"
+
+typedef VEC(DeviceAsk *) device_asks;
+
+/* One component of a job, while its options are applied. */
+struct draft {
+    /* Each component has its own. */
+    struct {
+        Part part;
+        device_asks gres, gpus[4]; /* the latter by DeviceAsk.Per */
+        const char *het_groups;
+        bool fewest_nodes;
+    } own;
+    /* Each of srun's commands has its own, and starts from the one before. */
+    struct {
+        Process process;
+        StepSpec step;
+        uint32_t unpropagated; /* a bit for each RLIMIT_* that is not passed on */
+        bool exports_little;   /* --export leaves out variables that a login would set */
+    } run;
+    /* The whole job has one. */
+    JobSpec job;
+    struct command_flags flags;
+
+    enum option_command command; /* 0 in an update, where no file may be read */
+    struct arena *arena;
+    struct warnings *warnings;
+    seconds now;
+    /* Slurm's sbatch leaves some values for the controller to refuse, and then exits with 1. */
+    bool refused_late;
+};
+
+/* Stores the value in `field`, a member of the draft. `value` is NULL if there was none, and
+ * outlives the draft. */
+typedef int value_parser(struct draft *draft, void *field, const char *value, struct error *err);
+
+struct option {
+    const char *name;
+    char letter;
+    enum option_command commands;
+    const char *argument; /* NULL if it takes none, and all in brackets if it may be left out */
+    value_parser *parse;
+    size_t field;
+    /* The variables that stand for it, split by blanks. Of those that are set, the last holds. */
+    const char *sbatch_variables, *srun_variables;
+    const char *help; /* for one that is not honoured: the reason */
+};
+
+enum support {
+    HONOURED,
+    HELD_ONLY, /* parsed, and listed in JobSpec.unsupported */
+    WARNED,
+    REFUSED,
+};
+
+struct section {
+    const char *title;
+    enum support support;
+    const struct option *options;
+    size_t count;
+};
+
+extern const struct section sections[];
+extern const size_t section_count;
+
+#define option_each(option, section)                                                               \
+    for (const struct section *(section) = sections; (section) < sections + section_count;         \
+         (section)++)                                                                              \
+        for (const struct option *(option) = (section)->options;                                   \
+             (option) < (section)->options + (section)->count; (option)++)
+
+/* By its exact name, or NULL. */
+const struct option *option_named(enum option_command command, const char *name);
+/* As a user may type it: by an old name, or any beginning that only one option has. */
+const struct option *option_find(enum option_command command, const char *typed, struct error *err);
+const struct option *option_find_letter(enum option_command command, char letter,
+                                        struct error *err);
+enum support option_support(const struct option *option);
+
+static inline bool option_needs_value(const struct option *option)
+{
+    const char *argument = option->argument;
+    return argument && !(*argument == '[' && argument[strlen(argument) - 1] == ']');
+}
+
+/* A name, a path or a remark: any text is a valid value. */
+bool option_takes_any_text(const struct option *option);
