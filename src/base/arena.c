@@ -89,6 +89,13 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     return text;
 }
 
+char *arena_take(struct arena *arena, struct buf *text)
+{
+    char *copy = arena_strndup(arena, text->length ? text->data : "", text->length);
+    buf_free(text);
+    return copy;
+}
+
 static void free_blocks(struct arena_block *block)
 {
     while (block) {

@@ -3,7 +3,7 @@
 
 #include <stdarg.h>
 
-#include "base/mem.h"
+#include "base/buf.h"
 
 struct arena {
     struct arena_block *blocks; /* newest first */
@@ -21,6 +21,9 @@ NEVER_NULL char *arena_strdup(struct arena *arena, const char *text);
 NEVER_NULL char *arena_strndup(struct arena *arena, const char *text, size_t length);
 NEVER_NULL PRINTF(2, 3) char *arena_printf(struct arena *arena, const char *format, ...);
 NEVER_NULL PRINTF(2, 0) char *arena_vprintf(struct arena *arena, const char *format, va_list args);
+
+/* Moves a buffer's text into the arena, and frees the buffer. */
+NEVER_NULL char *arena_take(struct arena *arena, struct buf *text);
 
 /* Frees every allocation, and keeps one block for the next ones. */
 void arena_reset(struct arena *arena);

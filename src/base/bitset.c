@@ -119,6 +119,13 @@ void bitset_format(const struct bitset *set, struct buf *out)
     }
 }
 
+const char *bitset_text(const struct bitset *set, struct arena *arena)
+{
+    struct buf text = {0};
+    bitset_format(set, &text);
+    return arena_take(arena, &text);
+}
+
 bool bitset_parse(struct bitset *set, const char *text, size_t limit)
 {
     while (*text) {

@@ -1,7 +1,7 @@
 /* A set of small numbers that grows as needed. Zeroed is empty. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/arena.h"
 
 struct bitset {
     uint64_t *words;
@@ -39,4 +39,5 @@ size_t bitset_next(const struct bitset *set, size_t from);
 /* The text form is a list of ranges, "0-3,8". Parsing adds to the set, and fails on anything else
  * or on a member that is not below `limit`. */
 void bitset_format(const struct bitset *set, struct buf *out);
+NEVER_NULL const char *bitset_text(const struct bitset *set, struct arena *arena);
 bool bitset_parse(struct bitset *set, const char *text, size_t limit);

@@ -33,15 +33,12 @@ NodeGrant *grant_to_record(const struct grant *grant, const struct cluster *clus
                            struct arena *arena)
 {
     const struct node *node = cluster->nodes.at[grant->node];
-    struct buf cpu_ids = {0};
-    bitset_format(&grant->cpu_ids, &cpu_ids);
-
     NodeGrant *record = MESSAGE_NEW(arena, node_grant);
     record->node = node->name;
     record->part = grant->part;
     record->tasks = grant->tasks;
     record->cpu_milli = grant->cpu_milli;
-    record->cpu_ids = arena_strdup(arena, buf_text(&cpu_ids));
+    record->cpu_ids = bitset_text(&grant->cpu_ids, arena);
     record->memory_mib = grant->memory_mib;
     record->tmp_mib = grant->tmp_mib;
     vec_each (share, &grant->devices) {
@@ -53,7 +50,6 @@ NodeGrant *grant_to_record(const struct grant *grant, const struct cluster *clus
         given->milli = share->milli;
         MESSAGE_APPEND(arena, record, devices, given);
     }
-    buf_free(&cpu_ids);
     return record;
 }
 
@@ -97,8 +93,7 @@ void allocation_total(const struct allocation *allocation, uint32_t part,
 
     struct buf nodelist = {0};
     hostlist_compress(&nodelist, names, totals->nodes);
-    totals->nodelist = arena_strdup(arena, buf_text(&nodelist));
-    buf_free(&nodelist);
+    totals->nodelist = arena_take(arena, &nodelist);
     if (allocation->partitions.at[part])
         totals->partitions = allocation->partitions.at[part]->name;
 }

@@ -10,6 +10,9 @@ typedef uint32_t job_id;
 /* The step number of a batch script. */
 #define STEP_SCRIPT UINT32_MAX
 
+/* The QOS of a job that names none. */
+#define QOS_DEFAULT "normal"
+
 /* Who submitted a job. There is one for each user, group and account, shared by their jobs. */
 struct owner {
     uid_t uid;

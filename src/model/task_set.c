@@ -178,3 +178,23 @@ void task_set_remove(struct task_set *set, uint32_t task)
             vec_insert(&set->ranges, index + 1, above);
     }
 }
+
+static void keep_if(struct task_set *set, const struct task_set *other, bool is_member)
+{
+    struct task_set kept = {0};
+    task_each (task, set)
+        if (task_set_has(other, task) == is_member)
+            append(&kept, (struct task_range){task, task, 1});
+    task_set_free(set);
+    *set = kept;
+}
+
+void task_set_intersect(struct task_set *set, const struct task_set *other)
+{
+    keep_if(set, other, true);
+}
+
+void task_set_subtract(struct task_set *set, const struct task_set *other)
+{
+    keep_if(set, other, false);
+}

@@ -24,6 +24,10 @@ bool task_set_has(const struct task_set *set, uint32_t task);
 /* Does nothing if the task is not a member. */
 void task_set_remove(struct task_set *set, uint32_t task);
 
+/* These change `set`. */
+void task_set_intersect(struct task_set *set, const struct task_set *other);
+void task_set_subtract(struct task_set *set, const struct task_set *other);
+
 /* Visits the members in ascending order. `break` does not leave the loop. */
 #define task_each(task, set)                                                                       \
     vec_each (task##_range, &(set)->ranges)                                                        \

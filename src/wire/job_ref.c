@@ -28,8 +28,7 @@ static bool scan_tasks(const char **at, JobRef *ref, struct arena *arena)
     uint32_t throttle; /* squeue prints one, and its output is often fed back */
     bool valid = task_set_parse(&tasks, typed, JOB_ID_MOST, &throttle, &ignored) == 0;
     task_set_format(&tasks, &plain);
-    ref->tasks = arena_strdup(arena, buf_text(&plain));
-    buf_free(&plain);
+    ref->tasks = arena_take(arena, &plain);
     task_set_free(&tasks);
     return valid;
 }
