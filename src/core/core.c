@@ -1,0 +1,154 @@
+/* The core's own life, its timers, and the slices of work between events. */
+#include "core/state.h"
+
+#include "core/jobs.h"
+#include "core/nodes.h"
+#include "core/outbox.h"
+#include "core/partitions.h"
+#include "core/queue.h"
+#include "core/receipts.h"
+#include "core/run.h"
+#include "core/watch.h"
+
+/* Roughly what each costs in microseconds. */
+enum {
+    TIMER_COST = 1,
+    START_COST = 10,
+};
+
+static bool due_sooner(const struct heap_node *a, const struct heap_node *b)
+{
+    return CONTAINER_OF(a, struct timer, node)->due < CONTAINER_OF(b, struct timer, node)->due;
+}
+
+void timer_set(struct core *core, struct timer *timer, seconds due)
+{
+    timer->due = due;
+    if (due >= FOREVER)
+        heap_remove(&core->timers, &timer->node);
+    else
+        heap_place(&core->timers, &timer->node);
+}
+
+static struct timer *next_timer(const struct core *core)
+{
+    struct heap_node *top = heap_top(&core->timers);
+    return top ? CONTAINER_OF(top, struct timer, node) : NULL;
+}
+
+struct core *core_create(struct cluster *cluster, const struct core_options *options, seconds now)
+{
+    struct core *core = NEW(struct core);
+    core->options = *options;
+    core->cluster = cluster;
+    core->sched = sched_create(cluster);
+    core->timers.before = due_sooner;
+    counters__init(&core->counters);
+    core->counters.next_job_id = MAX(1U, cluster->settings.first_job_id);
+    core->counters.next_payload_id = 1;
+    core_set_time(core, now);
+    vec_each (node, &cluster->nodes)
+        vec_push(&core->hosts, host_create(core, *node));
+    return core;
+}
+
+struct cluster *core_dismantle(struct core *core)
+{
+    struct cluster *cluster = core->cluster;
+    watches_free(core);
+    jobs_free(core);
+    vec_each (host, &core->hosts)
+        host_destroy(core, *host);
+    receipts_free(core);
+    overrides_free(core);
+    outbox_destroy(core->outbox);
+    sched_destroy(core->sched);
+    vec_free(&core->hosts);
+    vec_free(&core->to_review);
+    heap_free(&core->timers);
+    arena_free(&core->scratch);
+    free(core->frozen);
+    free(core);
+    return cluster;
+}
+
+void core_destroy(struct core *core)
+{
+    if (core)
+        cluster_destroy(core_dismantle(core));
+}
+
+const struct cluster *core_cluster(const struct core *core)
+{
+    return core->cluster;
+}
+
+void core_freeze(struct core *core, const char *cause)
+{
+    free(core->frozen);
+    core->frozen = xstrdup(cause);
+}
+
+void core_set_time(struct core *core, seconds now)
+{
+    core->now = now;
+    sched_set_time(core->sched, now);
+}
+
+void core_settle(struct core *core)
+{
+    /* A review may end a job, and so call for more: a loop, since chains can be long. */
+    for (size_t i = 0; i < core->to_review.count; i++) {
+        arena_reset(&core->scratch);
+        struct entry *entry = job_find(core, core->to_review.at[i]);
+        if (entry)
+            queue_review(core, entry);
+    }
+    core->to_review.count = 0;
+    arena_reset(&core->scratch);
+}
+
+/* The timers of one second fire together, which `jobs_retired_until` relies on. */
+static bool fire_timers(struct core *core, int *budget)
+{
+    struct timer *timer;
+    for (seconds due = -1; (timer = next_timer(core)) && timer->due <= core->now;) {
+        if (*budget <= 0 && timer->due != due)
+            return true;
+        due = timer->due;
+        *budget -= TIMER_COST;
+        timer_set(core, timer, FOREVER);
+        timer->fire(core, timer);
+        core_settle(core);
+    }
+    return false;
+}
+
+bool core_work(struct core *core, int budget)
+{
+    if (core->frozen)
+        return false;
+    receipts_expire(core);
+    if (fire_timers(core, &budget))
+        return true;
+
+    while (budget > 0) {
+        struct decision decision;
+        enum sched_result result = sched_next(core->sched, &budget, &decision);
+        if (result != SCHED_START)
+            return result == SCHED_BUSY;
+        run_start(core, &decision);
+        core_settle(core);
+        budget -= START_COST;
+    }
+    return true;
+}
+
+seconds core_wakeup(const struct core *core)
+{
+    if (core->frozen)
+        return FOREVER;
+    const struct timer *timer = next_timer(core);
+    seconds planned = sched_wakeup(core->sched);
+    return timer ? MIN(timer->due, planned) : planned;
+}

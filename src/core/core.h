@@ -1,0 +1,109 @@
+/* The controller's mind: the life cycle of jobs, steps and nodes.
+ *
+ * It does no I/O, reads no clock and holds no globals. Its caller feeds it events, and collects an
+ * outbox: the changes to store, and the effects to carry out once those are durable. If they cannot
+ * be stored there is no undo: destroy the core, and restore a new one. */
+#pragma once
+
+#include "config/config.h"
+#include "model/change.pb-c.h"
+#include "model/job.h"
+#include "model/message.h"
+#include "wire/agent.pb-c.h"
+
+struct core;
+
+/* The caller's number for one connection, of a client or of an agent. Never 0, and never reused. */
+typedef uint64_t peer_id;
+
+struct core_options {
+    uid_t controller_uid; /* an administrator, like root */
+    bool trust_every_host, emulated;
+    uint64_t incarnation, epoch;
+    /* The key that opens a step on a node. Optional. */
+    ProtobufCBinaryData (*step_key)(void *context, const char *node, const StepKey *step,
+                                    struct arena *arena);
+    void *context;
+};
+
+/* Takes the cluster. */
+NEVER_NULL struct core *core_create(struct cluster *cluster, const struct core_options *options,
+                                    seconds now);
+void core_destroy(struct core *core);
+/* Destroys all but the cluster, and hands that back. */
+NEVER_NULL struct cluster *core_dismantle(struct core *core);
+const struct cluster *core_cluster(const struct core *core);
+
+/* ---- Starting up ---- */
+
+/* Give the stored state in any number of batches: counters and entries first, then jobs by
+ * ascending id, then the steps that run. Nothing of a batch is borrowed. */
+void core_restore(struct core *core, const Batch *batch);
+/* A job, or a task of that array, ended badly and is now only history. */
+void core_restore_failure(struct core *core, job_id id);
+void core_restore_done(struct core *core);
+
+/* From now on, answer questions and refuse changes with this cause. */
+void core_freeze(struct core *core, const char *cause);
+
+/* ---- Events ---- */
+
+/* The time of the events that follow. */
+void core_set_time(struct core *core, seconds now);
+
+struct origin {
+    peer_id client;
+    const Caller *caller;
+    const char *host; /* whose agent vouches for the caller; NULL on the controller's own socket */
+};
+
+/* Each request gets one final reply, at once or later. A client has one request at a time. */
+void core_request(struct core *core, const struct origin *origin, const Request *request);
+/* `hung_up` if the client itself is known to be gone, and not just the way to it. */
+void core_client_left(struct core *core, peer_id client, bool hung_up);
+
+/* A host that is no node is welcomed as a login host, and its other reports are ignored. */
+void core_hello(struct core *core, peer_id link, const char *host, const char *address,
+                const Hello *hello);
+void core_heartbeat(struct core *core, const char *host, const NodeStatus *status);
+void core_step_ended(struct core *core, const char *host, const StepResult *result);
+void core_link_lost(struct core *core, peer_id link, const char *host);
+
+/* Answers EFFECT_READ_CONFIG with what config_load() gave, and takes the cluster. Returns whether
+ * it is now in force. `client` may be 0. */
+bool core_reconfigure(struct core *core, peer_id client, struct cluster *cluster,
+                      const struct findings *findings);
+
+/* Fires timers and starts jobs, for about `budget` microseconds. True if there is more to do. */
+bool core_work(struct core *core, int budget);
+/* When core_work() is next needed if no event comes, or FOREVER. */
+seconds core_wakeup(const struct core *core);
+
+/* ---- Results ---- */
+
+enum effect_kind {
+    EFFECT_REPLY,        /* `message` is a Reply */
+    EFFECT_ORDER,        /* an Order */
+    EFFECT_READ_HISTORY, /* a ListHistory, for the store to answer */
+    EFFECT_READ_CONFIG,  /* none: see core_reconfigure() */
+    EFFECT_DROP_LINK,    /* none: close it, so that the agent dials again and says Hello */
+};
+
+struct effect {
+    enum effect_kind kind;
+    peer_id peer;
+    ProtobufCBinaryData message; /* packed */
+    uint64_t payload;            /* if not 0, the stored payload to put in the message */
+};
+
+/* It borrows nothing from the core, and may be handed to another thread. */
+struct outbox {
+    struct arena arena;
+    Batch *batch; /* NULL if nothing changed */
+    VEC(struct effect) effects;
+    string_vec log; /* what an administrator would want to know */
+};
+
+/* Everything since the last call, or NULL if there is nothing. */
+struct outbox *core_collect(struct core *core);
+void outbox_destroy(struct outbox *outbox);

@@ -1,0 +1,214 @@
+#include "core/describe.h"
+
+#include <assert.h>
+
+#include "base/text.h"
+#include "core/jobs.h"
+
+void describe_allocation(const struct core *core, const struct job *job, uint32_t parts,
+                         JobRecord *record, struct arena *arena)
+{
+    for (uint32_t part = 0; part < parts; part++) {
+        PartTotals *totals = MESSAGE_NEW(arena, part_totals);
+        sched_estimate(core->sched, job, part, arena, totals);
+        if (job->allocation)
+            allocation_total(job->allocation, part, core->cluster, arena, totals);
+        MESSAGE_APPEND(arena, record, parts, totals);
+    }
+}
+
+static void describe_member(const struct entry *entry, JobRecord *record, struct arena *arena)
+{
+    record->array_id = entry->member->array->id;
+    record->array_throttle = entry->member->array->throttle;
+    if (job_is_bundle(entry)) {
+        struct buf tasks = {0};
+        task_set_format(&entry->member->tasks, &tasks);
+        record->array_tasks = arena_take(arena, &tasks);
+    } else {
+        record->array_task = entry->array_task;
+    }
+}
+
+static void describe_run(const struct run *run, JobRecord *record)
+{
+    record->completing = job_state_is_final(record->state);
+    record->reason_detail = run->failure ? run->failure : "";
+    record->exit_code = run->exit_code;
+    record->exit_signal = run->exit_signal;
+    record->derived_exit_code = run->derived_exit_code;
+    record->derived_exit_signal = run->derived_exit_signal;
+    record->cancelled_by_user = run->cancelled_by_user;
+    record->cancelled_by = run->cancelled_by;
+    record->script_running = run->script_running;
+    record->script_state = run->script_state;
+    if (job_state_is_final(run->script_state))
+        record->script_usage = (Usage *)&run->script_usage;
+    record->next_step = run->next_step;
+    record->hold_on_requeue = run->hold_on_requeue;
+    record->requeue_follows = run->requeue_follows;
+}
+
+static void describe_wait(const struct entry *entry, const struct outlook *outlook,
+                          JobRecord *record, struct arena *arena)
+{
+    if (entry->reason == REASON__NONE) {
+        record->reason = outlook->reason;
+        record->reason_detail = outlook->detail;
+        record->start_time = outlook->start_time;
+    } else if (entry->reason == REASON__BEGIN_TIME) {
+        record->start_time = entry->spec->begin;
+    }
+    if (!record->time_limit)
+        record->time_limit = outlook->time_limit;
+    if (entry->dependency) {
+        struct buf text = {0};
+        dependency_format(entry->dependency, &text);
+        record->dependency = arena_take(arena, &text);
+    }
+}
+
+static JobRecord *describe_unfinished(struct core *core, const struct entry *entry,
+                                      struct arena *arena)
+{
+    const struct job *job = &entry->job;
+    struct outlook outlook = sched_outlook(core->sched, job, arena);
+    JobRecord *record = MESSAGE_NEW(arena, job_record);
+    record->id = job->id;
+    record->attempt = entry->attempt;
+    record->uid = job->owner->uid;
+    record->gid = job->owner->gid;
+    record->user = job->owner->user;
+    record->account = job->owner->account;
+    record->name = entry->spec->name;
+    record->state = entry->state;
+    record->reason = entry->reason;
+    record->hold = entry->hold;
+    record->priority = entry->hold ? 0 : outlook.priority;
+    record->submit_time = job->submit_time;
+    record->eligible_time = job->eligible_time;
+    record->start_time = job->start_time;
+    record->time_limit = job->time_limit;
+    record->payload = entry->payload;
+    describe_allocation(core, job, entry->spec->parts, record, arena);
+    if (entry->member)
+        describe_member(entry, record, arena);
+    if (entry->run)
+        describe_run(entry->run, record);
+    else
+        describe_wait(entry, &outlook, record, arena);
+    return record;
+}
+
+JobRecord *describe_job(struct core *core, const struct entry *entry, unsigned details,
+                        struct arena *arena)
+{
+    const struct ending *ending = entry->ending;
+    JobRecord *record = ending ? MESSAGE_UNPACK(arena, job_record, ending->packed, ending->length)
+                               : describe_unfinished(core, entry, arena);
+    assert(record);
+    if (details & WITH_SPEC)
+        record->spec = (ProtobufCBinaryData){entry->spec->length, entry->spec->packed};
+    if (!(details & WITH_GRANTS))
+        record->n_grants = 0;
+    else if (entry->job.allocation)
+        vec_each (grant, &entry->job.allocation->grants)
+            MESSAGE_APPEND(arena, record, grants, grant_to_record(grant, core->cluster, arena));
+    return record;
+}
+
+static DeviceInfo *describe_device(const struct device *device, uint64_t used, struct arena *arena)
+{
+    DeviceInfo *info = MESSAGE_NEW(arena, device_info);
+    info->kind = device->kind;
+    info->type = device->type;
+    info->number = device->number;
+    info->is_pool = device->is_pool;
+    info->milli = device->milli;
+    info->used_milli = used;
+    info->shards = device->shards;
+    info->file = device->file;
+    info->cores = bitset_text(&device->cores, arena);
+    return info;
+}
+
+NodeInfo *describe_node(struct core *core, struct host *host, struct arena *arena)
+{
+    const struct node *node = host->node;
+    struct node_use use = sched_node_use(core->sched, node->index);
+    NodeInfo *info = MESSAGE_NEW(arena, node_info);
+    info->record = host->record;
+    info->status = host->status;
+    info->hostname = node->hostname;
+    info->cpus = node->cpus;
+    info->boards = node->boards;
+    info->sockets = node->sockets;
+    info->cores_per_socket = node->cores_per_socket;
+    info->threads_per_core = node->threads_per_core;
+    info->memory_mib = node->memory_mib;
+    info->reserved_memory_mib = node->reserved_memory_mib;
+    info->tmp_mib = node->tmp_mib;
+    info->weight = node->weight;
+    info->n_features = node->features.count;
+    info->features = node->features.at;
+    for (size_t i = 0; i < node->devices.count; i++)
+        MESSAGE_APPEND(arena, info, devices,
+                       describe_device(&node->devices.at[i], use.device_milli[i], arena));
+    info->used_cpu_milli = use.cpu_milli;
+    info->used_memory_mib = use.memory_mib;
+    info->jobs = use.jobs;
+    info->responding = host->link != 0;
+    info->last_busy_time = host->jobs.count ? core->now : host->last_busy;
+    info->completing = host->stale.count > 0;
+    vec_each (entry, &host->jobs)
+        info->completing |= !job_is_running(*entry);
+    return info;
+}
+
+static const char *joined(const string_vec *words, struct arena *arena)
+{
+    struct buf text = {0};
+    text_join(&text, words->at, words->count, ",");
+    return arena_take(arena, &text);
+}
+
+PartitionInfo *describe_partition(const struct core *core, const struct partition *partition,
+                                  struct arena *arena)
+{
+    PartitionInfo *info = MESSAGE_NEW(arena, partition_info);
+    info->name = partition->name;
+    bitset_each (node, &partition->nodes)
+        MESSAGE_APPEND(arena, info, nodes, node);
+    info->state = partition_state_name(partition->state);
+    info->is_default = partition == core->cluster->default_partition;
+    info->hidden = partition->hidden;
+    info->root_only = partition->root_only;
+    info->disable_root_jobs = partition->disable_root_jobs;
+    info->exclusive_user = partition->exclusive_user;
+    info->least_loaded_first = partition->least_loaded_first;
+    info->oversubscribe = partition->oversubscribe;
+    info->default_time = partition->default_time;
+    info->max_time = partition->max_time;
+    info->grace_time = partition->grace_time;
+    info->min_nodes = partition->min_nodes;
+    info->max_nodes = partition->max_nodes;
+    info->max_cpus_per_node = partition->max_cpus_per_node;
+    info->priority_tier = partition->priority_tier;
+    info->priority_job_factor = partition->priority_job_factor;
+    info->default_memory_per = partition->default_memory.per;
+    info->default_memory_mib = partition->default_memory.mib;
+    info->max_memory_per = partition->max_memory.per;
+    info->max_memory_mib = partition->max_memory.mib;
+    info->default_memory_per_gpu_mib = partition->default_memory_per_gpu_mib;
+    info->default_cpus_per_gpu = partition->default_cpus_per_gpu;
+    info->allow_accounts = joined(&partition->accounts.allowed, arena);
+    info->deny_accounts = joined(&partition->accounts.denied, arena);
+    info->allow_groups = joined(&partition->groups.allowed, arena);
+    info->allow_qos = joined(&partition->qos_list.allowed, arena);
+    info->deny_qos = joined(&partition->qos_list.denied, arena);
+    info->submit_hosts = joined(&partition->submit_hosts.allowed, arena);
+    info->qos = partition->qos;
+    info->preempt_mode = partition->preempt_mode;
+    info->billing_weights = partition->billing_weights;
+    return info;
+}

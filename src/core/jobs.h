@@ -1,0 +1,56 @@
+/* The table of jobs, and the things that they share: specs and owners. */
+#pragma once
+
+#include "core/state.h"
+
+/* A new spec has one reference. */
+NEVER_NULL struct spec *spec_create(const JobSpec *message);
+/* NULL if the bytes are no JobSpec. Leaves the unpacked form in `*message`. */
+struct spec *spec_from_bytes(ProtobufCBinaryData packed, struct arena *arena, JobSpec **message);
+NEVER_NULL JobSpec *spec_unpack(const struct spec *spec, struct arena *arena);
+void spec_release(struct spec *spec);
+/* The last moment at which the job could start and meet its deadline, or FOREVER. */
+seconds spec_latest_start(const JobSpec *spec);
+
+NEVER_NULL const struct owner *owner_intern(struct core *core, uid_t uid, gid_t gid,
+                                            const char *user, const char *account);
+
+/* Adds a waiting job with no ticket. Takes a reference to the spec. Ids must ascend. */
+NEVER_NULL struct entry *job_add(struct core *core, job_id id, struct spec *spec,
+                                 const struct owner *owner);
+/* Uses up `count` ids, and returns the first. */
+job_id job_ids_take(struct core *core, uint32_t count);
+/* Turns a finished job into history. */
+void job_retire(struct core *core, struct entry *entry);
+void jobs_free(struct core *core);
+
+/* The job that has this id for itself or for one of its parts, or NULL. */
+struct entry *job_find(const struct core *core, job_id id);
+/* The index of the first slot whose id is `id` or more. */
+size_t job_slot(const struct core *core, job_id id);
+
+/* ERR_DENIED unless the caller is the job's owner. */
+int job_check_owner(const struct core *core, const struct call *call, const struct entry *entry,
+                    struct error *err);
+/* The same, but an operator passes too. */
+int job_check_access(const struct core *core, const struct call *call, const struct entry *entry,
+                     struct error *err);
+int job_refuse_access(const struct entry *entry, struct error *err);
+/* The refusal that clients recognise. */
+#define fail_no_such_job(err) fail(err, ERR_NOT_FOUND, "Invalid job id specified")
+
+static inline bool job_is_waiting(const struct entry *entry)
+{
+    return entry->state == JOB_STATE__PENDING;
+}
+
+/* It runs, and is not being stopped. */
+static inline bool job_is_running(const struct entry *entry)
+{
+    return entry->state == JOB_STATE__RUNNING;
+}
+
+static inline bool job_is_bundle(const struct entry *entry)
+{
+    return entry->member && entry->member->tasks.ranges.count;
+}

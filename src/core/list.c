@@ -1,0 +1,118 @@
+#include "core/list.h"
+
+#include "core/describe.h"
+#include "core/jobs.h"
+#include "core/outbox.h"
+#include "core/select.h"
+#include "wire/job_filter.h"
+
+/* A page is a millisecond or two of work, so that other requests are served between pages. */
+enum {
+    PAGE_BUDGET = 32000,
+    SKIP_COST = 1,
+    RECORD_COST = 16,
+    BYTES_PER_COST = 128,
+};
+
+int handle_ping(struct core *core, struct call *call, UNUSED struct error *err)
+{
+    call->reply->cluster = settings_of(core)->cluster_name;
+    call->reply->now = core->now;
+    return 0;
+}
+
+/* Adds the job to the reply if it matches, and returns the cost. */
+static size_t offer(struct core *core, struct call *call, const struct job_matcher *matcher,
+                    const struct entry *entry)
+{
+    const ListJobs *list = call->request->list_jobs;
+    struct arena *arena = &core->scratch;
+    if (!entry || !select_may_match(matcher, entry))
+        return SKIP_COST;
+    JobRecord *record =
+        describe_job(core, entry, WITH_SPEC | (list->details ? WITH_GRANTS : 0), arena);
+    if (!job_matches(matcher, record, arena))
+        return RECORD_COST;
+
+    if (!list->details)
+        record->spec = (ProtobufCBinaryData){0};
+    record->payload = 0;
+    MESSAGE_APPEND(arena, call->reply, jobs, record);
+    size_t items = 1 + record->n_grants;
+    for (size_t i = 0; list->steps && entry->run && i < entry->run->steps.count; i++, items++)
+        MESSAGE_APPEND(arena, call->reply, steps, entry->run->steps.at[i]->record);
+    return items * RECORD_COST + record->spec.len / BYTES_PER_COST;
+}
+
+static void list_page(struct core *core, struct call *call, const struct job_matcher *matcher,
+                      const struct slot *slots, size_t count)
+{
+    size_t spent = 0, i = 0;
+    for (; i < count && spent < PAGE_BUDGET; i++)
+        spent += offer(core, call, matcher, slots[i].entry);
+    call->reply->next_page = i < count ? slots[i].id : 0;
+}
+
+int handle_list_jobs(struct core *core, struct call *call, struct error *err)
+{
+    const ListJobs *list = call->request->list_jobs;
+    job_id from = (job_id)MIN(list->page, (uint64_t)UINT32_MAX);
+    struct job_matcher matcher;
+    int result = job_matcher_init(&matcher, list->filter, err);
+    if (result == 0 && matcher.filter->n_refs) {
+        slot_vec named = {0};
+        for (size_t i = 0; i < matcher.filter->n_refs; i++)
+            select_named(core, matcher.filter->refs[i], from, &named);
+        select_sort(&named);
+        list_page(core, call, &matcher, named.at, named.count);
+        vec_free(&named);
+    } else if (result == 0 && core->slots.count) {
+        size_t first = job_slot(core, from);
+        list_page(core, call, &matcher, core->slots.at + first, core->slots.count - first);
+    }
+    job_matcher_free(&matcher);
+    return result < 0 ? -1 : handle_ping(core, call, err);
+}
+
+int handle_list_history(struct core *core, struct call *call, UNUSED struct error *err)
+{
+    outbox_effect(core, EFFECT_READ_HISTORY, call->origin->client, call->request->list_history, 0);
+    call->deferred = true;
+    return 0;
+}
+
+int handle_list_nodes(struct core *core, struct call *call, struct error *err)
+{
+    struct arena *arena = &core->scratch;
+    vec_each (host, &core->hosts)
+        MESSAGE_APPEND(arena, call->reply, nodes, describe_node(core, *host, arena));
+    vec_each (partition, &core->cluster->partitions)
+        MESSAGE_APPEND(arena, call->reply, partitions, describe_partition(core, *partition, arena));
+    return handle_ping(core, call, err);
+}
+
+int handle_list_settings(struct core *core, struct call *call, struct error *err)
+{
+    vec_each (text, &core->cluster->settings_text) {
+        Assignment *setting = MESSAGE_NEW(&core->scratch, assignment);
+        setting->key = text->key;
+        setting->value = text->value;
+        MESSAGE_APPEND(&core->scratch, call->reply, settings, setting);
+    }
+    return handle_ping(core, call, err);
+}
+
+int handle_read_payload(struct core *core, struct call *call, struct error *err)
+{
+    const struct entry *entry = job_find(core, call->request->read_payload->job);
+    if (!entry)
+        return fail_no_such_job(err);
+    /* An environment holds secrets, so being an operator is not enough. */
+    if (call->role != ROLE_ADMIN && entry->job.owner->uid != call->origin->caller->uid)
+        return job_refuse_access(entry, err);
+    if (!entry->payload)
+        return fail(err, ERR_STATE, "job %u has no batch script", entry->job.id);
+    outbox_effect(core, EFFECT_REPLY, call->origin->client, call->reply, entry->payload);
+    call->deferred = true;
+    return 0;
+}

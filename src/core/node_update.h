@@ -1,0 +1,6 @@
+/* `scontrol update` of nodes: draining them, taking them down, and bringing them back. */
+#pragma once
+
+#include "core/state.h"
+
+int handle_update_nodes(struct core *core, struct call *call, struct error *err);

@@ -1,0 +1,146 @@
+#include "core/nodes.h"
+
+#include "core/finish.h"
+#include "core/orders.h"
+#include "core/outbox.h"
+#include "core/run.h"
+#include "core/step.h"
+
+bool step_key_equal(const StepKey *a, const StepKey *b)
+{
+    return a->job == b->job && a->attempt == b->attempt && a->step == b->step;
+}
+
+/* The new copies may borrow from the old, so those are freed last. */
+static void rewrite(struct host *host, const NodeRecord *record, const NodeStatus *status)
+{
+    struct arena old = host->arena;
+    host->arena = (struct arena){0};
+    host->record = message_copy(&host->arena, record);
+    host->status = status ? message_copy(&host->arena, status) : NULL;
+    arena_free(&old);
+}
+
+void host_refresh(struct core *core, struct host *host)
+{
+    sched_set_usable(core->sched, host->node->index,
+                     host->link && !host->record->drain && !host->record->down &&
+                         !host->stale.count);
+}
+
+void host_set_record(struct core *core, struct host *host, const NodeRecord *draft)
+{
+    rewrite(host, draft, host->status);
+    host_refresh(core, host);
+    host_changed(core, host);
+}
+
+void host_set_status(struct host *host, const NodeStatus *status)
+{
+    if (status)
+        rewrite(host, host->record, status);
+}
+
+void host_list_steps(const struct core *core, const struct host *host, key_vec *keys)
+{
+    vec_each (entry, &host->jobs) {
+        const struct run *run = (*entry)->run;
+        if (run->script_running && run_first_host(core, *entry) == host)
+            vec_push(keys, run_script_key(*entry));
+        vec_each (step, &run->steps)
+            if (step_pending_on(*step, host) >= 0)
+                vec_push(keys, *(*step)->record->key);
+    }
+}
+
+void host_add_stale(struct core *core, struct host *host, StepKey key)
+{
+    vec_push(&host->stale, key);
+    order_kill_stale(core, host, key);
+    host_refresh(core, host);
+}
+
+void host_drop_stale(struct core *core, struct host *host, const StepKey *key)
+{
+    for (size_t i = host->stale.count; i--;)
+        if (step_key_equal(&host->stale.at[i], key))
+            vec_remove(&host->stale, i);
+    host_refresh(core, host);
+}
+
+void host_lose_jobs(struct core *core, struct host *host)
+{
+    key_vec keys = {0};
+    if (host->link)
+        host_list_steps(core, host, &keys);
+    vec_each (key, &keys)
+        host_add_stale(core, host, *key);
+    vec_free(&keys);
+
+    /* A job that concludes leaves the list, and only itself. */
+    for (size_t i = host->jobs.count; i--;)
+        finish_node_lost(core, host->jobs.at[i], host);
+}
+
+static void on_silence(struct core *core, struct timer *timer)
+{
+    struct host *host = CONTAINER_OF(timer, struct host, silence);
+    NodeRecord draft = *host->record;
+    if (!draft.down) {
+        outbox_log(core, "node %s is not responding, and is marked down", draft.name);
+        draft.down = draft.down_for_silence = true;
+        if (!draft.drain) {
+            draft.reason = "Not responding";
+            draft.reason_user = "berthd";
+            draft.reason_time = core->now;
+        }
+    }
+    /* Its agent may be alive and only cut off. Whatever it says next must start with a Hello. */
+    outbox_effect(core, EFFECT_DROP_LINK, host->link, NULL, 0);
+    host->link = 0;
+    host_set_record(core, host, &draft);
+    host_lose_jobs(core, host);
+}
+
+void host_heard(struct core *core, struct host *host)
+{
+    seconds timeout = settings_of(core)->node_timeout;
+    timer_set(core, &host->silence, timeout ? core->now + timeout + 1 : FOREVER);
+}
+
+struct host *host_create(struct core *core, const struct node *node)
+{
+    NodeRecord record = NODE_RECORD__INIT;
+    record.name = node->name;
+    record.drain = node->start == NODE_STARTS_DRAINED;
+    record.down = node->start == NODE_STARTS_DOWN;
+    if (record.drain || record.down) {
+        record.reason = node->start_reason;
+        record.reason_user = "berthd";
+        record.reason_time = core->now;
+    }
+
+    struct host *host = NEW(struct host);
+    host->node = node;
+    host->last_busy = core->now;
+    host->silence.fire = on_silence;
+    rewrite(host, &record, NULL);
+    host_heard(core, host);
+    return host;
+}
+
+void host_destroy(struct core *core, struct host *host)
+{
+    timer_set(core, &host->silence, FOREVER);
+    link_remove(&host->changed);
+    vec_free(&host->jobs);
+    vec_free(&host->stale);
+    arena_free(&host->arena);
+    free(host);
+}
+
+struct host *host_find(const struct core *core, const char *name)
+{
+    const struct node *node = cluster_find_node(core->cluster, name);
+    return node ? core->hosts.at[node->index] : NULL;
+}

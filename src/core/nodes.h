@@ -1,0 +1,29 @@
+/* Whether each node is up. */
+#pragma once
+
+#include "core/state.h"
+
+/* Its silence counts from now. */
+NEVER_NULL struct host *host_create(struct core *core, const struct node *node);
+void host_destroy(struct core *core, struct host *host);
+struct host *host_find(const struct core *core, const char *name);
+
+/* Replace the host's record or status with a copy. A draft is a shallow copy of the present one. */
+void host_set_record(struct core *core, struct host *host, const NodeRecord *draft);
+void host_set_status(struct host *host, const NodeStatus *status);
+/* Tells the scheduler whether jobs may start there. */
+void host_refresh(struct core *core, struct host *host);
+/* Restarts the count of its silence. */
+void host_heard(struct core *core, struct host *host);
+
+/* Gives up on everything that runs there. If the agent is connected, it is told to kill it. */
+void host_lose_jobs(struct core *core, struct host *host);
+
+/* Stale steps keep a node from new jobs until they are reported gone. */
+void host_add_stale(struct core *core, struct host *host, StepKey key);
+void host_drop_stale(struct core *core, struct host *host, const StepKey *key);
+
+/* The script and the steps that should be running on the node. */
+typedef VEC(StepKey) key_vec;
+void host_list_steps(const struct core *core, const struct host *host, key_vec *keys);
+bool step_key_equal(const StepKey *a, const StepKey *b);

@@ -1,0 +1,78 @@
+#include "core/orders.h"
+
+#include "core/describe.h"
+#include "core/outbox.h"
+
+enum {
+    HEARTBEATS_IN_TIMEOUT = 4,
+    LONGEST_HEARTBEAT = 30,
+};
+
+#define ORDER(which, ...)                                                                          \
+    (&(Order){.base = PROTOBUF_C_MESSAGE_INIT(&order__descriptor),                                 \
+              .body_case = ORDER__BODY_##which,                                                    \
+              __VA_ARGS__})
+
+void order_launch(struct core *core, const struct host *host, Launch *launch, uint64_t payload)
+{
+    outbox_effect(core, EFFECT_ORDER, host->link, ORDER(LAUNCH, .launch = launch), payload);
+}
+
+static void terminate(struct core *core, const struct host *host, StepKey key, const char *why,
+                      bool at_once)
+{
+    Terminate order = TERMINATE__INIT;
+    order.key = &key;
+    order.why = why;
+    order.at_once = at_once;
+    outbox_effect(core, EFFECT_ORDER, host->link, ORDER(TERMINATE, .terminate = &order), 0);
+}
+
+void order_terminate(struct core *core, const struct host *host, StepKey key, const char *why)
+{
+    terminate(core, host, key, why, false);
+}
+
+void order_kill_stale(struct core *core, const struct host *host, StepKey key)
+{
+    terminate(core, host, key, "DUE TO NODE FAILURE", true);
+}
+
+void order_signal(struct core *core, const struct host *host, StepKey key, uint32_t signal,
+                  bool shell_only)
+{
+    Signal order = SIGNAL__INIT;
+    order.key = &key;
+    order.signal = signal;
+    order.shell_only = shell_only;
+    outbox_effect(core, EFFECT_ORDER, host->link, ORDER(SIGNAL, .signal = &order), 0);
+}
+
+void order_retime(struct core *core, const struct host *host, StepKey key, seconds time_left)
+{
+    Retime order = RETIME__INIT;
+    order.key = &key;
+    order.time_left = time_left;
+    outbox_effect(core, EFFECT_ORDER, host->link, ORDER(RETIME, .retime = &order), 0);
+}
+
+void order_forget(struct core *core, const struct host *host, StepKey key)
+{
+    outbox_effect(core, EFFECT_ORDER, host->link, ORDER(FORGET, .forget = &key), 0);
+}
+
+void order_welcome(struct core *core, peer_id link, struct host *host)
+{
+    const struct settings *settings = settings_of(core);
+    seconds interval =
+        settings->node_timeout ? settings->node_timeout / HEARTBEATS_IN_TIMEOUT : LONGEST_HEARTBEAT;
+    Welcome welcome = WELCOME__INIT;
+    welcome.cluster = settings->cluster_name;
+    welcome.incarnation = core->options.incarnation;
+    welcome.epoch = core->options.epoch;
+    welcome.node = host ? describe_node(core, host, &core->scratch) : NULL;
+    welcome.emulated = core->options.emulated;
+    welcome.kill_wait = settings->kill_wait;
+    welcome.heartbeat_interval = MAX(MIN(interval, (seconds)LONGEST_HEARTBEAT), (seconds)1);
+    outbox_effect(core, EFFECT_ORDER, link, ORDER(WELCOME, .welcome = &welcome), 0);
+}

@@ -1,0 +1,14 @@
+/* Orders to agents. One for a node with no link is dropped: its next Hello brings it again. */
+#pragma once
+
+#include "core/state.h"
+
+void order_launch(struct core *core, const struct host *host, Launch *launch, uint64_t payload);
+void order_terminate(struct core *core, const struct host *host, StepKey key, const char *why);
+void order_kill_stale(struct core *core, const struct host *host, StepKey key);
+void order_signal(struct core *core, const struct host *host, StepKey key, uint32_t signal,
+                  bool shell_only);
+void order_retime(struct core *core, const struct host *host, StepKey key, seconds time_left);
+void order_forget(struct core *core, const struct host *host, StepKey key);
+/* `host` is NULL for a login host. */
+void order_welcome(struct core *core, peer_id link, struct host *host);

@@ -1,0 +1,107 @@
+#include "core/partitions.h"
+
+#include "base/text.h"
+#include "core/outbox.h"
+#include "core/reconfigure.h"
+
+struct override {
+    UpdatePartition *update; /* the latest value of each key */
+    struct arena arena;
+};
+
+static void override_destroy(struct override *override)
+{
+    if (override)
+        arena_free(&override->arena);
+    free(override);
+}
+
+static bool assigns(const UpdatePartition *update, const char *key)
+{
+    for (size_t i = 0; i < update->n_assignments; i++)
+        if (text_equal_nocase(update->assignments[i]->key, key))
+            return true;
+    return false;
+}
+
+static const UpdatePartition *remember(struct core *core, const UpdatePartition *update)
+{
+    struct override *old = map_get_text(&core->overrides, update->name);
+    UpdatePartition merged = UPDATE_PARTITION__INIT;
+    merged.name = update->name;
+    for (size_t i = 0; old && i < old->update->n_assignments; i++)
+        if (!assigns(update, old->update->assignments[i]->key))
+            MESSAGE_APPEND(&core->scratch, &merged, assignments, old->update->assignments[i]);
+    for (size_t i = 0; i < update->n_assignments; i++)
+        MESSAGE_APPEND(&core->scratch, &merged, assignments, update->assignments[i]);
+
+    struct override *override = NEW(struct override);
+    override->update = message_copy(&override->arena, &merged);
+    map_put_text(&core->overrides, override->update->name, override);
+    override_destroy(old);
+    return override->update;
+}
+
+static int assign_all(struct core *core, const UpdatePartition *update, bool check_only,
+                      struct warnings *warnings, struct error *err)
+{
+    struct partition *partition = cluster_find_partition(core->cluster, update->name);
+    if (!partition)
+        return fail(err, ERR_INVALID, "Invalid partition name specified: there is no %s",
+                    update->name);
+    for (size_t i = 0; i < update->n_assignments; i++)
+        if (config_update_partition(core->cluster, partition, update->assignments[i]->key,
+                                    update->assignments[i]->value, check_only, warnings, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* The scheduler is made anew, since it may assume that its cluster never changes. */
+static int assign_between_schedulers(struct core *core, const UpdatePartition *update,
+                                     struct error *err)
+{
+    struct move *move = move_begin(core);
+    int result = assign_all(core, update, false, NULL, err);
+    move_finish(core, move, core->cluster);
+    return result;
+}
+
+int handle_update_partition(struct core *core, struct call *call, struct error *err)
+{
+    const UpdatePartition *update = call->request->update_partition;
+    if (!update->n_assignments)
+        return fail(err, ERR_INVALID, "No changes specified");
+    if (assign_all(core, update, true, &call->warnings, err) < 0 ||
+        assign_between_schedulers(core, update, err) < 0)
+        return -1;
+    outbox_put_entry(core, OVERRIDE_FAMILY, update->name, remember(core, update));
+    outbox_log(core, "%s updated partition %s", call->origin->caller->user, update->name);
+    return 0;
+}
+
+void override_restore(struct core *core, const Entry *stored)
+{
+    const UpdatePartition *update =
+        MESSAGE_UNPACK(&core->scratch, update_partition, stored->value.data, stored->value.len);
+    struct error err;
+    if (!update)
+        return;
+    remember(core, update);
+    if (assign_between_schedulers(core, update, &err) < 0)
+        outbox_log(core, "an earlier update of partition %s no longer applies: %s", update->name,
+                   err.message);
+}
+
+void overrides_drop(struct core *core)
+{
+    map_each (known, &core->overrides)
+        outbox_put_entry(core, OVERRIDE_FAMILY, known->key, NULL);
+    overrides_free(core);
+}
+
+void overrides_free(struct core *core)
+{
+    map_each (known, &core->overrides)
+        override_destroy(known->value);
+    map_free(&core->overrides);
+}

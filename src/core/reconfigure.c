@@ -1,0 +1,190 @@
+#include "core/reconfigure.h"
+
+#include <assert.h>
+
+#include "base/text.h"
+#include "core/describe.h"
+#include "core/jobs.h"
+#include "core/nodes.h"
+#include "core/orders.h"
+#include "core/outbox.h"
+#include "core/partitions.h"
+#include "core/run.h"
+
+/* The allocations of running jobs, by name, in the order of the table of jobs. */
+struct move {
+    struct arena arena;
+    VEC(JobRecord *) records;
+};
+
+struct move *move_begin(struct core *core)
+{
+    struct move *move = NEW(struct move);
+    vec_each (slot, &core->slots) {
+        struct entry *entry = slot->entry;
+        if (!entry || entry->ending)
+            continue;
+        if (entry->run) {
+            const JobRecord *record = describe_job(core, entry, WITH_GRANTS, &move->arena);
+            vec_push(&move->records, message_copy(&move->arena, record));
+            run_vacate(core, entry);
+        }
+        sched_dequeue(core->sched, &entry->job);
+        sched_forget(core->sched, &entry->job);
+    }
+    sched_destroy(core->sched);
+    core->sched = NULL;
+    return move;
+}
+
+/* A State=DRAIN or DOWN that is new in the files takes effect. An old one may have been undone. */
+static void follow_start_state(struct core *core, struct host *host, const struct node *old)
+{
+    const struct node *node = host->node;
+    if (node->start == old->start || node->start == NODE_STARTS_UP)
+        return;
+    NodeRecord draft = *host->record;
+    draft.drain = true; /* not down, which would end its jobs */
+    draft.reason = node->start_reason;
+    draft.reason_user = "berthd";
+    draft.reason_time = core->now;
+    host_set_record(core, host, &draft);
+}
+
+static void move_hosts(struct core *core, const struct cluster *old_cluster)
+{
+    __typeof__(core->hosts) old_hosts = core->hosts;
+    memset(&core->hosts, 0, sizeof core->hosts);
+    vec_each (node, &core->cluster->nodes) {
+        const struct node *old = cluster_find_node(old_cluster, (*node)->name);
+        struct host *host = old ? old_hosts.at[old->index] : host_create(core, *node);
+        host->node = *node;
+        vec_push(&core->hosts, host);
+        if (old) {
+            old_hosts.at[old->index] = NULL;
+            follow_start_state(core, host, old);
+        }
+        host_refresh(core, host);
+    }
+    vec_each (host, &old_hosts) {
+        if (*host) {
+            outbox_effect(core, EFFECT_DROP_LINK, (*host)->link, NULL, 0);
+            host_destroy(core, *host);
+        }
+    }
+    vec_free(&old_hosts);
+}
+
+static void move_jobs(struct core *core, struct move *move)
+{
+    struct arena arena = {0};
+    size_t running = 0;
+    vec_each (slot, &core->slots) {
+        struct entry *entry = slot->entry;
+        if (!entry || entry->ending)
+            continue;
+        sched_adopt(core->sched, &entry->job, spec_unpack(entry->spec, &arena));
+        arena_reset(&arena);
+        if (entry->run) {
+            struct error err;
+            assert(running < move->records.count);
+            struct allocation *allocation =
+                allocation_from_record(move->records.at[running++], core->cluster, &err);
+            assert(allocation);
+            run_occupy(core, entry, allocation);
+        } else {
+            vec_push(&core->to_review, entry->job.id);
+        }
+    }
+    arena_free(&arena);
+}
+
+void move_finish(struct core *core, struct move *move, struct cluster *cluster)
+{
+    struct cluster *old = core->cluster;
+    core->cluster = cluster;
+    core->sched = sched_create(cluster);
+    sched_set_time(core->sched, core->now);
+    move_hosts(core, old);
+    move_jobs(core, move);
+    if (old != cluster)
+        cluster_destroy(old);
+    vec_free(&move->records);
+    arena_free(&move->arena);
+    free(move);
+}
+
+/* ---- scontrol reconfigure ---- */
+
+int handle_reconfigure(struct core *core, struct call *call, UNUSED struct error *err)
+{
+    outbox_effect(core, EFFECT_READ_CONFIG, call->origin->client, NULL, 0);
+    call->deferred = true;
+    return 0;
+}
+
+static int check_jobs_survive(struct core *core, const struct cluster *cluster, struct error *err)
+{
+    vec_each (slot, &core->slots) {
+        if (!slot->entry || !slot->entry->run)
+            continue;
+        const JobRecord *record = describe_job(core, slot->entry, WITH_GRANTS, &core->scratch);
+        struct allocation *allocation = allocation_from_record(record, cluster, err);
+        if (!allocation)
+            return fail_within(err, "job %u is running, so drain its nodes first", slot->id);
+        allocation_destroy(allocation);
+        arena_reset(&core->scratch);
+    }
+    return 0;
+}
+
+static int check_usable(struct core *core, const struct cluster *cluster,
+                        const struct findings *findings, struct error *err)
+{
+    if (core->frozen)
+        return fail(err, ERR_STORAGE, "%s", core->frozen);
+    if (cluster)
+        return check_jobs_survive(core, cluster, err);
+
+    struct buf errors = {0};
+    vec_each (finding, &findings->errors) {
+        buf_separate(&errors, "; ");
+        finding_format(finding, &errors);
+    }
+    error_set(err, ERR_INVALID, "%s", buf_text(&errors));
+    buf_free(&errors);
+    return -1;
+}
+
+bool core_reconfigure(struct core *core, peer_id client, struct cluster *cluster,
+                      const struct findings *findings)
+{
+    struct error err;
+    if (check_usable(core, cluster, findings, &err) < 0) {
+        error_prefix(&err, "the old configuration stays in force");
+        outbox_log(core, "%s", err.message);
+        outbox_refuse(core, client, &err);
+        cluster_destroy(cluster);
+        core_settle(core);
+        return false;
+    }
+
+    move_finish(core, move_begin(core), cluster);
+    overrides_drop(core);
+    vec_each (host, &core->hosts) {
+        order_welcome(core, (*host)->link, *host);
+        if (heap_holds(&(*host)->silence.node) || (*host)->link)
+            host_heard(core, *host);
+    }
+    outbox_log(core, "the configuration was read again");
+
+    Reply reply = REPLY__INIT;
+    vec_each (finding, &findings->warnings) {
+        struct buf line = {0};
+        finding_format(finding, &line);
+        MESSAGE_APPEND(&core->scratch, &reply, warnings, arena_take(&core->scratch, &line));
+    }
+    outbox_effect(core, EFFECT_REPLY, client, &reply, 0);
+    core_settle(core);
+    return true;
+}

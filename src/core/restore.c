@@ -1,0 +1,203 @@
+/* Rebuilding the core from stored records, under a configuration that may have changed. */
+#include "base/text.h"
+#include "core/array.h"
+#include "core/depend.h"
+#include "core/finish.h"
+#include "core/jobs.h"
+#include "core/nodes.h"
+#include "core/outbox.h"
+#include "core/partitions.h"
+#include "core/receipts.h"
+#include "core/run.h"
+#include "core/step.h"
+#include "core/watch.h"
+
+static void restore_node(struct core *core, const NodeRecord *record)
+{
+    struct host *host = host_find(core, record->name);
+    if (!host)
+        return;
+    /* As in Slurm, a node that the files drain or mark down is so again at each start. */
+    NodeRecord draft = *record;
+    if (host->node->start != NODE_STARTS_UP && !draft.drain && !draft.down) {
+        draft.drain = true;
+        draft.reason = host->record->reason;
+        draft.reason_user = host->record->reason_user;
+        draft.reason_time = host->record->reason_time;
+    }
+    host_set_record(core, host, &draft);
+    link_remove(&host->changed);
+}
+
+/* The tasks of an array were stored with a copy each, and share one again. */
+static struct spec *share_spec(struct core *core, const JobRecord *record, struct spec *spec)
+{
+    const struct array *array = record->array_id ? array_find(core, record->array_id) : NULL;
+    struct spec *known =
+        array ? LIST_FIRST_ITEM(&array->all, struct member, all)->entry->spec : NULL;
+    if (!known || known->length != spec->length ||
+        memcmp(known->packed, spec->packed, spec->length) != 0)
+        return spec;
+    spec_release(spec);
+    known->references++;
+    return known;
+}
+
+static void restore_member(struct core *core, struct entry *entry, const JobRecord *record)
+{
+    struct task_set tasks = {0};
+    struct error ignored;
+    if (*record->array_tasks)
+        task_set_parse(&tasks, record->array_tasks, JOB_ID_MOST, NULL, &ignored);
+    entry->array_task = record->array_task;
+    array_join(core, entry, record->array_id, &tasks);
+    if (!record->end_time || entry->member->array->members == 1)
+        entry->member->array->throttle = record->array_throttle;
+}
+
+static void restore_run(struct run *run, const JobRecord *record)
+{
+    run->script_running = record->script_running;
+    run->script_state = record->script_state;
+    run->requeue_follows = record->requeue_follows;
+    run->hold_on_requeue = record->hold_on_requeue;
+    run->cancelled_by_user = record->cancelled_by_user;
+    run->cancelled_by = record->cancelled_by;
+    run->exit_code = record->exit_code;
+    run->exit_signal = record->exit_signal;
+    run->derived_exit_code = record->derived_exit_code;
+    run->derived_exit_signal = record->derived_exit_signal;
+    run->next_step = record->next_step;
+    run->failure = *record->reason_detail ? xstrdup(record->reason_detail) : NULL;
+    if (record->script_usage)
+        usage_add(&run->script_usage, record->script_usage);
+}
+
+/* Whatever it left on nodes that still exist is stale, and is killed when they say Hello. */
+static void restore_homeless(struct core *core, struct entry *entry, JobRecord *record,
+                             const JobSpec *spec, const struct error *err)
+{
+    outbox_log(core, "job %u cannot go on: %s", record->id, err->message);
+    if (record->state == JOB_STATE__RUNNING) {
+        record->state = entry->state = JOB_STATE__NODE_FAIL;
+        record->reason = entry->reason = REASON__NODE_DOWN;
+        record->reason_detail = err->message;
+        record->requeue_follows = spec->requeue == JOB_SPEC__REQUEUE__YES;
+    }
+    if (record->script_running)
+        record->script_state = JOB_STATE__CANCELLED;
+    record->script_running = false;
+    finish_conclude(core, entry, record);
+}
+
+static void restore_unfinished(struct core *core, struct entry *entry, JobRecord *record,
+                               const JobSpec *spec)
+{
+    bool waits = job_is_waiting(entry);
+    entry->job.time_limit = waits ? spec->time_limit : record->time_limit;
+    sched_adopt(core->sched, &entry->job, spec);
+    if (spec->form != JOB_SPEC__FORM__BATCH)
+        watch_expect_client(core, entry);
+    if (waits) {
+        entry->job.start_time = 0;
+        depend_set(core, entry, record->dependency);
+        return;
+    }
+
+    struct error err;
+    struct allocation *allocation = allocation_from_record(record, core->cluster, &err);
+    if (!allocation) {
+        restore_homeless(core, entry, record, spec, &err);
+        return;
+    }
+    run_create(core, entry, allocation);
+    restore_run(entry->run, record);
+}
+
+static void restore_job(struct core *core, const JobRecord *stored)
+{
+    JobRecord record = *stored;
+    JobSpec *message;
+    struct spec *spec = spec_from_bytes(record.spec, &core->scratch, &message);
+    if (!spec) {
+        outbox_log(core, "the stored description of job %u is damaged, and is left out", record.id);
+        return;
+    }
+    const struct owner *owner =
+        owner_intern(core, record.uid, record.gid, record.user, record.account);
+    struct entry *entry = job_add(core, record.id, share_spec(core, &record, spec), owner);
+    entry->job.submit_time = record.submit_time;
+    entry->job.eligible_time = record.eligible_time;
+    entry->job.start_time = record.start_time;
+    entry->payload = record.payload;
+    entry->attempt = record.attempt;
+    entry->state = record.state;
+    entry->reason = record.reason;
+    entry->hold = record.hold;
+    if (record.array_id)
+        restore_member(core, entry, &record);
+    if (record.end_time)
+        finish_keep_record(core, entry, &record, PHASE_WAITING);
+    else
+        restore_unfinished(core, entry, &record, message);
+}
+
+static void restore_step(struct core *core, const StepRecord *record)
+{
+    struct entry *entry = record->key ? job_find(core, record->key->job) : NULL;
+    if (!entry || !entry->run || entry->attempt != record->key->attempt) {
+        /* Its job lost its nodes. */
+        Batch *batch = batch_of(core);
+        StepRecord *ended = message_copy(&core->outbox->arena, record);
+        ended->state = JOB_STATE__NODE_FAIL;
+        ended->end_time = core->now;
+        MESSAGE_APPEND(&core->outbox->arena, batch, steps, ended);
+        outbox_release_payload(core, record->payload);
+        return;
+    }
+    struct step *step = step_create(entry, record);
+    bitset_parse(&step->unreported, record->unreported, record->n_grants);
+    step->was_stopped = record->state != JOB_STATE__RUNNING;
+    watch_expect_client(core, entry);
+}
+
+void core_restore(struct core *core, const Batch *batch)
+{
+    if (batch->counters) {
+        core->counters.next_job_id = MAX(core->counters.next_job_id, batch->counters->next_job_id);
+        core->counters.next_payload_id = batch->counters->next_payload_id;
+        core->counters.jobs_retired_until = batch->counters->jobs_retired_until;
+        core->counters.receipts_expired_until = batch->counters->receipts_expired_until;
+        core->sequence = batch->sequence;
+    }
+    for (size_t i = 0; i < batch->n_entries; i++)
+        if (text_equal(batch->entries[i]->family, OVERRIDE_FAMILY))
+            override_restore(core, batch->entries[i]);
+    for (size_t i = 0; i < batch->n_nodes; i++)
+        restore_node(core, batch->nodes[i]);
+    for (size_t i = 0; i < batch->n_receipts; i++)
+        receipt_restore(core, batch->receipts[i]);
+    for (size_t i = 0; i < batch->n_jobs; i++) {
+        restore_job(core, batch->jobs[i]);
+        arena_reset(&core->scratch);
+    }
+    for (size_t i = 0; i < batch->n_steps; i++)
+        restore_step(core, batch->steps[i]);
+}
+
+void core_restore_failure(struct core *core, job_id id)
+{
+    bitset_add(&core->failed, id);
+}
+
+void core_restore_done(struct core *core)
+{
+    vec_each (slot, &core->slots) {
+        if (slot->entry && job_is_waiting(slot->entry)) {
+            /* It may wait for a job of a higher id, which was not there when it was restored. */
+            depend_watch_targets(core, slot->entry);
+            vec_push(&core->to_review, slot->id);
+        }
+    }
+    core_settle(core);
+}

@@ -1,0 +1,163 @@
+#include "core/run.h"
+
+#include "base/sizes.h"
+#include "core/array.h"
+#include "core/describe.h"
+#include "core/jobs.h"
+#include "core/orders.h"
+#include "core/outbox.h"
+#include "core/step.h"
+#include "core/watch.h"
+
+/* Shepherds enforce the time limit. The core steps in this much later, for a job that has none. */
+enum {
+    TIME_LIMIT_SLACK = 5
+};
+
+static seconds kill_time(const struct core *core, const struct entry *entry)
+{
+    seconds time = entry->job.start_time + entry->job.time_limit;
+    return MIN(time + settings_of(core)->over_time_limit, FOREVER);
+}
+
+seconds run_time_left(const struct core *core, const struct entry *entry)
+{
+    seconds time = kill_time(core, entry);
+    return time == FOREVER ? FOREVER : MAX(time - core->now, (seconds)1);
+}
+
+static void watch_time_limit(struct core *core, struct entry *entry)
+{
+    timer_set(core, &entry->timer,
+              job_is_running(entry) ? kill_time(core, entry) + TIME_LIMIT_SLACK : FOREVER);
+}
+
+void run_occupy(struct core *core, struct entry *entry, struct allocation *allocation)
+{
+    entry->job.allocation = allocation;
+    sched_occupy(core->sched, &entry->job);
+    vec_each (grant, &allocation->grants) {
+        struct host *host = core->hosts.at[grant->node];
+        /* Two parts of a job may share a node. */
+        if (!host->jobs.count || vec_last(&host->jobs) != entry)
+            vec_push(&host->jobs, entry);
+    }
+}
+
+void run_vacate(struct core *core, struct entry *entry)
+{
+    if (!entry->job.allocation)
+        return;
+    sched_release(core->sched, &entry->job);
+    vec_each (grant, &entry->job.allocation->grants) {
+        struct host *host = core->hosts.at[grant->node];
+        host->last_busy = core->now;
+        for (size_t i = host->jobs.count; i--;)
+            if (host->jobs.at[i] == entry)
+                vec_remove(&host->jobs, i);
+    }
+    allocation_destroy(entry->job.allocation);
+    entry->job.allocation = NULL;
+}
+
+void run_create(struct core *core, struct entry *entry, struct allocation *allocation)
+{
+    entry->run = NEW(struct run);
+    usage__init(&entry->run->script_usage);
+    run_occupy(core, entry, allocation);
+    array_note_move(core, entry, PHASE_WAITING, PHASE_RUNNING);
+    watch_time_limit(core, entry);
+}
+
+void run_destroy(struct core *core, struct entry *entry)
+{
+    run_vacate(core, entry);
+    vec_each (step, &entry->run->steps)
+        step_destroy(*step);
+    vec_free(&entry->run->steps);
+    free(entry->run->failure);
+    free(entry->run);
+    entry->run = NULL;
+}
+
+struct host *run_first_host(const struct core *core, const struct entry *entry)
+{
+    return core->hosts.at[entry->job.allocation->grants.at[0].node];
+}
+
+StepKey run_script_key(const struct entry *entry)
+{
+    StepKey key = STEP_KEY__INIT;
+    key.job = entry->job.id;
+    key.attempt = entry->attempt;
+    key.step = STEP_SCRIPT;
+    return key;
+}
+
+Launch *run_prepare_launch(struct core *core, struct entry *entry)
+{
+    struct arena *arena = &core->scratch;
+    Launch *launch = MESSAGE_NEW(arena, launch);
+    launch->job = describe_job(core, entry, WITH_SPEC, arena);
+    launch->time_left = run_time_left(core, entry);
+    for (uint32_t part = 0; part < entry->spec->parts; part++) {
+        Layout *layout = MESSAGE_NEW(arena, layout);
+        layout->nodelist = launch->job->parts[part]->nodelist;
+        MESSAGE_APPEND(arena, launch, job_layouts, layout);
+    }
+    vec_each (grant, &entry->job.allocation->grants) {
+        Layout *layout = launch->job_layouts[grant->part];
+        MESSAGE_APPEND(arena, layout, tasks, grant->tasks);
+        MESSAGE_APPEND(arena, layout, cpus, DIV_CEIL(grant->cpu_milli, MILLI));
+    }
+    return launch;
+}
+
+void run_launch_script(struct core *core, struct entry *entry)
+{
+    StepKey key = run_script_key(entry);
+    Launch *launch = run_prepare_launch(core, entry);
+    launch->key = &key;
+    launch->job_grant =
+        grant_to_record(&entry->job.allocation->grants.at[0], core->cluster, &core->scratch);
+    order_launch(core, run_first_host(core, entry), launch, entry->payload);
+}
+
+void run_start(struct core *core, const struct decision *decision)
+{
+    struct entry *entry = CONTAINER_OF(decision->job, struct entry, job);
+    if (job_is_bundle(entry))
+        entry = array_split_task(core, entry, entry->member->tasks.ranges.at[0].first);
+    sched_dequeue(core->sched, &entry->job);
+
+    entry->state = JOB_STATE__RUNNING;
+    entry->job.start_time = core->now;
+    entry->job.time_limit = decision->time_limit;
+    if (entry->spec->deadline)
+        entry->job.time_limit =
+            MIN(entry->job.time_limit, MAX(entry->spec->deadline - core->now, (seconds)1));
+    run_create(core, entry, decision->allocation);
+
+    if (entry->spec->form == JOB_SPEC__FORM__BATCH) {
+        entry->run->script_running = true;
+        entry->run->script_state = JOB_STATE__RUNNING;
+        run_launch_script(core, entry);
+    } else {
+        watch_expect_client(core, entry);
+    }
+    job_changed(core, entry);
+    watch_job_moved(core, entry);
+}
+
+void run_set_time_limit(struct core *core, struct entry *entry, seconds limit)
+{
+    entry->job.time_limit = limit;
+    sched_retime(core->sched, &entry->job);
+    watch_time_limit(core, entry);
+    if (entry->run->script_running)
+        order_retime(core, run_first_host(core, entry), run_script_key(entry),
+                     run_time_left(core, entry));
+    vec_each (step, &entry->run->steps)
+        step_retime(core, *step);
+    job_changed(core, entry);
+}

@@ -1,0 +1,27 @@
+/* A job's attempt while it holds resources: starting it, and what its nodes are told. */
+#pragma once
+
+#include "core/state.h"
+
+void run_start(struct core *core, const struct decision *decision);
+
+/* Makes the entry hold the allocation, which it takes: a start, or a restored one. */
+void run_create(struct core *core, struct entry *entry, struct allocation *allocation);
+/* Frees the resources, and any steps that are left. */
+void run_destroy(struct core *core, struct entry *entry);
+/* The two halves of moving a running job to another configuration. */
+void run_vacate(struct core *core, struct entry *entry);
+void run_occupy(struct core *core, struct entry *entry, struct allocation *allocation);
+
+/* The node of the batch script. */
+struct host *run_first_host(const struct core *core, const struct entry *entry);
+StepKey run_script_key(const struct entry *entry);
+
+/* The part of a Launch that is the same for the script and for every step, in the scratch arena.
+ * The caller adds the key, the job's grant on the node, and the step. */
+NEVER_NULL Launch *run_prepare_launch(struct core *core, struct entry *entry);
+void run_launch_script(struct core *core, struct entry *entry);
+
+/* Until the job's processes are stopped, OverTimeLimit included. */
+seconds run_time_left(const struct core *core, const struct entry *entry);
+void run_set_time_limit(struct core *core, struct entry *entry, seconds limit);

@@ -1,0 +1,164 @@
+/* What the core holds. Only core/ includes this. */
+#pragma once
+
+#include "base/heap.h"
+#include "base/list.h"
+#include "core/core.h"
+#include "model/dependency.h"
+#include "model/states.h"
+#include "model/task_set.h"
+#include "sched/sched.h"
+
+struct timer {
+    struct heap_node node;
+    seconds due;
+    void (*fire)(struct core *core, struct timer *timer);
+};
+
+/* A JobSpec, kept packed and shared by an array's tasks, beside the few fields that are hot. */
+struct spec {
+    uint32_t references, parts, length;
+    JobSpec__Form form;
+    seconds begin, latest_start, deadline;
+    const char *name;
+    uint8_t packed[];
+};
+
+/* A job that waits, runs, or ended within MinJobAge. The waiting tasks of an array share one
+ * entry, a bundle, and each gets its own when it starts or is changed. */
+struct entry {
+    struct job job;
+    struct spec *spec;
+    uint64_t payload;
+    uint32_t attempt, array_task;
+    JobState state;
+    JobRecord__Hold hold;
+    Reason reason; /* while it waits: what keeps it from the scheduler's queue, if anything */
+    struct member *member;         /* if it belongs to an array */
+    struct dependency *dependency; /* what is still unmet */
+    struct run *run;               /* from its start until its last process is gone */
+    struct ending *ending;         /* after that */
+    struct timer timer;
+    struct link changed;
+};
+
+struct run {
+    bool script_running, requeue_follows, cancelled_by_user;
+    JobRecord__Hold hold_on_requeue;
+    JobState script_state;
+    uid_t cancelled_by;
+    uint32_t exit_code, exit_signal, derived_exit_code, derived_exit_signal, next_step;
+    seconds ended_at; /* the latest end that a node has reported, by its own clock */
+    Usage script_usage;
+    char *failure;
+    VEC(struct step *) steps; /* those that still run */
+};
+
+/* All that is left of a finished job is its last record, packed, without the spec. */
+struct ending {
+    seconds time;
+    size_t length;
+    uint8_t packed[];
+};
+
+struct array {
+    job_id id;
+    uint32_t throttle, members, unfinished, waiting, running; /* the counts are of entries */
+    struct list all, queued; /* of members; `queued` has those that wait */
+    struct map singles;      /* task id to entry */
+    VEC(struct entry *) bundles;
+    struct bitset failed; /* task ids */
+};
+
+struct member {
+    struct array *array;
+    struct entry *entry;
+    struct task_set tasks; /* empty unless this is a bundle */
+    struct link all, queued;
+};
+
+struct step {
+    struct entry *entry;
+    StepRecord *record;
+    struct bitset unreported; /* indices into the record's grants */
+    seconds ended_at;         /* the latest of the nodes that have reported */
+    bool was_stopped;         /* an order to stop reached some of its tasks */
+    struct arena arena;
+    struct link changed;
+};
+
+/* A node's live state. It outlasts changes of configuration. */
+struct host {
+    const struct node *node;
+    NodeRecord *record;
+    NodeStatus *status;
+    struct arena arena; /* for those two */
+    peer_id link;       /* 0 while its agent is not connected */
+    seconds last_busy;
+    VEC(struct entry *) jobs;
+    VEC(StepKey) stale; /* steps that run there and should not */
+    struct timer silence;
+    struct link changed;
+};
+
+struct slot {
+    job_id id;
+    struct entry *entry; /* NULL once it is retired */
+};
+
+struct core {
+    struct core_options options;
+    struct cluster *cluster;
+    struct sched *sched;
+    seconds now;
+    char *frozen;
+    Counters counters;
+    uint64_t sequence;
+
+    VEC(struct slot) slots; /* by ascending id */
+    size_t retired_slots, unfinished_jobs;
+    struct map arrays, owners;
+    struct bitset failed; /* ids of retired jobs and arrays that did not complete */
+    VEC(job_id) to_review;
+
+    VEC(struct host *) hosts; /* by node index */
+    struct map watches;       /* job or array id to struct watch */
+    struct map waiters;       /* client to struct waiter */
+    struct map receipts;
+    struct list receipts_by_age;
+    struct map overrides; /* partition name to struct override */
+    struct heap timers;
+
+    struct outbox *outbox;
+    struct list changed_jobs, changed_steps, changed_hosts;
+    struct arena scratch; /* until the end of the event */
+};
+
+enum role {
+    /* Root or the controller's user, as told by a host that is not in AdminHosts. It may ask
+     * questions, and act on its own jobs that run on that host. */
+    ROLE_UNVOUCHED,
+    ROLE_USER,
+    ROLE_OPERATOR,
+    ROLE_ADMIN,
+};
+
+/* A request being served. A handler fills `reply`, or returns -1 having changed nothing. */
+struct call {
+    const struct origin *origin;
+    const Request *request;
+    enum role role;
+    Reply *reply;
+    struct warnings warnings;
+    bool deferred; /* the reply comes later */
+};
+
+static inline const struct settings *settings_of(const struct core *core)
+{
+    return &core->cluster->settings;
+}
+
+/* Sets, moves, or with FOREVER stops the timer. */
+void timer_set(struct core *core, struct timer *timer, seconds due);
+/* Ends an event: does the work that it put off, and empties the scratch arena. */
+void core_settle(struct core *core);

@@ -1,0 +1,314 @@
+#include "core/step.h"
+
+#include "base/hostlist.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "core/finish.h"
+#include "core/jobs.h"
+#include "core/orders.h"
+#include "core/outbox.h"
+#include "core/request.h"
+#include "core/run.h"
+#include "core/step_place.h"
+#include "core/submit.h"
+#include "core/watch.h"
+
+/* How far a node's timer and the controller's clock may disagree about a time limit. */
+enum {
+    CLOCK_SLACK = 2
+};
+
+void usage_add(Usage *total, const Usage *part)
+{
+    total->user_cpu_us += part->user_cpu_us;
+    total->system_cpu_us += part->system_cpu_us;
+    total->max_rss_kib = MAX(total->max_rss_kib, part->max_rss_kib);
+    total->read_bytes += part->read_bytes;
+    total->written_bytes += part->written_bytes;
+}
+
+struct step *step_create(struct entry *entry, const StepRecord *record)
+{
+    struct step *step = NEW(struct step);
+    step->entry = entry;
+    step->record = message_copy(&step->arena, record);
+    if (!step->record->usage)
+        step->record->usage = MESSAGE_NEW(&step->arena, usage);
+    vec_push(&entry->run->steps, step);
+    return step;
+}
+
+void step_destroy(struct step *step)
+{
+    link_remove(&step->changed);
+    bitset_free(&step->unreported);
+    arena_free(&step->arena);
+    free(step);
+}
+
+struct step *step_find(const struct entry *entry, const StepKey *key)
+{
+    if (!entry->run || entry->attempt != key->attempt)
+        return NULL;
+    vec_each (step, &entry->run->steps)
+        if ((*step)->record->key->step == key->step)
+            return *step;
+    return NULL;
+}
+
+int step_pending_on(const struct step *step, const struct host *host)
+{
+    bitset_each (index, &step->unreported)
+        if (text_equal(step->record->grants[index]->node, host->node->name))
+            return (int)index;
+    return -1;
+}
+
+static struct host *host_of(const struct core *core, const NodeGrant *grant)
+{
+    return core->hosts.at[cluster_find_node(core->cluster, grant->node)->index];
+}
+
+/* ---- Orders ---- */
+
+seconds step_time_left(const struct core *core, const struct step *step)
+{
+    const StepRecord *record = step->record;
+    seconds left = run_time_left(core, step->entry);
+    if (record->spec->time_limit > 0 && record->spec->time_limit < FOREVER)
+        left = MIN(left, record->start_time + record->spec->time_limit - core->now);
+    return MAX(left, (seconds)1);
+}
+
+static Launch *prepare_launch(struct core *core, struct step *step)
+{
+    struct arena *arena = &core->scratch;
+    const StepRecord *record = step->record;
+    Launch *launch = run_prepare_launch(core, step->entry);
+    launch->key = record->key;
+    launch->step = record->spec;
+    launch->time_left = step_time_left(core, step);
+    launch->step_layout = MESSAGE_NEW(arena, layout);
+    launch->step_layout->nodelist = record->nodelist;
+    for (size_t i = 0; i < record->n_grants; i++) {
+        const NodeGrant *grant = record->grants[i];
+        MESSAGE_APPEND(arena, launch->step_layout, tasks, grant->tasks);
+        MESSAGE_APPEND(arena, launch->step_layout, cpus, DIV_CEIL(grant->cpu_milli, MILLI));
+    }
+    return launch;
+}
+
+static void send_launch(struct core *core, struct step *step, Launch *launch, uint32_t index)
+{
+    const struct host *host = host_of(core, step->record->grants[index]);
+    launch->node_index = index;
+    launch->step_grant = step->record->grants[index];
+    vec_each (grant, &step->entry->job.allocation->grants)
+        if (grant->node == host->node->index && grant->part == launch->step_grant->part)
+            launch->job_grant = grant_to_record(grant, core->cluster, &core->scratch);
+    order_launch(core, host, launch, step->record->payload);
+}
+
+void step_launch_on(struct core *core, struct step *step, uint32_t grant)
+{
+    send_launch(core, step, prepare_launch(core, step), grant);
+}
+
+void step_stop(struct core *core, struct step *step, JobState state, const char *why)
+{
+    StepRecord *record = step->record;
+    if (record->state != JOB_STATE__RUNNING)
+        return;
+    record->state = state;
+    bitset_each (index, &step->unreported)
+        order_terminate(core, host_of(core, record->grants[index]), *record->key, why);
+    step_changed(core, step);
+}
+
+void step_signal(struct core *core, struct step *step, uint32_t signal)
+{
+    const StepRecord *record = step->record;
+    bitset_each (index, &step->unreported)
+        order_signal(core, host_of(core, record->grants[index]), *record->key, signal, false);
+}
+
+void step_retime(struct core *core, struct step *step)
+{
+    const StepRecord *record = step->record;
+    bitset_each (index, &step->unreported)
+        order_retime(core, host_of(core, record->grants[index]), *record->key,
+                     step_time_left(core, step));
+}
+
+/* ---- Starting ---- */
+
+static StepStarted *describe_start(struct core *core, const struct step *step)
+{
+    struct arena *arena = &core->scratch;
+    const StepRecord *record = step->record;
+    StepStarted *started = MESSAGE_NEW(arena, step_started);
+    started->step = step->record;
+    for (size_t i = 0; i < record->n_grants; i++) {
+        const NodeRecord *node = host_of(core, record->grants[i])->record;
+        StepRoute *route = MESSAGE_NEW(arena, step_route);
+        route->node = node->name;
+        route->address = node->address;
+        route->port = node->port;
+        if (core->options.step_key)
+            route->key =
+                core->options.step_key(core->options.context, node->name, record->key, arena);
+        MESSAGE_APPEND(arena, started, routes, route);
+    }
+    return started;
+}
+
+static const char *nodelist_of(const StepRecord *record, struct arena *arena)
+{
+    const char **names = ARENA_ARRAY(arena, const char *, record->n_grants);
+    for (size_t i = 0; i < record->n_grants; i++)
+        names[i] = record->grants[i]->node;
+    struct buf text = {0};
+    hostlist_compress(&text, names, record->n_grants);
+    return arena_take(arena, &text);
+}
+
+static struct step *begin(struct core *core, struct entry *entry, StepRecord *record,
+                          const Payload *payload)
+{
+    StepKey key = run_script_key(entry);
+    key.step = entry->run->next_step++;
+    record->key = &key;
+    record->state = JOB_STATE__RUNNING;
+    record->start_time = core->now;
+    record->nodelist = nodelist_of(record, &core->scratch);
+    record->payload = outbox_put_payload(core, payload);
+
+    struct step *step = step_create(entry, record);
+    record->key = NULL;
+    Launch *launch = prepare_launch(core, step);
+    for (uint32_t i = 0; i < record->n_grants; i++) {
+        bitset_add(&step->unreported, i);
+        send_launch(core, step, launch, i);
+    }
+    step_changed(core, step);
+    job_changed(core, entry);
+    watch_expect_client(core, entry);
+    return step;
+}
+
+/* Sets `call->deferred`, and does no more, if the step has to wait. */
+static int try_start(struct core *core, struct call *call, struct error *err)
+{
+    const StartStep *request = call->request->start_step;
+    if (!request->spec || !request->spec->part || !request->spec->process || !request->payload)
+        return fail(err, ERR_INVALID, "the request describes no step");
+    struct entry *entry = job_find(core, request->job);
+    if (!entry)
+        return fail_no_such_job(err);
+    /* Not even an administrator: a step runs the caller's command as the job's owner. */
+    if (job_check_owner(core, call, entry, err) < 0 ||
+        submit_check_sizes(core, request->spec, request->payload, err) < 0)
+        return -1;
+    if (job_is_waiting(entry))
+        return fail(err, ERR_STATE, "Job is pending execution");
+    if (!job_is_running(entry))
+        return fail(err, ERR_FINISHED, "Job/step already completing or completed");
+
+    StepRecord record = STEP_RECORD__INIT;
+    record.spec = request->spec;
+    uint32_t part = request->spec->job_part + (request->job - entry->job.id);
+    if (step_place(core, entry, part, &record, err) < 0) {
+        call->deferred = err->code == ERR_BUSY && !request->spec->immediate;
+        return call->deferred ? 0 : -1;
+    }
+    call->reply->step_started = describe_start(core, begin(core, entry, &record, request->payload));
+    return 0;
+}
+
+int handle_start_step(struct core *core, struct call *call, struct error *err)
+{
+    if (try_start(core, call, err) < 0)
+        return -1;
+    if (call->deferred) {
+        call->reply->provisional = true;
+        outbox_effect(core, EFFECT_REPLY, call->origin->client, call->reply, 0);
+        watch_park(core, call, job_find(core, call->request->start_step->job));
+    }
+    return 0;
+}
+
+bool step_retry(struct core *core, const struct origin *origin, const Request *request)
+{
+    return request_serve(core, origin, request, try_start);
+}
+
+/* ---- Ending ---- */
+
+static void conclude(struct core *core, struct step *step)
+{
+    StepRecord *record = step->record;
+    struct run *run = step->entry->run;
+    /* An order to stop that came after the tasks had ended by themselves decides nothing. */
+    if (record->state == JOB_STATE__RUNNING ||
+        (record->state == JOB_STATE__CANCELLED && !step->was_stopped))
+        record->state =
+            record->exit_code || record->exit_signal ? JOB_STATE__FAILED : JOB_STATE__COMPLETED;
+    record->end_time = MAX(step->ended_at, record->start_time);
+    outbox_put_step(core, step);
+    outbox_release_payload(core, record->payload);
+
+    size_t index = 0;
+    while (run->steps.at[index] != step)
+        index++;
+    vec_remove(&run->steps, index);
+    finish_step_ended(core, step->entry, record);
+    step_destroy(step);
+}
+
+static void on_time_limit(struct core *core, struct step *step)
+{
+    if (run_time_left(core, step->entry) > CLOCK_SLACK) {
+        step_stop(core, step, JOB_STATE__TIMEOUT, "DUE TO TIME LIMIT");
+        return;
+    }
+    /* It is the job's limit. Say so now, before the script sees srun fail and exits by itself. */
+    step->was_stopped = true;
+    finish_job(core, step->entry, JOB_STATE__TIMEOUT, REASON__TIME_LIMIT);
+}
+
+void step_result(struct core *core, struct step *step, uint32_t grant, const StepResult *result)
+{
+    StepRecord *record = step->record;
+    JobState state = result_state(result);
+    bitset_remove(&step->unreported, grant);
+    record->exit_code = MAX(record->exit_code, result->exit_code);
+    record->exit_signal = MAX(record->exit_signal, result->exit_signal);
+    step->ended_at =
+        MAX(step->ended_at, result->end_time ? MIN(result->end_time, core->now) : core->now);
+    if (result->usage)
+        usage_add(record->usage, result->usage);
+    if (!*record->failure)
+        record->failure = arena_strdup(&step->arena, result->failure);
+    step->was_stopped |= result->cause != STEP_RESULT__CAUSE__EXITED;
+    step_changed(core, step);
+
+    bool kill_on_bad_exit = record->spec->kill_on_bad_exit || settings_of(core)->kill_on_bad_exit;
+    if (state == JOB_STATE__TIMEOUT)
+        on_time_limit(core, step);
+    else if (result->cause != STEP_RESULT__CAUSE__EXITED ||
+             (state == JOB_STATE__FAILED && kill_on_bad_exit))
+        step_stop(core, step, state, "");
+    if (bitset_next(&step->unreported, 0) == BITSET_END)
+        conclude(core, step);
+}
+
+void step_node_lost(struct core *core, struct step *step, const struct host *host)
+{
+    int grant = step_pending_on(step, host);
+    if (grant < 0)
+        return;
+    StepResult result = STEP_RESULT__INIT;
+    result.cause = STEP_RESULT__CAUSE__LOST;
+    result.failure = arena_printf(&core->scratch, "Node failure on %s", host->node->name);
+    step_result(core, step, (uint32_t)grant, &result);
+}

@@ -1,0 +1,391 @@
+/* As in Slurm, a step holds all of the job's CPUs on its nodes unless it is exact, which asking for
+ * CPUs for each task implies. Memory and devices are held only by a step that asks for them; the
+ * others see all of the job's. */
+#include "core/step_place.h"
+
+#include <inttypes.h>
+
+#include "base/sizes.h"
+#include "base/text.h"
+
+enum {
+    MOST_TASKS_PER_NODE = 512 /* under --overcommit */
+};
+
+/* One node of the job. */
+struct site {
+    NodeGrant *whole; /* what the job has there */
+    NodeGrant *free;  /* and what no step holds */
+    struct bitset free_cpus;
+    bool is_shared; /* some step holds CPUs */
+    uint32_t capacity, tasks;
+};
+
+struct placing {
+    const StepSpec *spec;
+    const Part *ask;
+    struct arena *arena;
+    VEC(struct site) sites;
+};
+
+static bool is_exact(const StepSpec *spec)
+{
+    return spec->exact || spec->part->cpu_milli_per_task || spec->part->cpus_per_gpu;
+}
+
+static bool device_matches(const DeviceAsk *ask, const DeviceGrant *device)
+{
+    return text_equal(ask->kind, device->kind) &&
+           (!*ask->type || text_equal(ask->type, device->type));
+}
+
+static bool asks_for_kind(const Part *ask, const char *kind)
+{
+    for (size_t i = 0; i < ask->n_devices; i++)
+        if (text_equal(ask->devices[i]->kind, kind))
+            return true;
+    return false;
+}
+
+static uint64_t devices_on(const NodeGrant *grant, const DeviceAsk *ask)
+{
+    uint64_t milli = 0;
+    for (size_t i = 0; i < grant->n_devices; i++)
+        if (device_matches(ask, grant->devices[i]))
+            milli += grant->devices[i]->milli;
+    return milli;
+}
+
+static uint64_t less(uint64_t amount, uint64_t taken)
+{
+    return amount - MIN(amount, taken);
+}
+
+static void subtract_held(struct site *site, const StepSpec *spec, const NodeGrant *held)
+{
+    struct bitset cpus = {0};
+    bitset_parse(&cpus, held->cpu_ids, UINT32_MAX);
+    bitset_subtract(&site->free_cpus, &cpus);
+    bitset_free(&cpus);
+
+    NodeGrant *free = site->free;
+    site->is_shared = true;
+    free->cpu_milli = less(free->cpu_milli, held->cpu_milli);
+    if (spec->part->memory_per)
+        free->memory_mib = less(free->memory_mib, held->memory_mib);
+    for (size_t i = 0; i < held->n_devices; i++) {
+        const DeviceGrant *taken = held->devices[i];
+        for (size_t j = 0; j < free->n_devices && asks_for_kind(spec->part, taken->kind); j++) {
+            DeviceGrant *device = free->devices[j];
+            if (device->number == taken->number && text_equal(device->kind, taken->kind))
+                device->milli = less(device->milli, taken->milli);
+        }
+    }
+}
+
+static void subtract_steps(struct placing *placing, const struct entry *entry)
+{
+    struct map by_name = {0};
+    vec_each (site, &placing->sites)
+        map_put_text(&by_name, site->whole->node, site);
+    vec_each (step, &entry->run->steps) {
+        const StepRecord *record = (*step)->record;
+        for (size_t i = 0; i < record->n_grants && !record->spec->overlap; i++) {
+            struct site *site = map_get_text(&by_name, record->grants[i]->node);
+            if (site && site->whole->part == record->grants[i]->part)
+                subtract_held(site, record->spec, record->grants[i]);
+        }
+    }
+    map_free(&by_name);
+}
+
+static int find_sites(struct core *core, const struct entry *entry, uint32_t part,
+                      struct placing *placing, struct error *err)
+{
+    struct bitset named = {0}, excluded = {0};
+    const Part *ask = placing->ask;
+    int result = 0;
+    if ((*ask->nodelist && cluster_select_nodes(core->cluster, ask->nodelist, &named, err) < 0) ||
+        (*ask->exclude && cluster_select_nodes(core->cluster, ask->exclude, &excluded, err) < 0))
+        result = -1;
+
+    uint32_t position = 0;
+    vec_each (grant, &entry->job.allocation->grants) {
+        if (grant->part != part || position++ < placing->spec->relative ||
+            bitset_has(&excluded, grant->node) || core->hosts.at[grant->node]->record->down ||
+            (*ask->nodelist && !bitset_has(&named, grant->node)))
+            continue;
+        struct site site = {.whole = grant_to_record(grant, core->cluster, placing->arena),
+                            .free = grant_to_record(grant, core->cluster, placing->arena)};
+        bitset_copy(&site.free_cpus, &grant->cpu_ids);
+        vec_push(&placing->sites, site);
+    }
+    if (result == 0 && (!placing->sites.count || placing->sites.count < bitset_count(&named)))
+        result = fail(err, ERR_IMPOSSIBLE,
+                      "Requested node configuration is not available: the step asks for nodes "
+                      "that job %u does not have",
+                      entry->job.id);
+    bitset_free(&named);
+    bitset_free(&excluded);
+    return result;
+}
+
+/* ---- How many tasks go where ---- */
+
+static uint64_t cpu_milli_per_task(const Part *ask)
+{
+    return ask->cpu_milli_per_task ? ask->cpu_milli_per_task : MILLI;
+}
+
+static uint32_t capacity_of(const struct placing *placing, const struct site *site)
+{
+    const Part *ask = placing->ask;
+    const NodeGrant *free = site->free;
+    if (site->is_shared && (!is_exact(placing->spec) || !free->cpu_milli))
+        return 0;
+
+    /* A job may have been given more tasks than CPUs, or a fraction of a CPU. */
+    uint64_t tasks = free->cpu_milli / cpu_milli_per_task(ask);
+    if (ask->overcommit)
+        tasks = MAX(tasks, (uint64_t)MOST_TASKS_PER_NODE);
+    else if (!site->is_shared && !ask->cpu_milli_per_task)
+        tasks = MAX(tasks, (uint64_t)site->whole->tasks);
+    if (ask->tasks_per_node)
+        tasks = MIN(tasks, (uint64_t)ask->tasks_per_node);
+
+    bool counts_memory = site->whole->memory_mib && ask->memory_mib;
+    if (counts_memory && ask->memory_per == PART__MEMORY_PER__NODE)
+        tasks = ask->memory_mib <= free->memory_mib ? tasks : 0;
+    if (counts_memory && ask->memory_per == PART__MEMORY_PER__CPU)
+        tasks = MIN(tasks, free->memory_mib / ask->memory_mib * MILLI / cpu_milli_per_task(ask));
+
+    for (size_t i = 0; i < ask->n_devices; i++) {
+        const DeviceAsk *device = ask->devices[i];
+        uint64_t there = devices_on(free, device);
+        if (device->milli && device->per == DEVICE_ASK__PER__TASK)
+            tasks = MIN(tasks, there / device->milli);
+        else if (there <
+                 (device->per == DEVICE_ASK__PER__JOB ? MIN(device->milli, 1U) : device->milli))
+            tasks = 0;
+    }
+    return (uint32_t)MIN(tasks, (uint64_t)UINT32_MAX);
+}
+
+/* Gives each of `count` sites one task: the first that have room, or else the roomiest. */
+static uint64_t choose_sites(struct placing *placing, size_t count, bool roomiest)
+{
+    uint64_t capacity = 0;
+    vec_each (site, &placing->sites)
+        site->tasks = 0;
+    for (struct site *from = placing->sites.at; count; count--) {
+        struct site *best = NULL, *end = placing->sites.at + placing->sites.count;
+        for (struct site *site = from; site < end && (roomiest || !best); site++)
+            if (site->capacity && !site->tasks && (!best || site->capacity > best->capacity))
+                best = site;
+        if (!best)
+            break;
+        best->tasks = 1;
+        capacity += best->capacity;
+        from = roomiest ? from : best + 1;
+    }
+    return capacity;
+}
+
+/* Deals tasks round the chosen sites, up to the job's own count on each or to what fits. */
+static uint64_t deal(struct placing *placing, uint64_t tasks, bool beyond_job)
+{
+    for (bool dealt = true; tasks && dealt;) {
+        dealt = false;
+        vec_each (site, &placing->sites) {
+            uint32_t most = beyond_job ? site->capacity : MIN(site->capacity, site->whole->tasks);
+            if (tasks && site->tasks && site->tasks < most) {
+                site->tasks++;
+                tasks--;
+                dealt = true;
+            }
+        }
+    }
+    return tasks;
+}
+
+static bool spread_tasks(struct placing *placing)
+{
+    const Part *ask = placing->ask;
+    size_t usable = 0, all = placing->sites.count;
+    vec_each (site, &placing->sites)
+        usable += (site->capacity = capacity_of(placing, site)) > 0;
+
+    size_t least = ask->min_nodes ? ask->min_nodes : ask->tasks && !*ask->nodelist ? 1 : all;
+    size_t most = ask->max_nodes ? ask->max_nodes : ask->min_nodes ? ask->min_nodes : all;
+    if (ask->tasks && ask->tasks_per_node && !ask->min_nodes)
+        most = MAX(least, DIV_CEIL((size_t)ask->tasks, ask->tasks_per_node));
+    if (ask->tasks) {
+        least = MIN(least, (size_t)ask->tasks);
+        most = MIN(most, (size_t)ask->tasks);
+    }
+    size_t count = MIN(most, usable);
+    if (!count || count < least)
+        return false;
+
+    uint64_t tasks = ask->tasks ? ask->tasks : (uint64_t)ask->tasks_per_node * count;
+    if (choose_sites(placing, count, false) < tasks && choose_sites(placing, count, true) < tasks)
+        return false;
+    if (tasks)
+        deal(placing, deal(placing, tasks - count, false), true);
+    else
+        deal(placing, UINT64_MAX, false);
+    return true;
+}
+
+/* ---- What they hold there ---- */
+
+static void give_devices(struct arena *arena, struct site *site, const DeviceAsk *ask,
+                         uint64_t milli, NodeGrant *grant)
+{
+    for (size_t i = 0; i < site->free->n_devices && milli; i++) {
+        DeviceGrant *device = site->free->devices[i];
+        if (!device->milli || !device_matches(ask, device))
+            continue;
+        DeviceGrant *given = arena_memdup(arena, device, sizeof *device);
+        given->milli = MIN(device->milli, milli);
+        device->milli -= given->milli;
+        milli -= given->milli;
+        MESSAGE_APPEND(arena, grant, devices, given);
+    }
+}
+
+/* An amount for the whole step is split as evenly as the nodes allow. False if they have too few.
+ */
+static bool share_out_devices(struct placing *placing, const DeviceAsk *ask, StepRecord *record)
+{
+    uint64_t wanted = ask->milli;
+    for (bool gave = true; wanted && gave;) {
+        NodeGrant **grant = record->grants;
+        gave = false;
+        vec_each (site, &placing->sites) {
+            if (!site->tasks)
+                continue;
+            uint64_t one = MIN(MIN(wanted, devices_on(site->free, ask)),
+                               MAX((uint64_t)MILLI, wanted / record->n_grants / MILLI * MILLI));
+            give_devices(placing->arena, site, ask, one, *grant++);
+            wanted -= one;
+            gave |= one > 0;
+        }
+    }
+    return !wanted;
+}
+
+static NodeGrant *grant_devices(struct placing *placing, struct site *site)
+{
+    const Part *ask = placing->ask;
+    NodeGrant *grant = arena_memdup(placing->arena, site->whole, sizeof *grant);
+    grant->tasks = site->tasks;
+    grant->n_devices = 0;
+    for (size_t i = 0; i < site->whole->n_devices; i++)
+        if (!asks_for_kind(ask, site->whole->devices[i]->kind))
+            MESSAGE_APPEND(placing->arena, grant, devices, site->whole->devices[i]);
+    for (size_t i = 0; i < ask->n_devices; i++) {
+        const DeviceAsk *device = ask->devices[i];
+        uint64_t times = device->per == DEVICE_ASK__PER__TASK ? site->tasks : 1;
+        if (device->per != DEVICE_ASK__PER__JOB)
+            give_devices(placing->arena, site, device, times * device->milli, grant);
+    }
+    return grant;
+}
+
+static void grant_cpus_and_memory(struct placing *placing, struct site *site, NodeGrant *grant)
+{
+    const Part *ask = placing->ask;
+    uint64_t gpus = 0;
+    for (size_t i = 0; i < grant->n_devices; i++)
+        gpus += text_equal(grant->devices[i]->kind, "gpu");
+
+    if (is_exact(placing->spec)) {
+        uint64_t wanted =
+            MAX(site->tasks * cpu_milli_per_task(ask), gpus * ask->cpus_per_gpu * MILLI);
+        grant->cpu_milli = MIN(wanted, site->free->cpu_milli);
+        uint64_t left = DIV_CEIL(grant->cpu_milli, MILLI);
+        bitset_each (cpu, &site->free_cpus)
+            if (!left || !left--)
+                bitset_remove(&site->free_cpus, cpu);
+        grant->cpu_ids = bitset_text(&site->free_cpus, placing->arena);
+    }
+
+    uint64_t times = ask->memory_per == PART__MEMORY_PER__CPU   ? DIV_CEIL(grant->cpu_milli, MILLI)
+                     : ask->memory_per == PART__MEMORY_PER__GPU ? gpus
+                                                                : 1;
+    if (ask->memory_mib && times && ask->memory_mib <= grant->memory_mib / times)
+        grant->memory_mib = times * ask->memory_mib;
+}
+
+static bool fill_grants(struct placing *placing, StepRecord *record)
+{
+    record->n_grants = 0;
+    if (!spread_tasks(placing))
+        return false;
+    vec_each (site, &placing->sites)
+        if (site->tasks)
+            MESSAGE_APPEND(placing->arena, record, grants, grant_devices(placing, site));
+    for (size_t i = 0; i < placing->ask->n_devices; i++) {
+        const DeviceAsk *device = placing->ask->devices[i];
+        if (device->per == DEVICE_ASK__PER__JOB && !share_out_devices(placing, device, record))
+            return false;
+    }
+    NodeGrant **grant = record->grants;
+    vec_each (site, &placing->sites)
+        if (site->tasks)
+            grant_cpus_and_memory(placing, site, *grant++);
+    return true;
+}
+
+static int refuse(const struct core *core, const struct entry *entry, uint32_t part,
+                  const Part *ask, struct arena *arena, struct error *err)
+{
+    PartTotals totals = PART_TOTALS__INIT;
+    allocation_total(entry->job.allocation, part, core->cluster, arena, &totals);
+    struct buf has = {0};
+    buf_printf(&has, "%u nodes, %" PRIu64 " CPUs, %" PRIu64 " MiB", totals.nodes,
+               DIV_CEIL(totals.cpu_milli, MILLI), totals.memory_mib);
+    for (size_t i = 0; i < totals.n_devices; i++) {
+        buf_puts(&has, ", ");
+        count_format_milli(&has, totals.devices[i]->milli);
+        buf_printf(&has, " %s", totals.devices[i]->kind);
+    }
+    bool only_cpus = !ask->n_devices && !ask->memory_mib && ask->min_nodes <= totals.nodes;
+    error_set(err, ERR_IMPOSSIBLE, "%s: the step asks for more than job %u has, which is %s",
+              only_cpus ? "More processors requested than permitted"
+                        : "Requested node configuration is not available",
+              entry->job.id, buf_text(&has));
+    buf_free(&has);
+    return -1;
+}
+
+/* 1 if it fits, 0 if not. */
+static int try_place(struct core *core, const struct entry *entry, uint32_t part,
+                     bool beside_others, StepRecord *record, struct error *err)
+{
+    struct placing placing = {record->spec, record->spec->part, &core->scratch, {0}};
+    int result = find_sites(core, entry, part, &placing, err);
+    if (result == 0) {
+        if (beside_others)
+            subtract_steps(&placing, entry);
+        result = fill_grants(&placing, record);
+    }
+    vec_each (site, &placing.sites)
+        bitset_free(&site->free_cpus);
+    vec_free(&placing.sites);
+    return result;
+}
+
+int step_place(struct core *core, const struct entry *entry, uint32_t part, StepRecord *record,
+               struct error *err)
+{
+    if (part >= entry->spec->parts)
+        return fail(err, ERR_INVALID, "job %u has no part %u", entry->job.id, part);
+    int fits = try_place(core, entry, part, !record->spec->overlap, record, err);
+    if (fits)
+        return fits < 0 ? -1 : 0;
+    if (try_place(core, entry, part, false, record, err) > 0)
+        return fail(err, ERR_BUSY, "Requested nodes are busy");
+    return refuse(core, entry, part, record->spec->part, &core->scratch, err);
+}

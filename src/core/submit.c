@@ -1,0 +1,145 @@
+#include "core/submit.h"
+
+#include <inttypes.h>
+
+#include "core/admit.h"
+#include "core/array.h"
+#include "core/depend.h"
+#include "core/describe.h"
+#include "core/jobs.h"
+#include "core/outbox.h"
+#include "core/watch.h"
+
+enum {
+    MOST_SPEC_BYTES = 4 << 20,
+    MOST_PARTS = 128,
+};
+
+int submit_check_sizes(const struct core *core, const void *spec, const Payload *payload,
+                       struct error *err)
+{
+    const struct limits *limits = &settings_of(core)->limits;
+    const struct {
+        const char *what;
+        uint64_t bytes, most;
+    } sizes[] = {
+        {"the script", payload->script.len, limits->script_bytes},
+        {"the environment", payload->environment.len, limits->environment_bytes},
+        {"the command line", protobuf_c_message_get_packed_size(spec), MOST_SPEC_BYTES},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(sizes); i++)
+        if (sizes[i].bytes > sizes[i].most)
+            return fail(err, ERR_LIMIT, "%s has %" PRIu64 " bytes, and the limit is %" PRIu64,
+                        sizes[i].what, sizes[i].bytes, sizes[i].most);
+    return 0;
+}
+
+static int check_form(const JobSpec *spec, const Payload *payload, struct error *err)
+{
+    bool is_batch = spec->form == JOB_SPEC__FORM__BATCH;
+    if (!spec->n_parts || spec->n_parts > MOST_PARTS)
+        return fail(err, ERR_LIMIT, "a job has from 1 to %d parts, not %zu", MOST_PARTS,
+                    spec->n_parts);
+    if (is_batch && (!payload->script.len || !spec->process))
+        return fail(err, ERR_INVALID, "Batch script is empty!");
+    if (*spec->array && (!is_batch || spec->n_parts > 1))
+        return fail(err, ERR_INVALID, "only a batch job of one part can be an array");
+    return 0;
+}
+
+static int check_room(const struct core *core, uint64_t ids, struct error *err)
+{
+    uint64_t most = settings_of(core)->limits.queued_jobs;
+    if (core->unfinished_jobs >= most)
+        return fail(err, ERR_LIMIT, "the queue is at its limit of %" PRIu64 " jobs (MaxJobCount)",
+                    most);
+    /* Ids are never reused. */
+    if (core->counters.next_job_id + ids > JOB_ID_MOST)
+        return fail(err, ERR_LIMIT, "job ids have run out at %d", JOB_ID_MOST);
+    return 0;
+}
+
+static JobRecord *forecast(struct core *core, const struct owner *owner, const JobSpec *spec)
+{
+    struct job job = admit_stand_in(core, owner, spec);
+    JobRecord *record = MESSAGE_NEW(&core->scratch, job_record);
+    record->id = job.id;
+    sched_adopt(core->sched, &job, spec);
+    job.allocation = sched_forecast(core->sched, &job, &record->start_time);
+    record->start_time = job.allocation ? MAX(record->start_time, spec->begin) : 0;
+    describe_allocation(core, &job, (uint32_t)spec->n_parts, record, &core->scratch);
+    allocation_destroy(job.allocation);
+    job.allocation = NULL;
+    sched_forget(core->sched, &job);
+    return record;
+}
+
+static job_id accept_job(struct core *core, const struct owner *owner, JobSpec *spec,
+                         const Payload *payload, struct task_set *tasks, uint32_t throttle)
+{
+    job_id id = job_ids_take(core, (uint32_t)spec->n_parts);
+    struct entry *entry = job_add(core, id, spec_create(spec), owner);
+    entry->job.submit_time = core->now;
+    entry->job.time_limit = spec->time_limit;
+    entry->hold = spec->hold ? JOB_RECORD__HOLD__BY_USER : JOB_RECORD__HOLD__NOT_HELD;
+    sched_adopt(core->sched, &entry->job, spec);
+    if (spec->form == JOB_SPEC__FORM__BATCH)
+        entry->payload = outbox_put_payload(core, payload);
+    else
+        watch_expect_client(core, entry);
+    if (tasks->ranges.count) {
+        array_join(core, entry, id, tasks);
+        entry->member->array->throttle = throttle;
+    }
+    vec_push(&core->to_review, id);
+    job_changed(core, entry);
+    depend_set(core, entry, spec->dependency);
+    depend_split_ready(core, entry);
+    return id;
+}
+
+int handle_submit(struct core *core, struct call *call, struct error *err)
+{
+    static const Payload no_payload = PAYLOAD__INIT;
+    const Submit *submit = call->request->submit;
+    const Payload *payload = submit->payload ? submit->payload : &no_payload;
+    const Caller *caller = call->origin->caller;
+    if (!submit->spec)
+        return fail(err, ERR_INVALID, "the request describes no job");
+    if (submit_check_sizes(core, submit->spec, payload, err) < 0 ||
+        check_form(submit->spec, payload, err) < 0)
+        return -1;
+
+    JobSpec *spec = admit_draft(submit->spec, &core->scratch);
+    if (spec->form != JOB_SPEC__FORM__BATCH)
+        spec->requeue = JOB_SPEC__REQUEUE__NO;
+    else if (spec->requeue == JOB_SPEC__REQUEUE__DEFAULT)
+        spec->requeue =
+            settings_of(core)->requeue_by_default ? JOB_SPEC__REQUEUE__YES : JOB_SPEC__REQUEUE__NO;
+
+    if (admit_fields(call, spec, NULL, err) < 0 || admit_partitions(core, call, spec, err) < 0 ||
+        depend_validate(core, NULL, spec->dependency, err) < 0)
+        return -1;
+    const struct owner *owner =
+        owner_intern(core, caller->uid, caller->gid, caller->user, spec->account);
+    if (admit_job(core, owner, spec, spec->hold && !submit->test_only, &call->warnings, err) < 0)
+        return -1;
+
+    struct task_set tasks = {0};
+    uint32_t throttle = 0;
+    uint64_t array_size = settings_of(core)->limits.array_size;
+    if (*spec->array && task_set_parse(&tasks, spec->array, array_size, &throttle, err) < 0)
+        return -1;
+    int result = check_room(core, spec->n_parts + task_set_count(&tasks), err);
+    if (result == 0) {
+        Submitted *submitted = call->reply->submitted = MESSAGE_NEW(&core->scratch, submitted);
+        submitted->cluster = settings_of(core)->cluster_name;
+        if (submit->test_only)
+            submitted->forecast = forecast(core, owner, spec);
+        submitted->id = submit->test_only
+                            ? submitted->forecast->id
+                            : accept_job(core, owner, spec, payload, &tasks, throttle);
+    }
+    task_set_free(&tasks);
+    return result;
+}

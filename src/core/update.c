@@ -1,0 +1,163 @@
+#include "core/update.h"
+
+#include "base/text.h"
+#include "core/admit.h"
+#include "core/array.h"
+#include "core/depend.h"
+#include "core/jobs.h"
+#include "core/outbox.h"
+#include "core/run.h"
+#include "core/select.h"
+#include "core/submit.h"
+#include "options/update.h"
+
+/* The job as it would be. */
+struct draft {
+    struct spec_update update;
+    const JobSpec *before;
+    seconds old_limit; /* the one in force, though the job may have left it to its partition */
+    bool new_limit, new_dependency, new_throttle;
+    uint32_t throttle;
+};
+
+static int set_end_time(struct draft *draft, const struct entry *entry, const char *value,
+                        struct error *err)
+{
+    seconds end, now = draft->update.now;
+    if (!entry->run)
+        return fail(err, ERR_STATE, "Job is not running: set TimeLimit or Deadline instead");
+    if (moment_parse(value, now, MOMENT_FUTURE, &end, err) < 0)
+        return -1;
+    if (end < now)
+        return fail(err, ERR_INVALID, "EndTime=%s is in the past", value);
+    draft->update.spec->time_limit = MAX(end - entry->job.start_time, (seconds)1);
+    draft->new_limit = true;
+    return 0;
+}
+
+static int set_throttle(struct draft *draft, const struct entry *entry, const char *value,
+                        struct error *err)
+{
+    uint64_t throttle;
+    if (!entry->member)
+        return fail(err, ERR_INVALID, "job %u is not an array", entry->job.id);
+    if (!text_to_number(value, UINT32_MAX, &throttle))
+        return fail(err, ERR_INVALID, "ArrayTaskThrottle needs a number, not '%s'", value);
+    draft->throttle = (uint32_t)throttle;
+    draft->new_throttle = true;
+    return 0;
+}
+
+static int assign(struct draft *draft, const struct entry *entry, const Assignment *assignment,
+                  struct error *err)
+{
+    const char *key = assignment->key, *value = assignment->value;
+    if (text_equal_nocase(key, "EndTime"))
+        return set_end_time(draft, entry, value, err);
+    if (text_equal_nocase(key, "ArrayTaskThrottle"))
+        return set_throttle(draft, entry, value, err);
+
+    /* TimeLimit=+10 counts from the limit in force, which any other key must leave unset. */
+    JobSpec *spec = draft->update.spec;
+    seconds asked = spec->time_limit, base = draft->new_limit ? asked : draft->old_limit;
+    const char *dependency = spec->dependency;
+    spec->time_limit = base;
+    spec->dependency = NULL;
+    int result = spec_update_apply(&draft->update, key, value, err);
+    if (spec->time_limit != base)
+        draft->new_limit = true;
+    else
+        spec->time_limit = asked;
+    if (spec->dependency)
+        draft->new_dependency = true;
+    else
+        spec->dependency = dependency;
+    return result;
+}
+
+static bool changes_access(const JobSpec *spec, const JobSpec *before)
+{
+    for (size_t i = 0; i < spec->n_parts; i++)
+        if (!text_equal(spec->parts[i]->partitions, before->parts[i]->partitions))
+            return true;
+    return !text_equal(spec->account, before->account) || !text_equal(spec->qos, before->qos);
+}
+
+static int check_draft(struct core *core, struct call *call, const struct entry *entry,
+                       struct draft *draft, struct error *err)
+{
+    static const Payload no_payload = PAYLOAD__INIT;
+    JobSpec *spec = draft->update.spec;
+    bool new_access = changes_access(spec, draft->before);
+    if (submit_check_sizes(core, spec, &no_payload, err) < 0 ||
+        admit_fields(call, spec, draft->before, err) < 0)
+        return -1;
+    if (draft->new_limit && spec->time_limit > draft->old_limit && call->role < ROLE_OPERATOR)
+        return fail(err, ERR_DENIED,
+                    "Access/permission denied: only an operator may raise a time limit");
+    if (spec->form != JOB_SPEC__FORM__BATCH && spec->requeue == JOB_SPEC__REQUEUE__YES)
+        return fail(err, ERR_STATE, "Only batch jobs are accepted or processed");
+    if (!job_is_waiting(entry))
+        return draft->update.needs_waiting || draft->new_dependency || new_access
+                   ? fail(err, ERR_STATE, "Job is no longer pending execution")
+                   : 0;
+
+    if ((new_access && admit_partitions(core, call, spec, err) < 0) ||
+        (draft->new_dependency && depend_validate(core, entry, spec->dependency, err) < 0))
+        return -1;
+    return admit_job(core, entry->job.owner, spec, entry->hold, &call->warnings, err);
+}
+
+static void apply_draft(struct core *core, struct entry *entry, const struct draft *draft)
+{
+    const JobSpec *spec = draft->update.spec;
+    const struct owner *owner = entry->job.owner;
+    spec_release(entry->spec);
+    entry->spec = spec_create(spec);
+    job_changed(core, entry);
+    if (draft->new_throttle && draft->throttle != entry->member->array->throttle)
+        array_set_throttle(core, entry->member->array, draft->throttle);
+    if (entry->run) {
+        if (draft->new_limit && job_is_running(entry))
+            run_set_time_limit(core, entry, spec->time_limit);
+        return;
+    }
+
+    sched_dequeue(core->sched, &entry->job);
+    sched_forget(core->sched, &entry->job);
+    entry->job.owner = owner_intern(core, owner->uid, owner->gid, owner->user, spec->account);
+    entry->job.time_limit = spec->time_limit;
+    sched_adopt(core->sched, &entry->job, spec);
+    vec_push(&core->to_review, entry->job.id);
+    if (draft->new_dependency) {
+        depend_set(core, entry, spec->dependency);
+        depend_split_ready(core, entry);
+    }
+}
+
+int update_job(struct core *core, struct call *call, struct entry *entry, const JobRef *ref,
+               struct error *err)
+{
+    const Act *act = call->request->act;
+    struct arena *arena = &core->scratch;
+    uint32_t part = ref && !entry->member ? ref->id - entry->job.id + ref->part : 0;
+    if (entry->ending)
+        return fail(err, ERR_FINISHED, "Job has already finished");
+    if (part >= entry->spec->parts)
+        return fail_no_such_job(err);
+
+    struct draft draft = {
+        .update = {spec_unpack(entry->spec, arena), part, arena, core->now, false},
+        .before = spec_unpack(entry->spec, arena),
+        .old_limit = entry->job.time_limit
+                         ? entry->job.time_limit
+                         : sched_outlook(core->sched, &entry->job, arena).time_limit,
+    };
+    for (size_t i = 0; i < act->n_assignments; i++)
+        if (assign(&draft, entry, act->assignments[i], err) < 0)
+            return -1;
+    if (check_draft(core, call, entry, &draft, err) < 0)
+        return -1;
+    apply_draft(core, select_isolate(core, ref, entry), &draft);
+    return 0;
+}
