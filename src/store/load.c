@@ -1,0 +1,70 @@
+/* Reading the live state at start-up. */
+#include "store/sql.h"
+
+struct loader {
+    struct store *store;
+    const struct store_visitor *visitor;
+    struct arena arena;
+};
+
+static void hand_over(struct loader *loader, const Batch *batch)
+{
+    loader->visitor->batch(loader->visitor->context, batch);
+    arena_reset(&loader->arena);
+}
+
+/* Hands over each row of the query as a batch of one `field`. */
+#define LOAD(loader, field, name, ...)                                                             \
+    for (sqlite3_stmt *row = sql_query((loader)->store, __VA_ARGS__);                              \
+         sql_next((loader)->store, row);) {                                                        \
+        MESSAGE_TYPE(name)                                                                         \
+        item = sql_message((loader)->store, row, &(loader)->arena, &name##__descriptor);           \
+        Batch batch = BATCH__INIT;                                                                 \
+        batch.field = &item;                                                                       \
+        batch.n_##field = item != NULL;                                                            \
+        hand_over(loader, &batch);                                                                 \
+    }
+
+/* Returns the time up to which jobs are history. */
+static seconds load_counters(struct loader *loader)
+{
+    struct store *store = loader->store;
+    seconds retired_until = 0;
+    sqlite3_stmt *row = sql_query(store, "SELECT value FROM meta WHERE name = 'batch'");
+    while (sql_next(store, row)) {
+        const Batch *header = sql_message(store, row, &loader->arena, &batch__descriptor);
+        if (header && header->counters) {
+            retired_until = header->counters->jobs_retired_until;
+            hand_over(loader, header);
+        }
+    }
+    return retired_until;
+}
+
+static void load_failures(struct loader *loader, seconds retired_until)
+{
+    sqlite3_stmt *row = sql_query(loader->store,
+                                  "SELECT failed FROM jobs INDEXED BY jobs_failed "
+                                  "WHERE failed IS NOT NULL AND end_time <= ?",
+                                  INTEGER(retired_until));
+    while (sql_next(loader->store, row))
+        loader->visitor->failure(loader->visitor->context, (job_id)sqlite3_column_int64(row, 0));
+}
+
+int store_load(struct store *store, const struct store_visitor *visitor, struct error *err)
+{
+    struct loader loader = {store, visitor, {0}};
+    sql_run(store, "BEGIN");
+    seconds retired_until = load_counters(&loader);
+    load_failures(&loader, retired_until);
+    LOAD(&loader, entries, entry, "SELECT record FROM entries")
+    LOAD(&loader, nodes, node_record, "SELECT record FROM nodes")
+    LOAD(&loader, receipts, receipt, "SELECT record FROM receipts ORDER BY id")
+    LOAD(&loader, jobs, job_record,
+         "SELECT record FROM jobs WHERE NOT superseded "
+         "AND key IN (SELECT key FROM jobs WHERE end_time > ?) ORDER BY key",
+         INTEGER(retired_until))
+    LOAD(&loader, steps, step_record, "SELECT record FROM steps WHERE running ORDER BY job, step")
+    arena_free(&loader.arena);
+    return sql_check(store, err);
+}
