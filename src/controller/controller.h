@@ -1,0 +1,100 @@
+/* berthd: the shell around core/. One loop owns the core and every connection. One thread commits,
+ * and another reads history and configuration. */
+#pragma once
+
+#include "controller/worker.h"
+#include "core/core.h"
+#include "net/channel.h"
+#include "store/store.h"
+
+struct controller_options {
+    const char *conf, *key_file, *state_dir, *run_dir, *listen;
+    bool personal, emulate;
+};
+
+/* A connection that the core knows by number: a client on the controller's own socket, an agent's
+ * link, or a client that such a link relays. */
+struct peer {
+    struct controller *controller;
+    peer_id id;
+    struct channel *channel; /* NULL for a relayed client */
+    unsigned unanswered;     /* requests */
+    bool dropped;            /* by the controller, which says nothing of the client's own wish */
+
+    char *host;         /* of a link */
+    bool is_node;       /* as of its Hello */
+    struct map relayed; /* its clients, by their numbers there */
+
+    struct peer *link; /* of a relayed client */
+    uint64_t number;
+};
+
+struct host_key {
+    struct key key;
+    char name[];
+};
+
+struct controller {
+    struct controller_options options;
+    uv_loop_t *loop;
+    struct core *core;
+    struct store *store;  /* the committer's, while it is busy */
+    struct store *reader; /* the other thread's */
+    char *database;
+    struct key master;
+    struct map host_keys; /* of those that have connected, by name */
+
+    struct listener *local, *remote;
+    struct map peers;
+    peer_id last_peer;
+
+    struct worker committer, background;
+    bool committing, storage_failed, stopping;
+    uv_prepare_t pump;
+    uv_idle_t busy;
+    uv_timer_t wakeup, probe;
+};
+
+/* The core, set to the present time. Every event goes through this. */
+struct core *controller_core(struct controller *controller);
+
+/* ---- state.c ---- */
+
+/* Makes the core from the store and this cluster, which it takes. */
+int state_load(struct controller *controller, struct cluster *cluster, struct error *err);
+/* Reads the site's files, and logs what is wrong with them. */
+struct cluster *state_read_config(const struct controller *controller);
+/* Goes back to what is stored, and takes no changes until the store can be written again. */
+void state_recover(struct controller *controller, const struct error *cause);
+
+/* ---- pump.c ---- */
+
+void pump_start(struct controller *controller);
+void pump_stop(struct controller *controller);
+
+/* ---- peers.c ---- */
+
+NEVER_NULL struct peer *peer_add(struct controller *controller, struct channel *channel);
+struct peer *peer_find(const struct controller *controller, peer_id id);
+void peer_remove(struct peer *peer);
+/* A packed Reply or Order. Does nothing if the peer has gone. */
+void peer_send(struct controller *controller, peer_id id, const void *data, size_t length);
+void peer_refuse(struct controller *controller, peer_id id, const struct error *err);
+void peer_drop(struct peer *peer);
+void peers_drop_all(struct controller *controller);
+
+/* ---- clients.c and links.c ---- */
+
+int clients_listen(struct controller *controller, struct error *err);
+void client_request(struct peer *client, const Caller *caller, const uint8_t *data, size_t length);
+int links_listen(struct controller *controller, struct error *err);
+/* Drops those of hosts that have become nodes, or whose keys have been revoked. */
+void links_review(struct controller *controller);
+ProtobufCBinaryData links_step_key(void *controller, const char *node, const StepKey *step,
+                                   struct arena *arena);
+
+/* ---- reads.c ---- */
+
+void reads_history(struct controller *controller, peer_id client, ProtobufCBinaryData request);
+/* `client` is 0 for SIGHUP. */
+void reads_config(struct controller *controller, peer_id client);
