@@ -22,7 +22,7 @@
 
 static const struct keyword keys[] = {
     /* Honoured. */
-    {"ClusterName", parse_cluster_name, IN(cluster_name)},
+    {"ClusterName", parse_name, IN(cluster_name)},
     {"ControlMachine", parse_controller_host, WHOLE_TARGET},
     {"ControlAddr", parse_text, IN(controller_address)},
     {"SlurmctldHost", parse_controller_host, WHOLE_TARGET},

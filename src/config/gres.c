@@ -162,7 +162,7 @@ static int parse_flags(struct reader *reader, const char *value, void *field,
 
 static const struct keyword keys[] = {
     {"NodeName", parse_pair, IN(nodes)},
-    {"Name", parse_text, IN(kind)},
+    {"Name", parse_name, IN(kind)},
     {"Type", parse_text, IN(type)},
     {"Count", parse_limit, IN(count)},
     {"MultipleFiles", parse_multiple_files, WHOLE_TARGET,

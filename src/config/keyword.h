@@ -77,6 +77,7 @@ value_parser parse_seconds;   /* seconds, from a number of them */
 value_parser parse_duration;  /* seconds, from a Slurm time */
 value_parser parse_memory;    /* uint64_t MiB; UNLIMITED is 0 */
 value_parser parse_text;      /* const char *, in the cluster's arena */
+value_parser parse_name;      /* the same, and it must pass value_check_name() */
 value_parser parse_list;      /* string_vec, of strings in the cluster's arena */
 value_parser parse_hosts;     /* the same, from a host list */
 value_parser parse_nodes;     /* struct bitset, from nodes, NodeSets or ALL */

@@ -9,11 +9,6 @@ enum {
     MOST_FIRST_JOB_ID = 1 << 30, /* leaves room for three thousand million jobs */
 };
 
-int parse_cluster_name(struct reader *reader, const char *value, void *field, struct error *err)
-{
-    return value_check_name(value, err) < 0 ? -1 : parse_text(reader, value, field, err);
-}
-
 /* NAME or NAME(ADDRESS). */
 int parse_controller_host(struct reader *reader, const char *value, void *field, struct error *err)
 {

@@ -16,11 +16,11 @@ struct site {
 value_parser parse_controller_host, parse_licenses, parse_scheduler_type, parse_select_type,
     parse_select_parameters, parse_scheduler_parameters, parse_dependency_parameters;
 
-value_parser parse_cluster_name, parse_scheduler_policy; /* const char * */
-value_parser parse_port;                                 /* uint16_t, the first of a range */
-value_parser parse_timeout;                              /* seconds; 0 is FOREVER */
-value_parser parse_minutes;                              /* seconds */
-value_parser parse_enforcement;                          /* enum enforcement */
+value_parser parse_scheduler_policy; /* const char * */
+value_parser parse_port;             /* uint16_t, the first of a range */
+value_parser parse_timeout;          /* seconds; 0 is FOREVER */
+value_parser parse_minutes;          /* seconds */
+value_parser parse_enforcement;      /* enum enforcement */
 value_parser parse_return_to_service, parse_include_depth, parse_first_job_id; /* uint32_t */
 value_parser parse_positive_limit;                                             /* uint64_t */
 

@@ -79,8 +79,9 @@ static void group_add(struct reader *reader, struct groups *groups, const struct
                      group->place.line);
         return;
     }
-    if (!*group->name)
-        reader_error(reader, group->place, "this %s has no name", groups->what);
+    if (!*group->name || strpbrk(group->name, " \t,="))
+        reader_error(reader, group->place, "'%s' cannot name a %s: it needs one word", group->name,
+                     groups->what);
     else if (group->node_list.value && group->child_list.value)
         reader_error(reader, group->place,
                      "%s %s has both Nodes and Switches: give it one or the "

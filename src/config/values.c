@@ -120,6 +120,11 @@ int parse_text(struct reader *reader, const char *value, void *field, UNUSED str
     return 0;
 }
 
+int parse_name(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    return value_check_name(value, err) < 0 ? -1 : parse_text(reader, value, field, err);
+}
+
 int parse_list(struct reader *reader, const char *value, void *field, UNUSED struct error *err)
 {
     string_vec *list = field;

@@ -35,6 +35,7 @@ TEST(a_broken_tree_is_refused)
          "topology.conf:2: top has the child s1, which is not defined; did you mean s01?"},
         {"SwitchName=a Switches=b\nSwitchName=b Switches=a", "switch a is below itself"},
         {"SwitchName=a Nodes=n1\nSwitchName=a Nodes=n2", "defined twice, on line 1 and line 2"},
+        {"SwitchName=\"a Nodes=n1\"", "'a Nodes=n1' cannot name a switch"},
         {"SwitchName=a\nNodes=n1", ":2: Nodes belongs to the row above"},
     };
     for (size_t i = 0; i < ARRAY_LEN(mistakes); i++) {
