@@ -1,13 +1,12 @@
 /* berth-agent: its options, start and stop. */
-#include <fcntl.h>
 #include <getopt.h>
 #include <libgen.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/version.h"
@@ -146,29 +145,13 @@ static void stop(uv_signal_t *handle, UNUSED int signal)
     uv_stop(agent->loop);
 }
 
-static void prepare_process(void)
-{
-    /* A claim or a socket must never be taken for a standard stream. */
-    int fd;
-    while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
-        continue;
-    if (fd >= 0)
-        close(fd);
-
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
-    signal(SIGPIPE, SIG_IGN);
-    umask(022);
-}
-
 static int serve(const struct settings *settings, struct error *err)
 {
     static struct agent agent;
     static uv_signal_t stoppers[2];
-    prepare_process();
+    descriptors_prepare();
+    signal(SIGPIPE, SIG_IGN);
+    umask(022);
     agent.loop = uv_default_loop();
     for (size_t i = 0; i < ARRAY_LEN(stoppers); i++) {
         uv_signal_init(agent.loop, &stoppers[i]);

@@ -34,3 +34,14 @@ bool redirect_reaches_srun(struct redirect redirect, uint32_t rank)
     return redirect.kind == REDIRECT_ALL || redirect.kind == REDIRECT_SRUN_FILE ||
            (redirect.kind == REDIRECT_ONE_TASK && redirect.rank == rank);
 }
+
+bool error_follows_output(const Process *process)
+{
+    return *process->output && (!*process->error || text_equal(process->error, process->output));
+}
+
+bool open_mode_truncates(Process__OpenMode mode, uint32_t attempt)
+{
+    return mode == PROCESS__OPEN_MODE__TRUNCATE ||
+           (mode == PROCESS__OPEN_MODE__DEFAULT && !attempt);
+}

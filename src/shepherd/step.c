@@ -79,8 +79,7 @@ struct destination step_destination(const struct step *step, uint32_t task, int 
     const char *pattern = patterns[fd];
     struct redirect redirect = redirect_parse(pattern);
 
-    if (fd == STDERR_FILENO &&
-        (*pattern ? text_equal(pattern, process->output) : !step->request || *process->output))
+    if (fd == STDERR_FILENO && (error_follows_output(process) || (!step->request && !*pattern)))
         return (struct destination){.kind = TO_OUTPUT};
     if (redirect.kind == REDIRECT_NONE || (!step->request && fd == STDIN_FILENO && !*pattern))
         return (struct destination){.kind = TO_NOWHERE};
@@ -96,9 +95,7 @@ struct destination step_destination(const struct step *step, uint32_t task, int 
 /* The first task opens its files before the others start, so none empties what another wrote. */
 bool step_truncates(const struct step *step, uint32_t task, const char *path, struct arena *arena)
 {
-    Process__OpenMode mode = step->process->open_mode;
-    if (mode == PROCESS__OPEN_MODE__APPEND ||
-        (mode == PROCESS__OPEN_MODE__DEFAULT && step->job->attempt > 0))
+    if (!open_mode_truncates(step->process->open_mode, step->job->attempt))
         return false;
     for (int fd = STDOUT_FILENO; task > 0 && fd <= STDERR_FILENO; fd++) {
         struct destination first = step_destination(step, 0, fd, arena);

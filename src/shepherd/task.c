@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "ledger/step_id.h"
@@ -61,19 +61,6 @@ static void set_limits(const Process *process)
     }
 }
 
-/* Always for appending, since tasks, steps and attempts may share a file. */
-static int open_log(const char *path, bool truncate, struct arena *arena, struct error *err)
-{
-    int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC | (truncate ? O_TRUNC : 0);
-    int fd = open(path, flags, 0666);
-    if (fd < 0 && errno == ENOENT) {
-        if (directory_create(dirname(arena_strdup(arena, path)), 0777, err) < 0)
-            return fail_within(err, "cannot open %s", path);
-        fd = open(path, flags, 0666);
-    }
-    return fd < 0 ? fail_errno(err, "cannot open %s", path) : fd;
-}
-
 static int open_stream(const struct task_start *start, int standard, struct arena *arena,
                        struct error *err)
 {
@@ -83,8 +70,8 @@ static int open_stream(const struct task_start *start, int standard, struct aren
     if (to.kind == TO_OUTPUT)
         return STDOUT_FILENO;
     if (to.kind == TO_FILE && standard != STDIN_FILENO)
-        return open_log(to.path, step_truncates(start->step, start->task, to.path, arena), arena,
-                        err);
+        return log_file_open(to.path, step_truncates(start->step, start->task, to.path, arena),
+                             err);
 
     const char *path = to.kind == TO_FILE ? to.path : "/dev/null";
     int fd = open(path, (standard == STDIN_FILENO ? O_RDONLY : O_WRONLY) | O_NOCTTY | O_CLOEXEC);

@@ -2,7 +2,10 @@
 
 enum {
     /* A warning that is due before the job starts leaves it this long to set up its handler. */
-    SETTLING_S = 10
+    SETTLING_S = 10,
+    /* A script must run out of time before its steps do, or it would go on, and end as a failure.
+     */
+    STEP_SLACK_MS = 2000,
 };
 
 static int64_t after(int64_t now, seconds duration)
@@ -16,6 +19,7 @@ void timing_start(struct timing *timing, const struct step *step, int64_t now)
     *timing = (struct timing){
         .job_deadline = after(now, step->launch->time_left),
         .step_deadline = own_limit > 0 ? after(now, own_limit) : NEVER,
+        .slack = step->request && step->spec->form == JOB_SPEC__FORM__BATCH ? STEP_SLACK_MS : 0,
         .lead = -1,
     };
 
@@ -41,7 +45,9 @@ void timing_move(struct timing *timing, seconds time_left, int64_t now)
 
 int64_t timing_deadline(const struct timing *timing)
 {
-    return MIN(timing->job_deadline, timing->step_deadline);
+    if (timing->job_deadline == NEVER)
+        return timing->step_deadline;
+    return MIN(timing->job_deadline + timing->slack, timing->step_deadline);
 }
 
 int64_t timing_warning(const struct timing *timing)

@@ -9,7 +9,8 @@
 
 struct timing {
     int64_t job_deadline, step_deadline;
-    int64_t lead; /* of the warning; -1 if this step gets none */
+    int64_t slack; /* after the job's deadline */
+    int64_t lead;  /* of the warning; -1 if this step gets none */
     bool warned;
 };
 

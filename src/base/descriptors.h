@@ -1,0 +1,12 @@
+/* Descriptors of programs that run other programs' streams. */
+#pragma once
+
+#include "base/error.h"
+
+/* Opens /dev/null on any standard stream that is closed, so that no other file is taken for it, and
+ * raises the limit on open files as far as it goes. */
+void descriptors_prepare(void);
+
+/* Opens a job's log, and creates its directory if need be. Always for appending, since tasks, steps
+ * and attempts may share one file. */
+int log_file_open(const char *path, bool truncate, struct error *err);

@@ -1,0 +1,140 @@
+/* srun: from its options to a step that can be attended. */
+#include "cli/srun/srun.h"
+
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/descriptors.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "model/ranks.h"
+#include "model/redirect.h"
+#include "wire/endpoints.h"
+
+static bool has_socket(struct srun *srun, const char *name)
+{
+    return access(arena_printf(&srun->arena, "%s/%s", client_run_dir(), name), F_OK) == 0;
+}
+
+static int check_request(struct srun *srun, struct error *err)
+{
+    const struct command_flags *flags = &srun->options.flags;
+    uint32_t plane;
+    if (srun->options.steps.count != 1)
+        return fail(err, ERR_UNSUPPORTED, "a step runs one command: use one srun for each");
+    if (flags->pty || flags->multi_prog)
+        return fail(err, ERR_UNSUPPORTED, "%s is not supported",
+                    flags->pty ? "--pty" : "--multi-prog");
+    if (flags->mpi && !text_equal(flags->mpi, "none"))
+        return fail(err, ERR_UNSUPPORTED, "--mpi=%s is not supported: use mpirun inside the job",
+                    flags->mpi);
+
+    srun->spec = srun->options.steps.at[0];
+    if (srun->spec->part && distribution_parse(srun->spec->part->distribution, &plane, err) < 0)
+        return -1;
+    if (!has_socket(srun, STEP_SOCKET) && has_socket(srun, CONTROLLER_SOCKET))
+        return fail(
+            err, ERR_UNREACHABLE,
+            "no agent runs in %s, and a step's streams need one: start berth-agent on this host",
+            client_run_dir());
+
+    const Process *process = srun->spec->process;
+    if (srun->spec->label && (redirect_parse(process->output).kind == REDIRECT_NODE_FILE ||
+                              redirect_parse(process->error).kind == REDIRECT_NODE_FILE))
+        cli_warning("--label does not apply to the files of single tasks or nodes");
+    return 0;
+}
+
+/* The first IPv4 address that other hosts could reach. */
+static const char *own_address(struct arena *arena)
+{
+    char text[INET_ADDRSTRLEN] = "127.0.0.1";
+    struct ifaddrs *all = NULL;
+    getifaddrs(&all);
+    for (const struct ifaddrs *each = all; each; each = each->ifa_next)
+        if (each->ifa_addr && each->ifa_addr->sa_family == AF_INET &&
+            (each->ifa_flags & (IFF_RUNNING | IFF_LOOPBACK)) == IFF_RUNNING) {
+            inet_ntop(AF_INET, &((const struct sockaddr_in *)each->ifa_addr)->sin_addr, text,
+                      sizeof text);
+            break;
+        }
+    freeifaddrs(all);
+    return arena_strdup(arena, text);
+}
+
+static int run(struct srun *srun, struct error *err)
+{
+    const struct command_flags *flags = &srun->options.flags;
+    if (flags->clusters)
+        srun->client.cluster = flags->clusters;
+    if (check_request(srun, err) < 0)
+        return -1;
+    if (flags->test_only)
+        return launch_forecast(srun, err);
+
+    descriptors_prepare(); /* after the options have noted the user's limits, for the tasks */
+    srun->spec->unbuffered = flags->unbuffered;
+    srun->spec->launch_address = own_address(&srun->arena);
+    if (launch_step(srun, err) == 0 && files_open(srun, err) == 0)
+        return attend_step(srun);
+    launch_cancel(srun);
+    return -1;
+}
+
+static bool answer_question(const struct command_flags *flags)
+{
+    if (flags->help) {
+        struct buf help = {0};
+        options_help(FOR_SRUN, &help);
+        fputs(buf_text(&help), stdout);
+        buf_free(&help);
+    } else if (flags->version) {
+        cli_print_version();
+    } else if (flags->mpi && text_equal(flags->mpi, "list")) {
+        puts("MPI plugin types are...\n\tnone");
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void srun_free(struct srun *srun)
+{
+    vec_each (node, &srun->nodes)
+        node_close(node);
+    vec_free(&srun->nodes);
+    vec_each (failure, &srun->failures)
+        bitset_free(&failure->ranks);
+    vec_free(&srun->failures);
+    bitset_free(&srun->ended);
+    buf_free(&srun->received);
+    buf_free(&srun->input.unread);
+    output_free(&srun->output);
+    client_close(&srun->client);
+    options_free(&srun->options);
+    arena_free(&srun->scratch);
+    arena_free(&srun->arena);
+}
+
+int srun_main(int argc, char **argv)
+{
+    struct srun srun = {
+        .options = {.arena = &srun.arena, .environment = environ, .now = clock_now()}};
+    struct error err;
+    client_init(&srun.client);
+    bool parsed = options_parse_srun(&srun.options, argc, argv, &err) == 0;
+    vec_each (warning, &srun.options.warnings.lines)
+        cli_warning("%s", *warning);
+
+    int status = 0;
+    if (!parsed || (!answer_question(&srun.options.flags) && (status = run(&srun, &err)) < 0)) {
+        cli_error("%s", err.message);
+        status = parsed ? 1 : options_exit_status(&srun.options);
+    }
+    srun_free(&srun);
+    return status;
+}

@@ -1,0 +1,110 @@
+/* srun: gets a step from the controller, and then attends it through the agents. */
+#pragma once
+
+#include "base/bitset.h"
+#include "cli/srun/call.h"
+#include "cli/srun/output.h"
+#include "options/options.h"
+
+/* The stream to the shepherd on one node. */
+struct node_link {
+    const StepRoute *route;
+    enum {
+        NODE_AWAY, /* until the backoff runs out */
+        NODE_DIALLED,
+        NODE_ATTACHED,
+        NODE_GONE,
+    } state;
+    int fd;
+    struct buf in;
+    struct backoff backoff;
+
+    uint64_t next_event, acknowledged;
+    bool finished;
+
+    uint64_t input_sent, input_taken;
+    bool input_closed;
+
+    uint64_t owed_signals; /* a bit for each */
+    bool owes_abort;
+};
+
+/* Failed tasks of one node that ended alike, and share a message. */
+struct failure {
+    const struct node_link *node;
+    uint32_t exit_code, exit_signal;
+    bool dumped_core;
+    struct bitset ranks;
+};
+
+struct srun {
+    struct arena arena;
+    struct options options;
+    StepSpec *spec;
+    struct client client;
+    int signal_fd;
+    int64_t now; /* milliseconds on the steady clock */
+
+    uint32_t job_id;
+    bool owns_job;
+    const JobRecord *job; /* NULL unless it has been needed */
+    const StepRecord *step;
+    uint32_t task_count;
+    VEC(struct node_link) nodes;
+    struct buf received;
+    struct arena scratch;
+
+    struct output output;
+    struct {
+        int fd; /* -1 once it has ended */
+        bool is_terminal;
+        struct buf unread; /* by some node */
+        uint64_t offset;   /* of its first byte */
+    } input;
+
+    struct bitset ended; /* ranks */
+    int status;          /* the worst so far */
+    VEC(struct failure) failures;
+    int64_t report_at; /* the failures */
+    int64_t abort_at;  /* --wait */
+    int64_t interrupted_at;
+    bool aborted, cancelled, explained;
+};
+
+/* launch.c: dealings with the controller. */
+
+/* Submits a job if srun needs one, and starts the step. Fills `step` and `nodes`. */
+int launch_step(struct srun *srun, struct error *err);
+int launch_forecast(struct srun *srun, struct error *err);
+/* Fills `job`. */
+int launch_find_job(struct srun *srun, struct error *err);
+NEVER_NULL Request *launch_await(struct srun *srun, Await__Until until, bool attend);
+/* The step's last record, or NULL. */
+const StepRecord *launch_find_result(struct srun *srun);
+/* Cancels srun's own job, or else its step, if the controller answers at once. */
+void launch_cancel(struct srun *srun);
+
+/* files.c: opens what --input, --output and --error leave to srun. */
+int files_open(struct srun *srun, struct error *err);
+
+/* attend.c: returns srun's exit status, when the step has ended. */
+int attend_step(struct srun *srun);
+
+/* nodes.c */
+
+/* Dials if that is due, and sends what is owed. Returns what to poll for. */
+struct pollfd node_prepare(struct srun *srun, struct node_link *node, int64_t *wake_at);
+void node_acknowledge(struct node_link *node);
+void node_receive(struct srun *srun, struct node_link *node);
+void node_close(struct node_link *node);
+void nodes_signal(struct srun *srun, int signal);
+void nodes_abort(struct srun *srun);
+
+/* outcome.c: what becomes of the tasks, and what the user is told of it. */
+
+void outcome_task_ended(struct srun *srun, const struct node_link *node, const TaskEnd *end);
+void outcome_node_failed(struct srun *srun, const struct node_link *node, const char *why);
+void outcome_report_failures(struct srun *srun);
+void outcome_report_progress(const struct srun *srun);
+/* Accounts for the tasks whose ends were not seen. `record` may be NULL. */
+void outcome_conclude(struct srun *srun, const StepRecord *record);
