@@ -92,7 +92,10 @@ static void obey_client(struct shepherd *shepherd, const ToStep *message)
     else if (message->body_case == TO_STEP__BODY_SIGNAL && message->signal < NSIG)
         shepherd_signal(shepherd, (int)message->signal, false);
     else if (message->body_case == TO_STEP__BODY_ABORT)
-        shepherd_terminate(shepherd, STEP_RESULT__CAUSE__EXITED, "", false);
+        shepherd_terminate(shepherd,
+                           message->abort->is_cancellation ? STEP_RESULT__CAUSE__TERMINATED
+                                                           : STEP_RESULT__CAUSE__EXITED,
+                           "", false);
 }
 
 static void obey(struct shepherd *shepherd, const ShepherdOrder *order, struct arena *arena)

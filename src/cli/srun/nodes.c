@@ -55,7 +55,7 @@ static bool send_message(const struct node_link *node, const ToStep *message)
     return frame_send(node->fd, message, &ignored) == 0;
 }
 
-static void send_orders(struct node_link *node)
+static void send_orders(const struct srun *srun, struct node_link *node)
 {
     if (node->state != NODE_ATTACHED)
         return;
@@ -66,9 +66,10 @@ static void send_orders(struct node_link *node)
         if (!send_message(node, &message))
             return;
     }
-    Empty empty = EMPTY__INIT;
+    Abort order = ABORT__INIT;
+    order.is_cancellation = srun->cancelled;
     message.body_case = TO_STEP__BODY_ABORT;
-    message.abort = &empty;
+    message.abort = &order;
     if (node->owes_abort)
         node->owes_abort = !send_message(node, &message);
 }
@@ -100,7 +101,7 @@ struct pollfd node_prepare(struct srun *srun, struct node_link *node, int64_t *w
     if (node->state == NODE_AWAY)
         *wake_at = MIN(*wake_at, node->backoff.retry_at);
     if (node->state == NODE_ATTACHED) {
-        send_orders(node);
+        send_orders(srun, node);
         send_input(srun, node);
     }
     bool connected = node->state == NODE_DIALLED || node->state == NODE_ATTACHED;
@@ -208,7 +209,7 @@ void nodes_signal(struct srun *srun, int signal)
 {
     vec_each (node, &srun->nodes) {
         node->owed_signals |= UINT64_C(1) << signal;
-        send_orders(node);
+        send_orders(srun, node);
     }
 }
 
@@ -219,6 +220,6 @@ void nodes_abort(struct srun *srun)
     srun->aborted = true;
     vec_each (node, &srun->nodes) {
         node->owes_abort = true;
-        send_orders(node);
+        send_orders(srun, node);
     }
 }
