@@ -71,15 +71,6 @@ static struct host *host_of(const struct core *core, const NodeGrant *grant)
 
 /* ---- Orders ---- */
 
-seconds step_time_left(const struct core *core, const struct step *step)
-{
-    const StepRecord *record = step->record;
-    seconds left = run_time_left(core, step->entry);
-    if (record->spec->time_limit > 0 && record->spec->time_limit < FOREVER)
-        left = MIN(left, record->start_time + record->spec->time_limit - core->now);
-    return MAX(left, (seconds)1);
-}
-
 static Launch *prepare_launch(struct core *core, struct step *step)
 {
     struct arena *arena = &core->scratch;
@@ -87,7 +78,6 @@ static Launch *prepare_launch(struct core *core, struct step *step)
     Launch *launch = run_prepare_launch(core, step->entry);
     launch->key = record->key;
     launch->step = record->spec;
-    launch->time_left = step_time_left(core, step);
     launch->step_layout = MESSAGE_NEW(arena, layout);
     launch->step_layout->nodelist = record->nodelist;
     for (size_t i = 0; i < record->n_grants; i++) {
@@ -137,7 +127,7 @@ void step_retime(struct core *core, struct step *step)
     const StepRecord *record = step->record;
     bitset_each (index, &step->unreported)
         order_retime(core, host_of(core, record->grants[index]), *record->key,
-                     step_time_left(core, step));
+                     run_time_left(core, step->entry));
 }
 
 /* ---- Starting ---- */

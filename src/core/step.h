@@ -19,7 +19,6 @@ void step_launch_on(struct core *core, struct step *step, uint32_t grant);
 void step_stop(struct core *core, struct step *step, JobState state, const char *why);
 void step_signal(struct core *core, struct step *step, uint32_t signal);
 void step_retime(struct core *core, struct step *step);
-seconds step_time_left(const struct core *core, const struct step *step);
 
 /* Either may end the step, and with it the job. */
 void step_result(struct core *core, struct step *step, uint32_t grant, const StepResult *result);
