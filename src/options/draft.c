@@ -58,7 +58,9 @@ static int apply(struct parser *parser, const struct setting *setting, struct dr
     }
 
     draft->refused_late = false;
-    if (option->parse(draft, (char *)draft + option->field, setting->value, err) < 0) {
+    bool garbled =
+        setting->value && !option_takes_any_text(option) && text_find_lookalike(setting->value);
+    if (garbled || option->parse(draft, (char *)draft + option->field, setting->value, err) < 0) {
         parser->exit_status = draft->refused_late ? EXIT_BAD_JOB : EXIT_BAD_OPTION;
         return refuse_value(setting, err);
     }

@@ -1,5 +1,7 @@
 /* Reading a job script: whether it can run at all, and its directives. Whatever looks like a
  * directive and is not obeyed draws a warning, unless it was plainly commented out. */
+#include <ctype.h>
+
 #include "base/text.h"
 #include "options/parser.h"
 
@@ -208,27 +210,31 @@ static bool is_foreign(const char *line)
     return after_mark(line, "#PBS") || after_mark(line, "#BSUB");
 }
 
-static void warn_if_nearly_directive(struct script_reader *reader, char *line)
+/* A word such as #SBTACH, with an option after it. ##SBATCH and #!SBATCH are ways to switch one
+ * off. */
+static bool is_misspelt_directive(struct arena *arena, const char *line)
 {
-    const char *cause = NULL;
-    char *start = line + strspn(line, BLANKS);
-    size_t length = strcspn(start, BLANKS);
-    if (text_starts_with(start, DIRECTIVE)) {
-        cause = "a directive must start at the margin";
-    } else if (start[length + strspn(start + length, BLANKS)] == '-' &&
-               !text_starts_with(start, "##")) {
-        start[length] = '\0';
-        struct suggestion suggestion = {.typed = start};
-        suggestion_offer(&suggestion, DIRECTIVE);
-        cause = suggestion.best ? "did you mean " DIRECTIVE "?" : NULL;
-    }
-    if (cause) {
-        struct origin origin = here(reader, FROM_DIRECTIVE);
-        warn_at(reader->parser, &origin, "this line is ignored: %s", cause);
-    }
+    size_t length = strcspn(line, BLANKS);
+    const char *rest = line + length + strspn(line + length, BLANKS);
+    if (!isalpha((unsigned char)line[*line == '#']) || rest[0] != '-' || strchr(BLANKS, rest[1]))
+        return false;
+    struct suggestion suggestion = {.typed = arena_strndup(arena, line, length)};
+    suggestion_offer(&suggestion, DIRECTIVE);
+    return suggestion.best != NULL;
 }
 
-static int read_header_line(struct script_reader *reader, char *line, struct error *err)
+static void warn_if_nearly_directive(struct script_reader *reader, const char *line)
+{
+    line += strspn(line, BLANKS);
+    bool indented = text_starts_with(line, DIRECTIVE);
+    if (!indented && !is_misspelt_directive(reader->parser->options->arena, line))
+        return;
+    struct origin origin = here(reader, FROM_DIRECTIVE);
+    warn_at(reader->parser, &origin, "this line is ignored: %s",
+            indented ? "a directive must start at the margin" : "did you mean " DIRECTIVE "?");
+}
+
+static int read_header_line(struct script_reader *reader, const char *line, struct error *err)
 {
     if (text_starts_with(line, DIRECTIVE))
         return read_directive(reader, line + strlen(DIRECTIVE), err);
