@@ -149,6 +149,7 @@ static int serve(const struct settings *settings, struct error *err)
 {
     static struct agent agent;
     static uv_signal_t stoppers[2];
+    closefrom(STDERR_FILENO + 1); /* or jobs would inherit them */
     descriptors_prepare();
     signal(SIGPIPE, SIG_IGN);
     umask(022);

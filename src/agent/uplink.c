@@ -174,7 +174,7 @@ static void dial(uv_timer_t *timer)
         .opened = on_opened, .frame = on_frame, .closed = on_closed};
     struct agent *agent = timer->data;
     struct error err;
-    const char *host;
+    const char *host = "";
     uint16_t port;
     if (agent->ledger.stale) {
         dial_later(agent);

@@ -23,6 +23,16 @@ void descriptors_prepare(void)
     }
 }
 
+int standard_streams_silence(void)
+{
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; null >= 0 && fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+    if (null > STDERR_FILENO)
+        close(null);
+    return null < 0 ? -1 : 0;
+}
+
 int log_file_open(const char *path, bool truncate, struct error *err)
 {
     int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC | (truncate ? O_TRUNC : 0);

@@ -7,6 +7,9 @@
  * raises the limit on open files as far as it goes. */
 void descriptors_prepare(void);
 
+/* Leads all three to /dev/null. Returns -1 with errno set. */
+int standard_streams_silence(void);
+
 /* Opens a job's log, and creates its directory if need be. Always for appending, since tasks, steps
  * and attempts may share one file. */
 int log_file_open(const char *path, bool truncate, struct error *err);

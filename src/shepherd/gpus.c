@@ -117,26 +117,27 @@ static bool scan_value(const char **at, int base, uint64_t *value)
     return found;
 }
 
-/* The task's entry in a list such as 0*4,1*4, which starts again at its end. */
+/* One item of a list such as 0*4,1*4. */
+static bool scan_item(const char **at, int base, uint64_t *value, uint64_t *repeats)
+{
+    *repeats = 1;
+    return scan_value(at, base, value) && (!scan_char(at, '*') || scan_number(at, repeats)) &&
+           *repeats > 0;
+}
+
+/* The task's entry in the list, which starts again at its end. */
 static bool list_entry(const char *list, int base, uint64_t task, uint64_t *entry)
 {
-    for (;;) {
-        const char *at = list;
-        uint64_t total = 0;
-        do {
-            uint64_t value, repeats = 1;
-            if (!scan_value(&at, base, &value) ||
-                (scan_char(&at, '*') && !scan_number(&at, &repeats)) || !repeats ||
-                repeats > UINT32_MAX)
-                return false;
-            if (task >= total)
-                *entry = value;
-            total += repeats;
-        } while (scan_char(&at, ','));
-        if (*at || task < total)
-            return !*at;
-        task %= total;
+    uint64_t repeats;
+    for (const char *at = list; scan_item(&at, base, entry, &repeats); task -= repeats) {
+        if (*at && !scan_char(&at, ','))
+            return false;
+        if (task < repeats)
+            return true;
+        if (!*at)
+            at = list;
     }
+    return false;
 }
 
 static bool bind_map(const struct binding *binding, const char *argument)

@@ -65,21 +65,24 @@ static int open_stream(const struct task_start *start, int standard, struct aren
                        struct error *err)
 {
     struct destination to = step_destination(start->step, start->task, standard, arena);
+    if (to.kind == TO_NOWHERE)
+        return standard;
     if (to.kind == TO_SRUN)
         return start->streams[standard];
     if (to.kind == TO_OUTPUT)
         return STDOUT_FILENO;
-    if (to.kind == TO_FILE && standard != STDIN_FILENO)
+    if (standard != STDIN_FILENO)
         return log_file_open(to.path, step_truncates(start->step, start->task, to.path, arena),
                              err);
-
-    const char *path = to.kind == TO_FILE ? to.path : "/dev/null";
-    int fd = open(path, (standard == STDIN_FILENO ? O_RDONLY : O_WRONLY) | O_NOCTTY | O_CLOEXEC);
-    return fd < 0 ? fail_errno(err, "cannot open %s", path) : fd;
+    int fd = open(to.path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+    return fd < 0 ? fail_errno(err, "cannot open %s", to.path) : fd;
 }
 
+/* All three lead nowhere first, or a log named /dev/stderr would be the agent's. */
 static int open_streams(const struct task_start *start, struct arena *arena, struct error *err)
 {
+    if (standard_streams_silence() < 0)
+        return fail_errno(err, "cannot open /dev/null");
     for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++) {
         int fd = open_stream(start, standard, arena, err);
         if (fd < 0)

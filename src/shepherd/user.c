@@ -10,9 +10,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
-
-#define LOGIN_PATH "/usr/local/bin:/usr/bin:/bin"
 
 enum {
     LOGIN_PATIENCE_MS = 30000,
@@ -62,9 +61,7 @@ int user_become(const struct user *user, struct error *err)
 /* Profiles print what they like, so the variables come back on a descriptor of their own. */
 static _Noreturn void run_login_shell(const char *shell, const char *home, char **variables, int fd)
 {
-    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (int standard = 0; standard <= STDERR_FILENO; standard++)
-        dup2(null, standard);
+    standard_streams_silence();
     dup2(fd, REPORT_FD);
     fcntl(REPORT_FD, F_SETFD, 0);
     setpgid(0, 0);
@@ -96,7 +93,7 @@ void user_login_environment(const struct user *user, struct buf *out)
     const char *shell = entry && *entry->pw_shell ? entry->pw_shell : "/bin/sh";
     struct arena arena = {0};
     char *basics[] = {
-        "PATH=" LOGIN_PATH,
+        "PATH=/usr/local/bin:/usr/bin:/bin",
         arena_printf(&arena, "HOME=%s", home),
         arena_printf(&arena, "SHELL=%s", shell),
         entry ? arena_printf(&arena, "USER=%s", entry->pw_name) : NULL,

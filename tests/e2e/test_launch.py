@@ -195,8 +195,8 @@ def test_the_warning_and_the_limit_need_no_daemon(cluster):
 
 
 def test_a_restarted_agent_finds_its_jobs(cluster):
-    ends, stays = (cluster.submit(f"echo ready $$; until [ -e {flag} ]; do sleep 0.02; done; exit 5",
-                                  "-w n1") for flag in ("go", "never"))
+    body = "echo ready $$; until [ -e {} ]; do sleep 0.02; done; exit 5"
+    ends, stays = (cluster.submit(body.format(flag), "-w n1") for flag in ("go", "never"))
     pid = int(logged(cluster, ends, r"ready (\d+)")[1])
     logged(cluster, stays, "ready")
     cluster.kill("n1")
