@@ -8,12 +8,8 @@
 #include "base/version.h"
 #include "cli/cli.h"
 
-#pragma weak sacct_main
 #pragma weak sbatch_main
 #pragma weak scancel_main
-#pragma weak scontrol_main
-#pragma weak sinfo_main
-#pragma weak squeue_main
 #pragma weak srun_main
 
 /* A command runs here, or in a program beside this one, whose libraries it would be slow to load

@@ -1,0 +1,263 @@
+#include "cli/sacct/columns.h"
+
+#include "base/sizes.h"
+#include "base/text.h"
+#include "cli/sacct/usage.h"
+#include "cli/view/job_fields.h"
+#include "cli/view/spec_fields.h"
+#include "model/job.h"
+#include "model/states.h"
+
+enum {
+    OF_JOBS = OWN_TRAIT,
+    OF_STEPS = OWN_TRAIT << 1,
+    /* Usage is kept for a step as a whole, so a task's own is known only if it was alone. */
+    OF_ONE_TASK = OWN_TRAIT << 2,
+};
+
+JobState accounted_state(const JobRecord *job)
+{
+    if (!job->completing)
+        return job->state;
+    return job->requeue_follows ? JOB_STATE__REQUEUED : JOB_STATE__RUNNING;
+}
+
+void accounted_state_name(struct buf *out, const struct row *row)
+{
+    if (row->step)
+        buf_puts(out, job_state_name(row->step->end_time ? row->step->state : JOB_STATE__RUNNING));
+    else
+        buf_puts(out, job_state_name(accounted_state(row->job)));
+}
+
+static void state_and_cause(struct buf *out, const struct row *row)
+{
+    const JobRecord *job = row->job;
+    accounted_state_name(out, row);
+    if (!row->step && accounted_state(job) == JOB_STATE__CANCELLED && job->cancelled_by_user) {
+        buf_puts(out, " by ");
+        buf_put_number(out, job->cancelled_by, 0);
+    }
+}
+
+static void reason(struct buf *out, const struct row *row)
+{
+    if (row->step)
+        buf_puts(out, row->step->failure);
+    else
+        row_reason_name(out, row);
+}
+
+int64_t accounted_start(const struct row *row)
+{
+    return row_is_waiting(row) ? 0 : row_start(row);
+}
+
+int64_t accounted_end(const struct row *row)
+{
+    if (row->step)
+        return row->step->end_time;
+    return job_state_is_final(accounted_state(row->job)) ? row->job->end_time : 0;
+}
+
+int64_t accounted_submit(const struct row *row)
+{
+    return row->step ? row->step->start_time : row->job->submit_time;
+}
+
+static int64_t eligible(const struct row *row)
+{
+    return row->step ? row->step->start_time : row->job->eligible_time;
+}
+
+static int64_t waited(const struct row *row)
+{
+    seconds until = row_is_waiting(row) ? row->display->now : row_start(row);
+    return row->job->eligible_time ? MAX(0, until - row->job->eligible_time) : 0;
+}
+
+static int64_t cpu_time_waited(const struct row *row)
+{
+    return waited(row) * row_cpu_milli(row) / MILLI;
+}
+
+static int64_t cpu_time_held(const struct row *row)
+{
+    return row_elapsed(row) * row_cpu_milli(row) / MILLI;
+}
+
+static void limit_in_minutes(struct buf *out, const struct row *row)
+{
+    if (row_time_limit_minutes(row) != NO_NUMBER)
+        buf_put_number(out, (uint64_t)row_time_limit_minutes(row), 0);
+    else if (row->job->time_limit)
+        buf_puts(out, "UNLIMITED");
+}
+
+int64_t accounted_node_count(const struct row *row)
+{
+    return row_has_started(row) ? row_node_count(row) : 0;
+}
+
+void accounted_nodes(struct buf *out, const struct row *row)
+{
+    row_nodes(out, row);
+    if (!out->length)
+        buf_puts(out, "None assigned");
+}
+
+void accounted_layout(struct buf *out, const struct row *row)
+{
+    if (row->step->key->step == STEP_SCRIPT)
+        buf_puts(out, "Unknown");
+    else
+        row_distribution(out, row);
+}
+
+static void tres_given(struct buf *out, const struct row *row)
+{
+    struct tres tres = row_tres(row);
+    if (row_has_started(row))
+        tres_put(out, &tres, TRES_AS_SACCT, row->display);
+    tres_free(&tres);
+}
+
+static void tres_asked(struct buf *out, const struct row *row)
+{
+    struct tres tres = asked_tres(row);
+    tres_put(out, &tres, TRES_AS_SACCT, row->display);
+    tres_free(&tres);
+}
+
+static void memory_asked(struct buf *out, const struct row *row)
+{
+    put_size(out, row->totals->memory_mib, UNIT_MIB, row->display);
+}
+
+static void submit_line(struct buf *out, const struct row *row)
+{
+    buf_puts(out, row->step ? row->step->spec->submit_line : row->spec->submit_line);
+}
+
+#define UNMEASURED FIXED("")
+
+static const struct column columns[] = {
+    {"Account", .width = 10, AT(job, account)},
+    {"AdminComment", .width = 15, FIXED("")},
+    {"AllocCPUS", .width = 10, NUMBER(row_cpus)},
+    {"AllocNodes", .width = 10, NUMBER(accounted_node_count)},
+    {"AllocTRES", .width = 10, TEXT(tres_given)},
+    {"AssocID", .width = 7, ZERO},
+    {"AveCPU", .width = 10, NUMBER(used_cpu_per_task), NULL, AS_DURATION},
+    {"AveCPUFreq", .width = 10, ZERO, .traits = OF_STEPS},
+    {"AveDiskRead", .width = 14, TEXT(used_reads_per_task)},
+    {"AveDiskWrite", .width = 14, TEXT(used_writes_per_task)},
+    {"AvePages", .width = 10, UNMEASURED},
+    {"AveRSS", .width = 10, TEXT(used_peak_memory), .traits = OF_ONE_TASK},
+    {"AveVMSize", .width = 10, UNMEASURED},
+    {"BlockID", .width = 16, FIXED("")},
+    {"Cluster", .width = 10, TEXT(row_cluster)},
+    {"Comment", .width = 14, AT(spec, comment), .traits = OF_JOBS},
+    {"Constraints", .width = 19, AT(part, constraint), .traits = OF_JOBS},
+    {"ConsumedEnergy", .width = 14, ZERO},
+    {"ConsumedEnergyRaw", .width = 17, ZERO},
+    {"Container", .width = 19, FIXED("")},
+    {"CPUTime", .width = 10, NUMBER(cpu_time_held), NULL, AS_DURATION},
+    {"CPUTimeRAW", .width = 10, NUMBER(cpu_time_held)},
+    {"DBIndex", .width = -10, NUMBER(row_job_number)},
+    {"DerivedExitCode", .width = 15, TEXT(row_derived_exit), .traits = OF_JOBS},
+    {"Elapsed", .width = 10, NUMBER(row_elapsed), NULL, AS_DURATION},
+    {"ElapsedRaw", .width = 10, NUMBER(row_elapsed)},
+    {"Eligible", .width = 19, NUMBER(eligible), "Unknown", AS_MOMENT},
+    {"End", .width = 19, NUMBER(accounted_end), "Unknown", AS_MOMENT},
+    {"ExitCode", .width = 8, TEXT(row_exit)},
+    {"Flags", .width = 19, FIXED("")},
+    {"GID", .width = 6, AT(job, gid), .traits = OF_JOBS},
+    {"Group", .width = 9, TEXT(row_group), .traits = OF_JOBS},
+    {"JobID", .width = -12, TEXT(row_id)},
+    {"JobIDRaw", .width = -12, TEXT(row_raw_id)},
+    {"JobName", .width = 10, TEXT(row_name)},
+    {"Layout", .width = 9, TEXT(accounted_layout), .traits = OF_STEPS},
+    {"MaxDiskRead", .width = 12, TEXT(used_reads_per_task), .traits = OF_ONE_TASK},
+    {"MaxDiskReadNode", .width = 15, TEXT(row_nodes), .traits = OF_ONE_TASK},
+    {"MaxDiskReadTask", .width = 15, ZERO, .traits = OF_ONE_TASK},
+    {"MaxDiskWrite", .width = 12, TEXT(used_writes_per_task), .traits = OF_ONE_TASK},
+    {"MaxDiskWriteNode", .width = 16, TEXT(row_nodes), .traits = OF_ONE_TASK},
+    {"MaxDiskWriteTask", .width = 16, ZERO, .traits = OF_ONE_TASK},
+    {"MaxPages", .width = 8, UNMEASURED},
+    {"MaxPagesNode", .width = 12, UNMEASURED},
+    {"MaxPagesTask", .width = 14, UNMEASURED},
+    {"MaxRSS", .width = 10, TEXT(used_peak_memory)},
+    {"MaxRSSNode", .width = 10, TEXT(row_nodes), .traits = OF_ONE_TASK},
+    {"MaxRSSTask", .width = 10, ZERO, .traits = OF_ONE_TASK},
+    {"MaxVMSize", .width = 10, UNMEASURED},
+    {"MaxVMSizeNode", .width = 14, UNMEASURED},
+    {"MaxVMSizeTask", .width = 14, UNMEASURED},
+    {"McsLabel", .width = 12, FIXED("")},
+    {"MinCPU", .width = 10, NUMBER(used_cpu_per_task), NULL, AS_DURATION, OF_ONE_TASK},
+    {"MinCPUNode", .width = 10, TEXT(row_nodes), .traits = OF_ONE_TASK},
+    {"MinCPUTask", .width = 10, ZERO, .traits = OF_ONE_TASK},
+    {"NCPUS", .width = 10, NUMBER(row_cpus)},
+    {"NNodes", .width = 8, NUMBER(row_node_count)},
+    {"NodeList", .width = 15, TEXT(accounted_nodes)},
+    {"NTasks", .width = 8, NUMBER(row_task_count), .traits = OF_STEPS},
+    {"Partition", .width = 10, AT(totals, partitions), .traits = OF_JOBS},
+    {"Priority", .width = 10, AT(job, priority), .traits = OF_JOBS},
+    {"QOS", .width = 10, AT(spec, qos), DEFAULT_QOS, .traits = OF_JOBS},
+    {"QOSRAW", .width = 6, FIXED("")},
+    {"Reason", .width = 22, TEXT(reason)},
+    {"ReqCPUFreq", .width = 10, FIXED("Unknown")},
+    {"ReqCPUFreqGov", .width = 13, FIXED("Unknown")},
+    {"ReqCPUFreqMax", .width = 13, FIXED("Unknown")},
+    {"ReqCPUFreqMin", .width = 13, FIXED("Unknown")},
+    {"ReqCPUS", .width = 8, NUMBER(row_cpus)},
+    {"ReqMem", .width = 10, TEXT(memory_asked), .traits = OF_JOBS},
+    {"ReqNodes", .width = 8, NUMBER(row_node_count)},
+    {"ReqTRES", .width = 10, TEXT(tres_asked), .traits = OF_JOBS},
+    {"Reservation", .width = 20, AT(part, reservation), .traits = OF_JOBS},
+    {"ReservationId", .width = 8, FIXED("")},
+    {"Reserved", .width = 10, NUMBER(waited), NULL, AS_DURATION, OF_JOBS},
+    {"ResvCPU", .width = 10, NUMBER(cpu_time_waited), NULL, AS_DURATION, OF_JOBS},
+    {"ResvCPURAW", .width = 10, NUMBER(cpu_time_waited), .traits = OF_JOBS},
+    {"Start", .width = 19, NUMBER(accounted_start), "Unknown", AS_MOMENT},
+    {"State", .width = 10, TEXT(state_and_cause)},
+    {"Submit", .width = 19, NUMBER(accounted_submit), "Unknown", AS_MOMENT},
+    {"SubmitLine", .width = 20, TEXT(submit_line)},
+    {"Suspended", .width = 10, ZERO, NULL, AS_DURATION},
+    {"SystemComment", .width = 15, FIXED("")},
+    {"SystemCPU", .width = 10, TEXT(used_system_cpu)},
+    {"Timelimit", .width = 10, NUMBER(row_time_limit), "Partition_Limit", AS_DURATION, OF_JOBS},
+    {"TimelimitRaw", .width = 10, TEXT(limit_in_minutes), "Partition_Limit", .traits = OF_JOBS},
+    {"TotalCPU", .width = 10, TEXT(used_total_cpu)},
+    {"TRESUsageInAve", .width = 14, TEXT(used_tres_in_per_task)},
+    {"TRESUsageInMax", .width = 14, TEXT(used_tres_in), .traits = OF_ONE_TASK},
+    {"TRESUsageInMaxNode", .width = 18, UNMEASURED},
+    {"TRESUsageInMaxTask", .width = 18, UNMEASURED},
+    {"TRESUsageInMin", .width = 14, TEXT(used_tres_in), .traits = OF_ONE_TASK},
+    {"TRESUsageInMinNode", .width = 18, UNMEASURED},
+    {"TRESUsageInMinTask", .width = 18, UNMEASURED},
+    {"TRESUsageInTot", .width = 14, TEXT(used_tres_in)},
+    {"TRESUsageOutAve", .width = 15, TEXT(used_tres_out_per_task)},
+    {"TRESUsageOutMax", .width = 15, TEXT(used_tres_out), .traits = OF_ONE_TASK},
+    {"TRESUsageOutMaxNode", .width = 19, UNMEASURED},
+    {"TRESUsageOutMaxTask", .width = 19, UNMEASURED},
+    {"TRESUsageOutMin", .width = 15, TEXT(used_tres_out), .traits = OF_ONE_TASK},
+    {"TRESUsageOutMinNode", .width = 19, UNMEASURED},
+    {"TRESUsageOutMinTask", .width = 19, UNMEASURED},
+    {"TRESUsageOutTot", .width = 15, TEXT(used_tres_out)},
+    {"UID", .width = 6, AT(job, uid), .traits = OF_JOBS},
+    {"User", .width = 9, AT(job, user), .traits = OF_JOBS},
+    {"UserCPU", .width = 10, TEXT(used_user_cpu)},
+    {"WCKey", .width = 10, AT(spec, wckey), .traits = OF_JOBS},
+    {"WCKeyID", .width = 10, ZERO, .traits = OF_JOBS},
+    {"WorkDir", .width = 20, AT(process, work_dir), .traits = OF_JOBS},
+};
+
+const struct columns sacct_columns = COLUMNS(columns);
+
+bool sacct_column_applies(const struct column *column, const struct row *row)
+{
+    if (column->traits & OF_ONE_TASK)
+        return row->step && row->step->usage && row_task_count(row) == 1;
+    return !(column->traits & (row->step ? OF_JOBS : OF_STEPS));
+}

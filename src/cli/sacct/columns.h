@@ -1,0 +1,21 @@
+/* What sacct can show of jobs and steps. */
+#pragma once
+
+#include "cli/view/column.h"
+
+/* In alphabetical order, which decides what an abbreviation means. */
+extern const struct columns sacct_columns;
+/* If not, its cell is blank. */
+bool sacct_column_applies(const struct column *column, const struct row *row);
+
+/* A job is not over until its processes are, and sacct has no word for the time between. */
+JobState accounted_state(const JobRecord *job);
+
+/* Sources that --json shares. Unlike squeue, sacct shows no time that is only expected. */
+int64_t accounted_start(const struct row *row);
+int64_t accounted_end(const struct row *row);
+int64_t accounted_submit(const struct row *row);
+int64_t accounted_node_count(const struct row *row);
+void accounted_state_name(struct buf *out, const struct row *row);
+void accounted_nodes(struct buf *out, const struct row *row);
+void accounted_layout(struct buf *out, const struct row *row);

@@ -1,0 +1,193 @@
+#include "cli/sacct/history_json.h"
+
+#include "base/sizes.h"
+#include "cli/sacct/columns.h"
+#include "cli/sacct/usage.h"
+#include "cli/view/job_fields.h"
+#include "cli/view/job_walk.h"
+#include "cli/view/spec_fields.h"
+#include "model/job.h"
+
+static const struct column job_members[] = {
+    {"account", AT(job, account)},
+    {"comment.administrator", ZERO, .traits = OR_NULL},
+    {"comment.job", AT(spec, comment), .traits = OR_NULL},
+    {"comment.system", ZERO, .traits = OR_NULL},
+    {"allocation_nodes", NUMBER(accounted_node_count)},
+    {"array.job_id", AT(job, array_id)},
+    {"array.limits.max.running.tasks", AT(job, array_throttle)},
+    {"array.task", AT(job, array_tasks), .traits = OR_NULL},
+    {"array.task_id", NUMBER(row_array_task)},
+    {"association.account", AT(job, account)},
+    {"association.cluster", TEXT(row_cluster)},
+    {"association.partition", ZERO, .traits = OR_NULL},
+    {"association.user", AT(job, user)},
+    {"cluster", TEXT(row_cluster)},
+    {"constraints", AT(part, constraint)},
+    {"container", ZERO, .traits = OR_NULL},
+    {"time.elapsed", NUMBER(row_elapsed)},
+    {"time.eligible", AT(job, eligible_time)},
+    {"time.end", NUMBER(accounted_end)},
+    {"time.start", NUMBER(accounted_start)},
+    {"time.submission", AT(job, submit_time)},
+    {"time.suspended", ZERO},
+    {"time.limit", NUMBER(row_time_limit_minutes)},
+    {"group", TEXT(row_group)},
+    {"het.job_id", NUMBER(row_leader), .traits = OR_ZERO},
+    {"het.job_offset", NUMBER(row_part_offset)},
+    {"job_id", NUMBER(row_job_number)},
+    {"name", AT(job, name)},
+    {"mcs.label", FIXED("")},
+    {"nodes", TEXT(accounted_nodes)},
+    {"partition", AT(totals, partitions)},
+    {"priority", AT(job, priority)},
+    {"qos", AT(spec, qos), DEFAULT_QOS},
+    {"required.CPUs", NUMBER(row_cpus)},
+    {"required.memory", AT(totals, memory_each_mib)},
+    {"kill_request_user", TEXT(row_cancelled_by), .traits = OR_NULL},
+    {"reservation.id", ZERO},
+    {"reservation.name", AT(part, reservation)},
+    {"state.current", TEXT(accounted_state_name)},
+    {"state.reason", TEXT(row_reason_name)},
+    {"user", AT(job, user)},
+    {"wckey.wckey", AT(spec, wckey)},
+    {"working_directory", AT(process, work_dir)},
+};
+
+static const struct column step_members[] = {
+    {"nodes.count", NUMBER(row_node_count)},
+    {"nodes.range", TEXT(row_nodes)},
+    {"time.elapsed", NUMBER(row_elapsed)},
+    {"time.end", AT(step, end_time)},
+    {"time.start", AT(step, start_time)},
+    {"time.suspended", ZERO},
+    {"tasks.count", NUMBER(row_task_count)},
+    {"pid", ZERO, .traits = OR_NULL},
+    {"CPU.requested_frequency.min", ZERO},
+    {"CPU.requested_frequency.max", ZERO},
+    {"kill_request_user", ZERO, .traits = OR_NULL},
+    {"state", TEXT(accounted_state_name)},
+    {"statistics.CPU.actual_frequency", ZERO},
+    {"statistics.energy.consumed", ZERO},
+    {"step.job_id", NUMBER(row_job_number)},
+    {"step.het.component", NUMBER(row_part_offset)},
+    {"step.name", TEXT(row_name)},
+    {"task.distribution", TEXT(accounted_layout)},
+};
+
+static json_t *exit_to_json(int64_t wait_status)
+{
+    int signal = (int)(wait_status & 0xff), code = (int)(wait_status >> 8);
+    if (signal)
+        return json_pack("{ss si s{si ss}}", "status", "SIGNALED", "return_code", code, "signal",
+                         "signal_id", signal, "name", strsignal(signal));
+    return json_pack("{ss si}", "status", code ? "ERROR" : "SUCCESS", "return_code", code);
+}
+
+static json_t *micros_to_json(uint64_t micros)
+{
+    return json_pack("{sI sI}", "seconds", (json_int_t)(micros / MICROS), "microseconds",
+                     (json_int_t)(micros % MICROS));
+}
+
+static void add_outcome(json_t *object, const struct row *row)
+{
+    uint64_t user = used_user_micros(row), system = used_system_micros(row);
+    json_set_path(object, "time.system", micros_to_json(system));
+    json_set_path(object, "time.total", micros_to_json(user + system));
+    json_set_path(object, "time.user", micros_to_json(user));
+    json_set_path(object, "exit_code", exit_to_json(row_wait_status(row)));
+}
+
+/* The numbers that every Slurm cluster gives its own kinds. Those of devices differ by site. */
+enum tres_id {
+    TRES_OF_SITE,
+    TRES_CPU,
+    TRES_MEMORY,
+    TRES_NODE = 4,
+    TRES_BILLING,
+    TRES_DISK,
+};
+
+static void add_amount(json_t *list, const char *type, const char *name, enum tres_id id,
+                       json_t *count)
+{
+    json_array_append_new(list, json_pack("{ss so? so? so}", "type", type, "name",
+                                          name ? json_text(name) : NULL, "id",
+                                          id ? json_integer(id) : NULL, "count", count));
+}
+
+static json_t *tres_to_json(struct tres tres)
+{
+    json_t *list = json_array();
+    add_amount(list, "cpu", NULL, TRES_CPU, json_milli(tres.cpu_milli));
+    add_amount(list, "mem", NULL, TRES_MEMORY, json_integer((json_int_t)tres.memory_mib));
+    add_amount(list, "node", NULL, TRES_NODE, json_integer((json_int_t)tres.nodes));
+    if (tres.billed)
+        add_amount(list, "billing", NULL, TRES_BILLING, json_milli(tres.cpu_milli));
+    vec_each (device, &tres.devices) {
+        struct buf name = {0};
+        put_device_name(&name, device->kind, device->type);
+        add_amount(list, "gres", buf_text(&name), TRES_OF_SITE, json_milli(device->milli));
+        buf_free(&name);
+    }
+    tres_free(&tres);
+    return list;
+}
+
+/* Slurm files what a step took in under "requested", and what it put out under "consumed". */
+static void add_usage(json_t *object, const Usage *usage)
+{
+    static const char *const unknown[] = {"tres.requested.min", "tres.requested.average",
+                                          "tres.consumed.max", "tres.consumed.min",
+                                          "tres.consumed.average"};
+    json_t *peak = json_array(), *in = json_array(), *out = json_array();
+    if (usage) {
+        json_int_t cpu_ms = (json_int_t)(usage->user_cpu_us + usage->system_cpu_us) / 1000;
+        json_int_t bytes = (json_int_t)usage->max_rss_kib * 1024;
+        add_amount(peak, "mem", NULL, TRES_MEMORY, json_integer(bytes));
+        add_amount(in, "cpu", NULL, TRES_CPU, json_integer(cpu_ms));
+        add_amount(in, "fs", "disk", TRES_DISK, json_integer((json_int_t)usage->read_bytes));
+        add_amount(out, "fs", "disk", TRES_DISK, json_integer((json_int_t)usage->written_bytes));
+    }
+    json_set_path(object, "tres.requested.max", peak);
+    json_set_path(object, "tres.requested.total", in);
+    json_set_path(object, "tres.consumed.total", out);
+    for (size_t i = 0; i < ARRAY_LEN(unknown); i++)
+        json_set_path(object, unknown[i], json_array());
+}
+
+static void add_step(const struct row *row, void *steps)
+{
+    const StepRecord *step = row->step;
+    json_t *object = json_from_columns(&(struct columns)COLUMNS(step_members), row);
+    json_t *nodes = json_array();
+    for (size_t i = 0; i < step->n_grants; i++)
+        json_array_append_new(nodes, json_text(step->grants[i]->node));
+    json_set_path(object, "nodes.list", nodes);
+    json_set_path(object, "CPU.governor", json_array());
+    json_set_path(object, "step.id",
+                  step->key->step == STEP_SCRIPT ? json_string("batch")
+                                                 : json_integer(step->key->step));
+    json_set_path(object, "tres.allocated", tres_to_json(row_tres(row)));
+    add_usage(object, step->usage);
+    add_outcome(object, row);
+    json_array_append_new(steps, object);
+}
+
+json_t *history_to_json(const struct row *row, const JobFilter *filter)
+{
+    json_t *object = json_from_columns(&(struct columns)COLUMNS(job_members), row);
+    json_t *steps = json_array();
+    if (filter)
+        walk_steps(row, filter, add_step, steps);
+    add_outcome(object, row);
+    json_set_path(object, "derived_exit_code", exit_to_json(row_derived_wait_status(row)));
+    json_set_path(object, "flags", json_array());
+    json_set_path(object, "wckey.flags", json_array());
+    json_set_path(object, "steps", steps);
+    json_set_path(object, "tres.allocated",
+                  row_has_started(row) ? tres_to_json(row_tres(row)) : json_array());
+    json_set_path(object, "tres.requested", tres_to_json(asked_tres(row)));
+    return object;
+}

@@ -1,0 +1,23 @@
+/* The text that sacct prints: fixed widths, or delimited fields. Rows go out as they come. */
+#pragma once
+
+#include "base/error.h"
+#include "cli/view/format.h"
+
+/* Zeroed is a report of fixed widths, with no columns yet. */
+struct report {
+    VEC(struct field) fields;
+    const char *delimiter; /* or NULL for fixed widths */
+    bool delimiter_ends_line;
+    struct buf out, cell, scratch;
+};
+
+/* Appends the columns of "JobID,jobn%-30". A name may be cut short. */
+int report_add_fields(struct report *report, const char *list, struct error *err);
+void report_put_heading(struct report *report);
+void report_put_row(struct report *report, const struct row *row);
+/* Writes what is left, and frees the report. */
+void report_close(struct report *report);
+
+/* --helpformat */
+void report_list_fields(void);

@@ -1,0 +1,71 @@
+/* What the commands of scontrol share. */
+#pragma once
+
+#include "cli/view/json.h"
+#include "client/client.h"
+
+struct scontrol {
+    const char *clusters;
+    bool all, details, json, oneliner, quiet, verbose;
+    bool finished; /* by `quit` */
+    struct client client;
+    struct display display;
+    struct arena arena; /* lasts for one command */
+};
+
+/* The words after a command's own. */
+struct words {
+    const char *const *at;
+    size_t count;
+};
+
+/* Returns 0, or -1 with an error for the caller to print, or 1 if it has failed and said why. */
+typedef int command_function(struct scontrol *scontrol, struct words words, struct error *err);
+
+#define ANY_NUMBER SIZE_MAX
+
+struct command {
+    const char *name;
+    size_t shortest; /* the letters that an abbreviation needs */
+    command_function *run;
+    size_t least_words, most_words;
+    const char *usage, *help; /* no `usage`: another spelling, which --help leaves out */
+};
+
+/* Whether `word` is `name` in any case, or at least `shortest` letters from its start. */
+bool word_abbreviates(const char *word, const char *name, size_t shortest);
+const struct command *command_find(const struct command *table, size_t count, const char *word);
+/* Checks the number of words first. */
+int command_run(struct scontrol *scontrol, const struct command *command, struct words words,
+                struct error *err);
+void command_print_help(const struct command *table, size_t count, const char *prefix);
+
+/* A request with no arguments. The reply lasts for the command. */
+const Reply *scontrol_ask(struct scontrol *scontrol, Request__BodyCase what, struct error *err);
+
+NEVER_NULL char *words_join(struct arena *arena, struct words words, const char *separator);
+
+/* A line on standard error in Slurm's own words, which have no "scontrol: error:" before them.
+ * Returns 1. */
+PRINTF(1, 2) int complain(const char *format, ...);
+
+/* show.c */
+command_function scontrol_show;
+void show_print_help(void);
+
+/* The subjects of show. */
+command_function show_jobs, show_steps, show_nodes, show_partitions, show_config, show_hostnames,
+    show_hostlist, show_sorted_hostlist;
+
+/* From a reply that has the settings. */
+const char *controller_host(const Reply *settings);
+
+/* jobs.c */
+command_function jobs_hold, jobs_hold_as_user, jobs_release, jobs_requeue, jobs_requeue_held,
+    jobs_wait, jobs_write;
+/* `selector` is a list of ids, or with `by_name` the name of the caller's jobs. */
+int jobs_update(struct scontrol *scontrol, const char *selector, bool by_name,
+                Assignment **assignments, size_t count, struct error *err);
+
+/* update.c */
+command_function scontrol_update, nodes_drain, nodes_resume;

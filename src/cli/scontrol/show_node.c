@@ -1,0 +1,126 @@
+/* scontrol show node. */
+
+#include <ctype.h>
+
+#include "base/hostlist.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "cli/scontrol/record.h"
+#include "cli/view/node_fields.h"
+#include "cli/view/site.h"
+
+static void load(struct buf *out, const struct row *row)
+{
+    if (row->status)
+        buf_printf(out, "%.2f", row->status->load_hundredths / 100.0);
+}
+
+static void state(struct buf *out, const struct row *row)
+{
+    node_state_words(out, row);
+    for (size_t i = 0; i < out->length; i++)
+        out->data[i] = (char)toupper(out->data[i]);
+}
+
+static void signed_reason(struct buf *out, const struct row *row)
+{
+    buf_puts(out, row->record->reason);
+    if (out->length && row->record->reason_time) {
+        buf_printf(out, " [%s@", row->record->reason_user);
+        put_moment(out, row->record->reason_time, row->display);
+        buf_putc(out, ']');
+    }
+}
+
+static const struct column node_keys[] = {
+    {"NodeName", AT(record, name)},
+    {"Arch", AT(status, arch), .traits = IF_SET},
+    {"CoresPerSocket", AT(node, cores_per_socket), .traits = PADDED},
+    {"CPUAlloc", NUMBER(node_cpus_used), .traits = NEW_LINE},
+    {"CPUEfctv", AT(node, cpus)},
+    {"CPUTot", AT(node, cpus)},
+    {"CPULoad", TEXT(load), "N/A"},
+    {"AvailableFeatures", TEXT(node_features), UNSET, .traits = NEW_LINE},
+    {"ActiveFeatures", TEXT(node_features), UNSET, .traits = NEW_LINE},
+    {"Gres", TEXT(node_gres), UNSET, .traits = NEW_LINE},
+    {"GresDrain", FIXED("N/A"), .traits = NEW_LINE | IF_DETAILS},
+    {"GresUsed", TEXT(node_gres_used), UNSET, .traits = NEW_LINE | IF_DETAILS},
+    {"NodeAddr", TEXT(node_address), .traits = NEW_LINE},
+    {"NodeHostName", AT(node, hostname)},
+    {"Port", AT(record, port), "", .traits = IF_SET},
+    {"Version", AT(status, version), .traits = IF_SET},
+    {"OS", AT(status, os), .traits = NEW_LINE | IF_SET | PADDED},
+    {"RealMemory", AT(node, memory_mib), .traits = NEW_LINE},
+    {"AllocMem", AT(node, used_memory_mib)},
+    {"FreeMem", AT(status, free_memory_mib), "N/A"},
+    {"Sockets", AT(node, sockets)},
+    {"Boards", AT(node, boards)},
+    {"MemSpecLimit", AT(node, reserved_memory_mib), "", .traits = NEW_LINE | IF_SET},
+    {"State", TEXT(state), .traits = NEW_LINE},
+    {"ThreadsPerCore", AT(node, threads_per_core)},
+    {"TmpDisk", AT(node, tmp_mib)},
+    {"Weight", AT(node, weight)},
+    {"Owner", FIXED("N/A")},
+    {"MCS_label", FIXED("N/A")},
+    {"Partitions", TEXT(node_partitions), .traits = NEW_LINE | IF_SET | PADDED},
+    {"BootTime", AT(status, boot_time), "None", AS_MOMENT, NEW_LINE},
+    {"SlurmdStartTime", AT(status, agent_start_time), "None", AS_MOMENT},
+    {"LastBusyTime", AT(node, last_busy_time), "Unknown", AS_MOMENT, NEW_LINE},
+    {"CfgTRES", TEXT(node_tres), .traits = NEW_LINE},
+    {"AllocTRES", TEXT(node_tres_used), .traits = NEW_LINE},
+    {"CapWatts", FIXED("n/a"), .traits = NEW_LINE},
+    {"CurrentWatts", ZERO, .traits = NEW_LINE},
+    {"AveWatts", ZERO},
+    {"ExtSensorsJoules", FIXED("n/s"), .traits = NEW_LINE},
+    {"ExtSensorsWatts", ZERO},
+    {"ExtSensorsTemp", FIXED("n/s")},
+    {"Reason", TEXT(signed_reason), .traits = NEW_LINE | IF_SET},
+    {"Comment", AT(record, comment), .traits = NEW_LINE | IF_SET},
+};
+
+static void show_node(struct records *records, const Reply *site, size_t index)
+{
+    struct row row = site_node_row(site, (uint32_t)index, &records->scontrol->display);
+    if (records->scontrol->json) {
+        record_put_json(records, node_to_json(&row));
+        return;
+    }
+    record_put(records, &(struct columns)COLUMNS(node_keys), &row);
+    record_end(records);
+}
+
+static int show_named_nodes(struct records *records, const Reply *site, const string_vec *names)
+{
+    struct map places = {0};
+    int result = 0;
+    for (size_t i = 0; i < site->n_nodes; i++)
+        map_put_text(&places, site->nodes[i]->record->name, &site->nodes[i]);
+    vec_each (name, names) {
+        NodeInfo **place = map_get_text(&places, *name);
+        if (place)
+            show_node(records, site, (size_t)(place - site->nodes));
+        else
+            result = record_put_missing(records, "Node", *name);
+    }
+    map_free(&places);
+    return result;
+}
+
+int show_nodes(struct scontrol *scontrol, struct words words, struct error *err)
+{
+    struct records records = {scontrol, .json.key = "nodes"};
+    string_vec names = {0};
+    const Reply *site = scontrol_ask(scontrol, REQUEST__BODY_LIST_NODES, err);
+    if (!site)
+        return -1;
+    int result = 0;
+    if (words.count)
+        result = hostlist_expand(&scontrol->arena, words.at[0], HOSTLIST_MOST_NAMES, &names, err);
+    if (result == 0)
+        result = show_named_nodes(&records, site, &names);
+    for (size_t i = 0; !words.count && i < site->n_nodes; i++)
+        show_node(&records, site, i);
+    records_close(&records, words.count ? NULL : "No nodes in the system");
+    vec_free(&names);
+    return result;
+}

@@ -1,0 +1,167 @@
+/* scontrol update, and its short forms for nodes. The controller judges the keys and values. */
+
+#include "base/text.h"
+#include "cli/cli.h"
+#include "cli/scontrol/scontrol.h"
+
+struct changes {
+    Assignment **at;
+    size_t count;
+};
+
+typedef int updater(struct scontrol *scontrol, const char *name, struct changes changes,
+                    struct error *err);
+
+static int send_update(struct scontrol *scontrol, Request *request, struct error *err)
+{
+    const Reply *reply = client_call(&scontrol->client, request, &scontrol->arena, err);
+    if (!reply)
+        return -1;
+    if (!scontrol->quiet)
+        cli_show_warnings(reply);
+    for (size_t i = 0; i < reply->n_refusals; i++)
+        cli_error("%s: %s", reply->refusals[i]->subject, reply->refusals[i]->message);
+    return reply->n_refusals > 0;
+}
+
+static int update_nodes(struct scontrol *scontrol, const char *name, struct changes changes,
+                        struct error *err)
+{
+    UpdateNodes update = UPDATE_NODES__INIT;
+    Request request = REQUEST__INIT;
+    update.nodes = name;
+    update.assignments = changes.at;
+    update.n_assignments = changes.count;
+    request.body_case = REQUEST__BODY_UPDATE_NODES;
+    request.update_nodes = &update;
+    return send_update(scontrol, &request, err);
+}
+
+static int update_partition(struct scontrol *scontrol, const char *name, struct changes changes,
+                            struct error *err)
+{
+    UpdatePartition update = UPDATE_PARTITION__INIT;
+    Request request = REQUEST__INIT;
+    update.name = name;
+    update.assignments = changes.at;
+    update.n_assignments = changes.count;
+    request.body_case = REQUEST__BODY_UPDATE_PARTITION;
+    request.update_partition = &update;
+    return send_update(scontrol, &request, err);
+}
+
+static int update_jobs(struct scontrol *scontrol, const char *name, struct changes changes,
+                       struct error *err)
+{
+    return jobs_update(scontrol, name, false, changes.at, changes.count, err);
+}
+
+static int update_named_jobs(struct scontrol *scontrol, const char *name, struct changes changes,
+                             struct error *err)
+{
+    return jobs_update(scontrol, name, true, changes.at, changes.count, err);
+}
+
+/* The first of these keys that is present says what to update: beside JobId, both Partition and
+ * JobName are changes. */
+static const struct subject {
+    const char *key;
+    size_t shortest;
+    updater *update; /* NULL: not supported */
+} subjects[] = {
+    {"JobId", 3, update_jobs},
+    {"NodeName", 3, update_nodes},
+    {"JobName", 4, update_named_jobs},
+    {"Name", 4, update_named_jobs},
+    {"StepId", 4, NULL},
+    {"ReservationName", 3, NULL},
+    {"FrontendName", 2, NULL},
+    {"PartitionName", 3, update_partition},
+};
+
+static void add_change(struct changes *changes, const char *key, const char *value,
+                       struct arena *arena)
+{
+    Assignment *change = MESSAGE_NEW(arena, assignment);
+    change->key = key;
+    change->value = value;
+    changes->at = message_grow(arena, changes->at, changes->count, sizeof change);
+    changes->at[changes->count++] = change;
+}
+
+/* Key+=5 and Key-=5 have the values +5 and -5. */
+static int read_changes(struct changes *changes, struct words words, struct arena *arena,
+                        struct error *err)
+{
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.at[i], *equals = strchr(word, '=');
+        if (!equals || equals == word)
+            return fail(err, ERR_INVALID,
+                        "Invalid input: %s. Write Key=value, and quote a value that has blanks",
+                        word);
+        int sign = equals[-1] == '+' || equals[-1] == '-';
+        add_change(changes, arena_strndup(arena, word, (size_t)(equals - word - sign)),
+                   arena_printf(arena, "%.*s%s", sign, equals - 1, equals + 1), arena);
+    }
+    return 0;
+}
+
+static int apply(struct scontrol *scontrol, const struct subject *subject, struct changes changes,
+                 size_t index, struct error *err)
+{
+    const char *name = changes.at[index]->value;
+    if (!subject->update)
+        return fail(err, ERR_UNSUPPORTED, "'update %s=' is not supported", subject->key);
+    memmove(changes.at + index, changes.at + index + 1,
+            (--changes.count - index) * sizeof *changes.at);
+    if (!changes.count)
+        return complain("No changes specified");
+    return subject->update(scontrol, name, changes, err);
+}
+
+int scontrol_update(struct scontrol *scontrol, struct words words, struct error *err)
+{
+    struct changes changes = {0};
+    if (words.count > 1 && !strchr(words.at[0], '=')) { /* update job 7 ... */
+        add_change(&changes, words.at[0], words.at[1], &scontrol->arena);
+        words = (struct words){words.at + 2, words.count - 2};
+    }
+    if (read_changes(&changes, words, &scontrol->arena, err) < 0)
+        return -1;
+    for (const struct subject *subject = subjects; subject < subjects + ARRAY_LEN(subjects);
+         subject++)
+        for (size_t i = 0; i < changes.count; i++)
+            if (word_abbreviates(changes.at[i]->key, subject->key, subject->shortest))
+                return apply(scontrol, subject, changes, i, err);
+    return fail(err, ERR_INVALID, "say what to update, with JobId=, NodeName= or PartitionName=");
+}
+
+static int set_node_state(struct scontrol *scontrol, const char *state, struct words words,
+                          struct error *err)
+{
+    struct changes changes = {0};
+    struct words nodes = {words.at, 0};
+    while (nodes.count < words.count && !strchr(words.at[nodes.count], '='))
+        nodes.count++;
+    if (!nodes.count)
+        return fail(err, ERR_INVALID, "name the nodes before %s", words.at[0]);
+    add_change(&changes, "State", state, &scontrol->arena);
+    words = (struct words){words.at + nodes.count, words.count - nodes.count};
+    if (read_changes(&changes, words, &scontrol->arena, err) < 0)
+        return -1;
+    return update_nodes(scontrol, words_join(&scontrol->arena, nodes, ","), changes, err);
+}
+
+int nodes_drain(struct scontrol *scontrol, struct words words, struct error *err)
+{
+    return set_node_state(scontrol, "DRAIN", words, err);
+}
+
+int nodes_resume(struct scontrol *scontrol, struct words words, struct error *err)
+{
+    const char *first = words.at[0];
+    if (*first && !first[strspn(first, "0123456789_,")])
+        return fail(err, ERR_UNSUPPORTED,
+                    "resume takes nodes: jobs cannot be suspended or resumed");
+    return set_node_state(scontrol, "RESUME", words, err);
+}

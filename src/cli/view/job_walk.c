@@ -1,0 +1,294 @@
+#include "cli/view/job_walk.h"
+
+#include "base/bitset.h"
+#include "base/text.h"
+#include "model/job.h"
+#include "model/task_set.h"
+
+struct walker {
+    const struct job_walk *walk;
+    const JobFilter *filter;
+    Reply *reply;
+    struct arena page;
+};
+
+static const JobSpec no_spec = JOB_SPEC__INIT;
+static const Part no_part = PART__INIT;
+static const Process no_process = PROCESS__INIT;
+
+/* `text` is the controller's or job_refs_parse()'s, and so well formed. */
+static struct task_set read_tasks(const char *text)
+{
+    struct task_set tasks = {0};
+    struct error ignored;
+    task_set_parse(&tasks, text, UINT32_MAX, NULL, &ignored);
+    return tasks;
+}
+
+static bool ref_names_part(const JobRef *ref, const JobRecord *job, uint32_t part)
+{
+    if (ref->id == job->array_id && *ref->tasks && !*job->array_tasks) {
+        struct task_set tasks = read_tasks(ref->tasks);
+        bool named = task_set_has(&tasks, job->array_task);
+        task_set_free(&tasks);
+        return named;
+    }
+    if (ref->id == job->id || ref->id == job->array_id)
+        return !ref->has_part || ref->part == part;
+    return ref->id == job->id + part;
+}
+
+/* The controller selects whole jobs, and this their parts. */
+static bool wants_part(const JobFilter *filter, const JobRecord *job, uint32_t part)
+{
+    if (job->n_parts == 1)
+        return true;
+    bool named = !filter->n_refs, placed = !filter->n_partitions;
+    for (size_t i = 0; i < filter->n_refs; i++)
+        named |= ref_names_part(filter->refs[i], job, part);
+    for (size_t i = 0; i < filter->n_partitions; i++)
+        placed |= text_list_has(job->parts[part]->partitions, filter->partitions[i]);
+    return named && placed;
+}
+
+static bool wants_whole_array(const JobFilter *filter, const JobRecord *job)
+{
+    for (size_t i = 0; i < filter->n_refs; i++) {
+        const JobRef *ref = filter->refs[i];
+        if (!*ref->tasks && (ref->id == job->array_id || ref->id == job->id))
+            return true;
+    }
+    return !filter->n_refs;
+}
+
+static struct bitset wanted_tasks(const JobFilter *filter, const JobRecord *job)
+{
+    struct task_set waiting = read_tasks(job->array_tasks);
+    struct bitset wanted = {0};
+    if (wants_whole_array(filter, job)) {
+        task_each (task, &waiting)
+            bitset_add(&wanted, task);
+    }
+    for (size_t i = 0; i < filter->n_refs; i++) {
+        if (filter->refs[i]->id != job->array_id || !*filter->refs[i]->tasks)
+            continue;
+        struct task_set named = read_tasks(filter->refs[i]->tasks);
+        task_each (task, &waiting)
+            if (task_set_has(&named, (uint32_t)task))
+                bitset_add(&wanted, task);
+        task_set_free(&named);
+    }
+    task_set_free(&waiting);
+    return wanted;
+}
+
+static void visit_waiting_tasks(const struct walker *walker, struct row row)
+{
+    const struct job_walk *walk = walker->walk;
+    struct bitset wanted = wanted_tasks(walker->filter, row.job);
+    JobRecord narrowed = *row.job;
+    row.job = &narrowed;
+    if (walk->split_arrays || bitset_count(&wanted) < 2) {
+        narrowed.array_tasks = "";
+        bitset_each (task, &wanted) {
+            narrowed.array_task = (uint32_t)task;
+            walk->visit(&row, walk->context);
+        }
+    } else {
+        struct buf text = {0};
+        bitset_format(&wanted, &text);
+        narrowed.array_tasks = buf_text(&text);
+        walk->visit(&row, walk->context);
+        buf_free(&text);
+    }
+    bitset_free(&wanted);
+}
+
+static int compare_keys(const StepKey *a, const StepKey *b)
+{
+    if (a->job != b->job)
+        return COMPARE(a->job, b->job);
+    return a->attempt != b->attempt ? COMPARE(a->attempt, b->attempt) : COMPARE(a->step, b->step);
+}
+
+static int compare_steps(const void *a, const void *b)
+{
+    return compare_keys((*(StepRecord *const *)a)->key, (*(StepRecord *const *)b)->key);
+}
+
+static size_t steps_before(const Reply *reply, uint32_t job, uint32_t attempt)
+{
+    StepKey key = {.job = job, .attempt = attempt};
+    size_t low = 0, high = reply->n_steps;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_keys(reply->steps[middle]->key, &key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void visit_job(struct walker *walker, const JobRecord *job)
+{
+    const struct job_walk *walk = walker->walk;
+    const JobSpec *spec = NULL;
+    if (job->spec.len)
+        spec = MESSAGE_UNPACK(&walker->page, job_spec, job->spec.data, job->spec.len);
+    struct row row = {.display = walk->display, .job = job, .spec = spec ? spec : &no_spec};
+    row.process = row.spec->process ? row.spec->process : &no_process;
+    if (walker->reply->n_steps) {
+        size_t first = steps_before(walker->reply, job->id, job->attempt);
+        row.steps = (const StepRecord *const *)walker->reply->steps + first;
+        row.step_count = steps_before(walker->reply, job->id, job->attempt + 1) - first;
+    }
+    for (uint32_t part = 0; part < job->n_parts; part++) {
+        if (!wants_part(walker->filter, job, part))
+            continue;
+        row.part_number = part;
+        row.totals = job->parts[part];
+        row.part = part < row.spec->n_parts ? row.spec->parts[part] : &no_part;
+        if (*job->array_tasks && (walk->split_arrays || !wants_whole_array(walker->filter, job)))
+            visit_waiting_tasks(walker, row);
+        else
+            walk->visit(&row, walk->context);
+    }
+}
+
+static int walk_pages(const struct job_walk *walk, Request *request, const JobFilter *filter,
+                      uint64_t *page, struct error *err)
+{
+    static char *cluster; /* outlives the pages */
+    struct walker walker = {.walk = walk, .filter = filter};
+    *page = 0;
+    do {
+        arena_reset(&walker.page);
+        request->token.len = 0;
+        Reply *reply = walker.reply = client_call(walk->client, request, &walker.page, err);
+        if (!reply)
+            break;
+        free(cluster);
+        walk->display->cluster = cluster = xstrdup(reply->cluster);
+        walk->display->now = reply->now;
+        if (reply->n_steps)
+            qsort(reply->steps, reply->n_steps, sizeof *reply->steps, compare_steps);
+        for (size_t i = 0; i < reply->n_jobs; i++)
+            visit_job(&walker, reply->jobs[i]);
+        *page = reply->next_page;
+    } while (*page);
+    arena_free(&walker.page);
+    return walker.reply ? 0 : -1;
+}
+
+int walk_queue(const struct job_walk *walk, ListJobs *query, struct error *err)
+{
+    Request request = REQUEST__INIT;
+    request.body_case = REQUEST__BODY_LIST_JOBS;
+    request.list_jobs = query;
+    return walk_pages(walk, &request, query->filter, &query->page, err);
+}
+
+int walk_history(const struct job_walk *walk, ListHistory *query, struct error *err)
+{
+    Request request = REQUEST__INIT;
+    request.body_case = REQUEST__BODY_LIST_HISTORY;
+    request.list_history = query;
+    return walk_pages(walk, &request, query->filter, &query->page, err);
+}
+
+static void note_job(UNUSED const struct row *row, void *found)
+{
+    *(bool *)found = true;
+}
+
+int queue_has_job(struct client *client, uint32_t id, struct error *err)
+{
+    JobRef ref = JOB_REF__INIT;
+    JobFilter filter = JOB_FILTER__INIT;
+    ListJobs query = LIST_JOBS__INIT;
+    ref.id = id;
+    filter.refs = (JobRef *[]){&ref};
+    filter.n_refs = 1;
+    query.filter = &filter;
+    bool found = false;
+    struct job_walk walk = {client, &(struct display){0}, note_job, .context = &found};
+    return walk_queue(&walk, &query, err) < 0 ? -1 : found;
+}
+
+bool filter_wants_only_steps(const JobFilter *filter, const struct row *row)
+{
+    bool for_steps = false;
+    for (size_t i = 0; i < filter->n_refs; i++) {
+        if (!ref_names_part(filter->refs[i], row->job, row->part_number))
+            continue;
+        if (!filter->refs[i]->has_step)
+            return false;
+        for_steps = true;
+    }
+    return for_steps;
+}
+
+static bool filter_names_step(const JobFilter *filter, const struct row *row, uint32_t step)
+{
+    for (size_t i = 0; i < filter->n_refs; i++) {
+        const JobRef *ref = filter->refs[i];
+        if (ref->has_step && ref->step == step && ref_names_part(ref, row->job, row->part_number))
+            return true;
+    }
+    return false;
+}
+
+struct step_walk {
+    const JobFilter *only; /* NULL: every step */
+    row_visitor *visit;
+    void *context;
+};
+
+static void visit_step(const struct step_walk *walk, struct row row, const StepRecord *step)
+{
+    if (walk->only && !filter_names_step(walk->only, &row, step->key->step))
+        return;
+    row.step = step;
+    row.part = step->spec->part ? step->spec->part : &no_part;
+    row.process = step->spec->process ? step->spec->process : &no_process;
+    walk->visit(&row, walk->context);
+}
+
+/* The script has no record of its own. It holds all that the job has on its first node. */
+static void visit_script(const struct step_walk *walk, const struct row *row)
+{
+    const JobRecord *job = row->job;
+    NodeGrant grant = *job->grants[0];
+    StepKey key = {.job = job->id, .attempt = job->attempt, .step = STEP_SCRIPT};
+    StepSpec spec = STEP_SPEC__INIT;
+    grant.tasks = 1;
+    spec.name = "batch";
+    StepRecord script = {
+        .key = &key,
+        .spec = &spec,
+        .state = job->script_running ? JOB_STATE__RUNNING : job->script_state,
+        .start_time = job->start_time,
+        .end_time = job->script_running ? 0 : job->end_time,
+        .exit_code = job->exit_code,
+        .exit_signal = job->exit_signal,
+        .n_grants = 1,
+        .grants = (NodeGrant *[]){&grant},
+        .nodelist = grant.node,
+        .usage = job->script_usage,
+        .failure = "",
+    };
+    visit_step(walk, *row, &script);
+}
+
+void walk_steps(const struct row *row, const JobFilter *filter, row_visitor *visit, void *context)
+{
+    const JobRecord *job = row->job;
+    struct step_walk walk = {filter_wants_only_steps(filter, row) ? filter : NULL, visit, context};
+    bool had_script = job->script_running || job->script_state != JOB_STATE__PENDING;
+    if (had_script && job->n_grants && row->part_number == 0)
+        visit_script(&walk, row);
+    for (size_t i = 0; i < row->step_count; i++)
+        if (row->steps[i]->spec && row->steps[i]->spec->job_part == row->part_number)
+            visit_step(&walk, *row, row->steps[i]);
+}

@@ -1,0 +1,31 @@
+/* Fetching jobs a page at a time, and turning their records into rows. */
+#pragma once
+
+#include "cli/view/row.h"
+#include "client/client.h"
+
+/* The row, and all that it points to, lasts for the call. */
+typedef void row_visitor(const struct row *row, void *context);
+
+struct job_walk {
+    struct client *client;
+    struct display *display; /* gets the controller's time and name */
+    row_visitor *visit;
+    void *context;
+    bool split_arrays; /* a row for each waiting task */
+};
+
+/* Each visits the parts of each job that the filter selects. The record of a waiting array is
+ * narrowed to the tasks that the filter names. */
+int walk_queue(const struct job_walk *walk, ListJobs *query, struct error *err);
+int walk_history(const struct job_walk *walk, ListHistory *query, struct error *err);
+
+/* Visits the steps of a job's row that the filter selects, the batch script first. The row must
+ * have details. */
+void walk_steps(const struct row *row, const JobFilter *filter, row_visitor *visit, void *context);
+
+/* Whether the filter names this job only for the sake of some of its steps. */
+bool filter_wants_only_steps(const JobFilter *filter, const struct row *row);
+
+/* 1 if the controller still has a job or an array of this id in its queue, 0 if not, or -1. */
+int queue_has_job(struct client *client, uint32_t id, struct error *err);

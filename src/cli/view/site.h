@@ -1,0 +1,26 @@
+/* The nodes and partitions of the cluster, as rows. */
+#pragma once
+
+#include "cli/view/column.h"
+#include "client/client.h"
+
+#define NO_RESERVATIONS "No reservations in the system"
+
+/* A request with no arguments, such as REQUEST__BODY_LIST_NODES. Sets the display's time and
+ * cluster, which lasts as long as the arena. */
+Reply *site_ask(struct client *client, Request__BodyCase what, struct display *display,
+                struct arena *arena, struct error *err);
+
+/* The row of the node that has this index in the site. */
+struct row site_node_row(const Reply *site, uint32_t index, const struct display *display);
+
+/* Whether the caller sees it without --all: it is not hidden, and one of the caller's groups may
+ * use it. Root sees them all. */
+bool partition_is_visible(const PartitionInfo *partition);
+
+/* `nodes` are indices into the site's, in any order and without repeats. */
+void site_put_nodes(struct buf *out, const Reply *site, const uint32_t *nodes, size_t count);
+
+/* Sources for columns: a partition's limits, or NO_NUMBER where it has none. */
+int64_t partition_most_cpus(const struct row *row);
+int64_t partition_most_nodes(const struct row *row);
