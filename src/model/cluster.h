@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/times.h"
+#include "model/placement_plugin.h"
 #include "model/spec.pb-c.h"
 
 /* One GPU, FPGA or NIC; or a pool: many things with no files, which are only counted. */
@@ -98,6 +99,7 @@ struct partition {
     uint32_t default_cpus_per_gpu;
     struct access_list accounts, groups, qos_list, submit_hosts;
     const char *qos, *preempt_mode, *billing_weights, *placement_policy;
+    berth_placement_function *placement_plugin; /* loaded from plugin:FILE.so, or NULL */
 };
 
 struct license {
@@ -132,6 +134,7 @@ struct settings {
     bool one_task_per_core;
     const char *scheduler_policy; /* the name of a queue policy */
     uint32_t plan_depth;          /* 0: the policy's own */
+    bool without_estimates;       /* no start times but the plan's: for runs in virtual time */
     enum enforcement enforce_partition_limits;
 
     bool requeue_by_default, kill_on_bad_exit, kill_invalid_dependency;

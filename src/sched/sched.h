@@ -10,6 +10,7 @@
 #pragma once
 
 #include "model/job.h"
+#include "model/reservation.h"
 
 struct sched;
 
@@ -70,6 +71,26 @@ void sched_release(struct sched *sched, struct job *job);
 /* Follows a change to the `time_limit` of an occupying job. */
 void sched_retime(struct sched *sched, struct job *job);
 
+/* ---- Advance reservations ---- */
+
+/* Whether a reservation can be made, or take the place of the one of its name: it must not overlap
+ * another, or a running job, unless its flags allow that. With a `node_count`, first narrows
+ * `reservation->nodes` to that many of them that are free for it. */
+int sched_fit_reservation(struct sched *sched, struct reservation *reservation, uint32_t node_count,
+                          struct error *err);
+/* Makes the reservation, or replaces the one of its name. Nothing is borrowed. Set stored ones
+ * again after sched_create(). */
+void sched_set_reservation(struct sched *sched, const struct reservation *reservation);
+/* Jobs that still name it wait, with the reason Reservation. */
+void sched_remove_reservation(struct sched *sched, const char *name);
+
+/* ---- Learning ---- */
+
+/* The scheduler learns run times as jobs are released, and the mix of shapes as they are enqueued.
+ * After sched_create(), teach it recent history with this, oldest first: the job is adopted,
+ * neither enqueued nor occupying, and ran for `run_time`. */
+void sched_recall(struct sched *sched, struct job *job, seconds run_time);
+
 /* ---- Questions ---- */
 
 struct outlook {
@@ -97,3 +118,15 @@ struct node_use {
 };
 
 struct node_use sched_node_use(struct sched *sched, uint32_t node);
+
+/* For sdiag. Counts are since sched_create(), and work is in the units of sched_next()'s budget. */
+struct sched_counters {
+    uint64_t passes, started, backfilled, failed_tries, bookings_made;
+    uint64_t work, last_pass_work, longest_pass_work;
+    uint64_t estimate_rounds, estimates, estimate_work;
+    uint64_t waiting, shapes, bookings; /* now */
+    const char *policy;
+    uint32_t plan_depth;
+};
+
+struct sched_counters sched_counters(const struct sched *sched);

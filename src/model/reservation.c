@@ -1,0 +1,19 @@
+#include "model/reservation.h"
+
+#include "base/text.h"
+
+static bool list_admits(const char *list, const char *name)
+{
+    if (*list != '-')
+        return !*list || text_list_has(list, name);
+    char *denial = xasprintf("-%s", name);
+    bool denied = text_list_has(list, denial);
+    free(denial);
+    return !denied;
+}
+
+bool reservation_admits(const struct reservation *reservation, const char *user,
+                        const char *account)
+{
+    return list_admits(reservation->users, user) && list_admits(reservation->accounts, account);
+}

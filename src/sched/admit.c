@@ -1,0 +1,88 @@
+/* Whether a new job should be accepted. */
+#include "sched/scheduler.h"
+
+static int check_enclave(struct sched *sched, const struct job *job, struct demand *demand,
+                         struct error *err)
+{
+    const struct enclave *enclave = demand->enclave;
+    const char *name = enclave->reservation.name;
+    if (!enclave->exists || enclave->has_ended)
+        return fail(err, ERR_NOT_FOUND, "Requested reservation is invalid: %s %s", name,
+                    enclave->exists ? "has ended" : "does not exist");
+    if (!reservation_admits(&enclave->reservation, job->owner->user, job->owner->account))
+        return fail(err, ERR_DENIED,
+                    "Access denied to requested reservation: %s is not for user %s in account '%s'",
+                    name, job->owner->user, job->owner->account);
+    if (demand_fits_enclave(sched, demand))
+        return 0;
+
+    struct buf nodes = {0};
+    cluster_format_nodes(sched->cluster, &enclave->reservation.nodes, &nodes);
+    error_set(err, ERR_IMPOSSIBLE,
+              "Requested node configuration is not available: the job does not fit on those nodes "
+              "of reservation %s (%s) that are in its partition",
+              name, buf_text(&nodes));
+    buf_free(&nodes);
+    return -1;
+}
+
+static int check_time(const struct job *job, const struct demand *demand, struct error *err)
+{
+    seconds asked = ticket_durations(job->ticket, demand).shortest;
+    if (asked <= demand->max_time)
+        return 0;
+    struct buf text = {0};
+    duration_format(&text, asked);
+    buf_printf(&text, ", and partition %s allows ", demand->time_limiter->name);
+    duration_format(&text, demand->max_time);
+    error_set(err, ERR_LIMIT,
+              "Requested time limit is invalid (missing or exceeds some limit): asked for %s",
+              buf_text(&text));
+    buf_free(&text);
+    return -1;
+}
+
+/* From best to worst. */
+enum verdict {
+    CAN_RUN,
+    PARTITION_IS_CLOSED,
+    OVER_A_LIMIT,
+    IMPOSSIBLE,
+    VERDICTS,
+};
+
+static enum verdict judge(struct sched *sched, const struct job *job, struct demand *demand,
+                          struct error *err)
+{
+    if (demand->bar)
+        error_set(err, demand->refusal_code, "%s", demand->refusal);
+    if (demand->bar == REASON__BAD_CONSTRAINTS || demand->bar == REASON__PARTITION_CONFIG ||
+        (demand->enclave && check_enclave(sched, job, demand, err) < 0))
+        return IMPOSSIBLE;
+    if (demand->bar == REASON__PARTITION_NODE_LIMIT || check_time(job, demand, err) < 0)
+        return OVER_A_LIMIT;
+    return demand->bar ? PARTITION_IS_CLOSED : CAN_RUN;
+}
+
+int sched_admit(struct sched *sched, const struct job *job, struct warnings *warnings,
+                struct error *err)
+{
+    enum enforcement enforcement = sched->cluster->settings.enforce_partition_limits;
+    enum verdict best = VERDICTS;
+    struct error cause;
+    vec_each (demand, &job->ticket->request->demands) {
+        enum verdict verdict = judge(sched, job, *demand, &cause);
+        if (verdict == OVER_A_LIMIT && enforcement == ENFORCE_ALL) {
+            *err = cause;
+            return -1;
+        }
+        if (verdict < best && verdict != CAN_RUN)
+            *err = cause;
+        best = MIN(best, verdict);
+    }
+    if (best >= IMPOSSIBLE || (best == OVER_A_LIMIT && enforcement == ENFORCE_ANY))
+        return -1;
+    if (best != CAN_RUN)
+        warnings_add(warnings, "%s; the job will wait until that changes", err->message);
+    return 0;
+}

@@ -1,0 +1,103 @@
+#include "sched/calendar.h"
+
+void calendar_init(struct calendar *calendar, const struct cluster *cluster,
+                   const struct host *hosts)
+{
+    uint32_t license_count = (uint32_t)cluster->licenses.count;
+    calendar->node_count = cluster->nodes.count;
+    calendar->nodes = NEW_ARRAY(struct timeline, calendar->node_count);
+    calendar->widest = license_count;
+    for (size_t i = 0; i < calendar->node_count; i++) {
+        timeline_init(&calendar->nodes[i], &hosts[i], hosts[i].capacity, hosts[i].width);
+        calendar->widest = MAX(calendar->widest, hosts[i].width);
+    }
+    calendar->scratch = NEW_ARRAY(amount, calendar->widest);
+    for (uint32_t i = 0; i < license_count; i++)
+        calendar->scratch[i] = cluster->licenses.at[i].count;
+    timeline_init(&calendar->licenses, NULL, calendar->scratch, license_count);
+}
+
+void calendar_copy(struct calendar *copy, const struct calendar *calendar)
+{
+    *copy = *calendar;
+    copy->nodes = NEW_ARRAY(struct timeline, calendar->node_count);
+    for (size_t i = 0; i < calendar->node_count; i++)
+        timeline_copy(&copy->nodes[i], &calendar->nodes[i]);
+    timeline_copy(&copy->licenses, &calendar->licenses);
+    copy->scratch = NEW_ARRAY(amount, calendar->widest);
+}
+
+void calendar_free(struct calendar *calendar)
+{
+    for (size_t i = 0; i < calendar->node_count; i++)
+        timeline_free(&calendar->nodes[i]);
+    timeline_free(&calendar->licenses);
+    free(calendar->nodes);
+    free(calendar->scratch);
+    *calendar = (struct calendar){0};
+}
+
+void calendar_hold(struct calendar *calendar, int sign, const struct claim *claim)
+{
+    vec_each (grant, &claim->allocation->grants) {
+        struct timeline *line = &calendar->nodes[grant->node];
+        memset(calendar->scratch, 0, line->width * sizeof(amount));
+        host_add_grant(line->host, calendar->scratch, 1, grant,
+                       claim->allocation->partitions.at[grant->part]);
+        timeline_hold(line, sign, claim->span, calendar->scratch);
+        timeline_settle(line, sign, claim->span, claim->tenant);
+    }
+    if (claim->licenses)
+        timeline_hold(&calendar->licenses, sign, claim->span, claim->licenses);
+}
+
+bool calendar_has_licenses(const struct calendar *calendar, const amount *licenses,
+                           struct span span)
+{
+    if (!licenses)
+        return true;
+    const amount *room = timeline_room(&calendar->licenses, span, calendar->scratch);
+    for (uint32_t lane = 0; lane < calendar->licenses.width; lane++)
+        if (licenses[lane] && licenses[lane] > room[lane])
+            return false;
+    return true;
+}
+
+static bool claim_fits(const struct calendar *calendar, const struct claim *claim, seconds until)
+{
+    const struct allocation *allocation = claim->allocation;
+    struct span span = {claim->span.from, until};
+    vec_each (grant, &allocation->grants) {
+        const struct timeline *line = &calendar->nodes[grant->node];
+        amount *room = calendar->scratch;
+        memmove(room, timeline_room(line, span, room), line->width * sizeof(amount));
+        for (uint32_t lane = 0; lane < line->width; lane++)
+            room[lane] = MAX(room[lane], 0);
+
+        bool parts_may_share = allocation->partitions.count > 1;
+        const struct grant *last = parts_may_share ? &vec_last(&allocation->grants) : grant;
+        for (const struct grant *other = grant; other <= last; other++)
+            if (other->node == grant->node)
+                host_add_grant(line->host, room, -1, other, allocation->partitions.at[other->part]);
+        for (uint32_t lane = 0; lane < line->width; lane++)
+            if (room[lane] < 0)
+                return false;
+        if (timeline_fence(line, span, claim->tenant))
+            return false;
+    }
+    return calendar_has_licenses(calendar, claim->licenses, span);
+}
+
+seconds calendar_first_clash(const struct calendar *calendar, const struct claim *claim,
+                             seconds after)
+{
+    seconds fits = after, most = claim->span.until;
+    while (fits < most) {
+        seconds middle = most - (most - fits) / 2;
+        if (claim_fits(calendar, claim, middle))
+            fits = middle;
+        else
+            most = middle - 1;
+    }
+    return fits;
+}

@@ -1,0 +1,36 @@
+/* The timelines of all nodes, and of the licences. */
+#pragma once
+
+#include "sched/timeline.h"
+
+/* The plan's stand-in for no time limit. */
+#define LONGEST_RUN (INT64_C(3650) * DAY)
+
+struct calendar {
+    struct timeline *nodes;
+    size_t node_count;
+    struct timeline licenses; /* a lane for each of the cluster's */
+    amount *scratch;          /* as wide as any timeline */
+    uint32_t widest;
+};
+
+/* What a job holds, or will. */
+struct claim {
+    struct allocation *allocation;
+    const amount *licenses; /* or NULL */
+    struct tenant tenant;
+    struct span span;
+};
+
+void calendar_init(struct calendar *calendar, const struct cluster *cluster,
+                   const struct host *hosts);
+void calendar_copy(struct calendar *copy, const struct calendar *calendar);
+void calendar_free(struct calendar *calendar);
+
+/* A `sign` of 1 enters the claim, and -1 strikes it out. */
+void calendar_hold(struct calendar *calendar, int sign, const struct claim *claim);
+bool calendar_has_licenses(const struct calendar *calendar, const amount *licenses,
+                           struct span span);
+/* When a claim that is not entered would first clash with one that is, or `claim->span.until`. */
+seconds calendar_first_clash(const struct calendar *calendar, const struct claim *claim,
+                             seconds after);

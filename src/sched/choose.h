@@ -1,0 +1,32 @@
+/* Choosing a shape's nodes from those that have room, and dealing its workers among them. */
+#pragma once
+
+#include "sched/shape.h"
+
+struct offer {
+    rank rank;
+    uint32_t node;
+    struct portion least, most;
+    struct portion given;
+    bool forced; /* the choice must include it */
+    bool chosen;
+};
+
+typedef VEC(struct offer) offer_vec;
+
+enum choice {
+    CHOICE_MADE,
+    CHOICE_IMPOSSIBLE,
+    CHOICE_GIVEN_UP, /* the search reached its bound */
+};
+
+/* Marks the offers that it takes as `chosen`, with what each is `given`. Reorders them. */
+enum choice choose(const struct shape *shape, offer_vec *offers);
+
+/* Whether the best-ranked few offers are all that choose() is likely to need. */
+bool choose_is_by_rank(const struct shape *shape);
+
+/* A rank's high bits hold the user's preference and the node's weight. */
+enum {
+    RANK_STANDING_SHIFT = 44
+};

@@ -1,0 +1,291 @@
+/* Resolving a job's parts against their partitions, and finding what stands in their way. */
+#include "model/message.h"
+#include "sched/fit.h"
+#include "sched/scheduler.h"
+
+static void set_bar(struct demand *demand, Reason reason, const struct error *err)
+{
+    if (demand->bar)
+        return;
+    demand->bar = reason;
+    demand->refusal_code = err->code;
+    demand->refusal = xstrdup(err->message);
+}
+
+/* Whether the demand may fit on these nodes when they are idle. */
+static bool fits_idle(struct sched *sched, struct demand *demand, const struct bitset *among,
+                      const struct bitset *closed, const struct enclave *enclave)
+{
+    struct view view = {&sched->fleet, &sched->mix, .among = among, .closed = closed,
+                        .enclave = enclave};
+    struct allocation *allocation = place(&view, demand);
+    bool fits = allocation || view.given_up;
+    allocation_destroy(allocation);
+    return fits;
+}
+
+/* What the survey of each part alone cannot rule out. */
+static bool can_be_arranged(struct sched *sched, struct demand *demand)
+{
+    const struct shape *first = demand->shapes.at;
+    if (demand->shapes.count == 1 && choose_is_by_rank(first) && !first->total.of[LOOSE_DEVICES])
+        return true;
+    return fits_idle(sched, demand, &demand->turf->nodes, NULL, NULL);
+}
+
+static void refuse_arrangement(struct sched *sched, struct demand *demand)
+{
+    const struct shape *shape = demand->shapes.at;
+    const char *trouble = "hold the tasks and GPUs in the numbers asked for";
+    if (demand->shapes.count > 1)
+        trouble = "hold each part of the job, but not all of them at once";
+    else if (shape->constraint.choices.count || shape->constraint.quotas.count)
+        trouble = "hold some of the job, but too few have the features asked for";
+    else if (shape->contiguous)
+        trouble = "hold some of the job, but too few are contiguous";
+
+    struct bitset nodes = {0};
+    struct buf names = {0};
+    vec_each (part, &demand->shapes)
+        bitset_unite(&nodes, &part->eligible);
+    cluster_format_nodes(sched->cluster, &nodes, &names);
+    struct error err;
+    error_set(&err, ERR_IMPOSSIBLE, "Requested node configuration is not available: %s can%s %s",
+              buf_text(&names), demand->shapes.count > 1 || !choose_is_by_rank(shape) ? "" : "not",
+              trouble);
+    set_bar(demand, REASON__BAD_CONSTRAINTS, &err);
+    bitset_free(&nodes);
+    buf_free(&names);
+}
+
+static void apply_node_limits(struct sched *sched, struct demand *demand, struct shape *shape)
+{
+    const struct partition *partition = shape->partition;
+    struct error err;
+    if (shape->min_nodes > partition->max_nodes) {
+        error_set(&err, ERR_LIMIT,
+                  "Node count specification invalid: the job needs %u nodes, and partition %s "
+                  "allows at most %u",
+                  shape->min_nodes, partition->name, partition->max_nodes);
+        set_bar(demand, REASON__PARTITION_NODE_LIMIT, &err);
+    } else if (shape->max_nodes < partition->min_nodes) {
+        error_set(&err, ERR_LIMIT,
+                  "Node count specification invalid: the job can use %u nodes, and partition %s "
+                  "requires at least %u",
+                  shape->max_nodes, partition->name, partition->min_nodes);
+        set_bar(demand, REASON__PARTITION_NODE_LIMIT, &err);
+    } else {
+        shape->min_nodes = MAX(shape->min_nodes, partition->min_nodes);
+        if (shape->max_nodes > partition->max_nodes)
+            shape_limit_nodes(shape, &sched->fleet, partition->max_nodes);
+    }
+}
+
+static void apply_partition_state(struct demand *demand, const struct partition *partition)
+{
+    if (partition->state != PARTITION_DOWN && partition->state != PARTITION_INACTIVE)
+        return;
+    struct error err;
+    error_set(&err, ERR_NONE, "partition %s is %s", partition->name,
+              partition_state_name(partition->state));
+    set_bar(demand,
+            partition->state == PARTITION_DOWN ? REASON__PARTITION_DOWN
+                                               : REASON__PARTITION_INACTIVE,
+            &err);
+}
+
+struct sortable_part {
+    struct shape shape;
+    struct buf packed;
+};
+
+static bool is_typed(const struct shape *shape)
+{
+    return shape->asks.count && shape->asks.at[0].type;
+}
+
+/* The choosiest and largest first. Only equal parts keep the order that they were given in. */
+static int compare_parts(const void *left, const void *right)
+{
+    const struct sortable_part *a = left, *b = right;
+    const int by[] = {
+        COMPARE(is_typed(&b->shape), is_typed(&a->shape)),
+        COMPARE(bitset_count(&a->shape.eligible), bitset_count(&b->shape.eligible)),
+        COMPARE(b->shape.need[GIST_GPU], a->shape.need[GIST_GPU]),
+        COMPARE(b->shape.need[GIST_CPU], a->shape.need[GIST_CPU]),
+        COMPARE(a->shape.partition->index, b->shape.partition->index),
+        COMPARE(a->packed.length, b->packed.length),
+        memcmp(a->packed.data, b->packed.data, MIN(a->packed.length, b->packed.length)),
+    };
+    for (size_t i = 0; i < ARRAY_LEN(by); i++)
+        if (by[i])
+            return by[i];
+    return COMPARE(a->shape.part, b->shape.part);
+}
+
+static void resolve_parts(struct sched *sched, struct demand *demand, const JobSpec *spec,
+                          const struct partition *const *partitions)
+{
+    VEC(struct sortable_part) parts = {0};
+    for (uint32_t i = 0; i < spec->n_parts; i++) {
+        struct sortable_part part = {.shape.part = i};
+        struct error err;
+        if (shape_read(&part.shape, spec->parts[i], partitions[i], sched->cluster, &err) < 0 ||
+            shape_survey(&part.shape, &sched->fleet, &err) < 0) {
+            if (spec->n_parts > 1)
+                error_prefix(&err, "part %u", i);
+            set_bar(demand, REASON__BAD_CONSTRAINTS, &err);
+        }
+        message_pack_onto(&part.packed, spec->parts[i]);
+        vec_push(&parts, part);
+    }
+    vec_sort(&parts, compare_parts);
+    vec_each (part, &parts) {
+        vec_push(&demand->shapes, part->shape);
+        buf_free(&part->packed);
+    }
+    vec_free(&parts);
+}
+
+static void inherit_from_partition(struct demand *demand, const struct partition *partition)
+{
+    demand->sole |= partition->exclusive_user;
+    demand->tier = MIN(demand->tier, partition->priority_tier);
+    demand->default_time =
+        MIN(demand->default_time,
+            partition->default_time ? partition->default_time : partition->max_time);
+    if (partition->max_time < demand->max_time) {
+        demand->max_time = partition->max_time;
+        demand->time_limiter = partition;
+    }
+}
+
+static void measure(struct demand *demand)
+{
+    double cpu_milli = 0, gpu_milli = 0;
+    demand->need = demand->shapes.at[0].need;
+    vec_each (shape, &demand->shapes) {
+        PartTotals least = shape_least_totals(shape, NULL);
+        cpu_milli += MAX((double)least.cpu_milli, (double)shape->need[GIST_CPU] * shape->min_nodes);
+        vec_each (ask, &shape->asks)
+            gpu_milli +=
+                ask->is_gpu ? (double)shape_least_pieces(shape, ask) * (double)ask->piece : 0;
+        demand->need = gist_min(demand->need, shape->need);
+    }
+    demand->size = MAX(cpu_milli / MAX(demand->turf->cpu_milli, 1),
+                       gpu_milli / MAX(demand->turf->gpu_milli, 1));
+}
+
+struct demand *demand_create(struct sched *sched, const struct request *request,
+                             const JobSpec *spec, const struct partition *const *partitions,
+                             const struct error *refusal)
+{
+    struct demand *demand = NEW(struct demand);
+    *demand = (struct demand){
+        .licenses = request->licenses,
+        .sole = request->sole,
+        .tier = UINT16_MAX,
+        .default_time = FOREVER,
+        .max_time = FOREVER,
+    };
+    if (refusal) {
+        set_bar(demand,
+                refusal->code == ERR_NOT_FOUND ? REASON__PARTITION_CONFIG : REASON__BAD_CONSTRAINTS,
+                refusal);
+        return demand;
+    }
+
+    if (*spec->parts[0]->reservation)
+        demand->enclave = enclave_intern(sched, spec->parts[0]->reservation);
+    resolve_parts(sched, demand, spec, partitions);
+    vec_each (shape, &demand->shapes)
+        inherit_from_partition(demand, shape->partition);
+    demand->turf = turf_intern(sched, demand);
+    if (!demand->bar && !can_be_arranged(sched, demand))
+        refuse_arrangement(sched, demand);
+    if (demand->bar)
+        return demand;
+
+    vec_each (shape, &demand->shapes)
+        apply_node_limits(sched, demand, shape);
+    vec_each (shape, &demand->shapes)
+        apply_partition_state(demand, shape->partition);
+    measure(demand);
+    return demand;
+}
+
+void demand_destroy(struct sched *sched, struct demand *demand)
+{
+    heap_remove(&sched->estimates.cursors, &demand->in_round);
+    heap_remove(&sched->candidates, &demand->in_walk);
+    vec_each (shape, &demand->shapes)
+        shape_free(shape);
+    vec_free(&demand->shapes);
+    bitset_free(&demand->shortlist.nodes);
+    free(demand->obstacle.detail);
+    free(demand->refusal);
+    free(demand);
+}
+
+/* ---- Obstacles ---- */
+
+/* The nodes that are down or drained, of those that the demand could use. */
+static char *name_unavailable(const struct sched *sched, const struct demand *demand)
+{
+    struct bitset missing = {0}, required = {0};
+    vec_each (shape, &demand->shapes) {
+        bitset_unite(&missing, &shape->eligible);
+        bitset_unite(&required, &shape->required);
+    }
+    bitset_subtract(&missing, &sched->fleet.usable);
+    if (bitset_overlaps(&missing, &required))
+        bitset_intersect(&missing, &required);
+    if (demand->enclave)
+        bitset_intersect(&missing, &demand->enclave->reservation.nodes);
+    struct buf text = {0};
+    buf_puts(&text, "UnavailableNodes:");
+    cluster_format_nodes(sched->cluster, &missing, &text);
+    bitset_free(&missing);
+    bitset_free(&required);
+    return buf_take(&text);
+}
+
+static seconds first_maintenance(struct sched *sched, struct demand *demand)
+{
+    seconds first = NEVER;
+    map_each (entry, &sched->enclaves) {
+        const struct enclave *enclave = entry->value;
+        if (enclave->exists && enclave->reservation.maintenance && !enclave->has_ended &&
+            enclave != demand->enclave && enclave->reservation.start_time < first &&
+            !fits_idle(sched, demand, NULL, &enclave->reservation.nodes, demand->enclave))
+            first = enclave->reservation.start_time;
+    }
+    return first;
+}
+
+bool demand_fits_enclave(struct sched *sched, struct demand *demand)
+{
+    return fits_idle(sched, demand, &demand->turf->nodes, NULL, demand->enclave);
+}
+
+const struct obstacle *demand_obstacle(struct sched *sched, struct demand *demand)
+{
+    struct obstacle *obstacle = &demand->obstacle;
+    if (obstacle->as_of == sched->availability)
+        return obstacle;
+    free(obstacle->detail);
+    *obstacle = (struct obstacle){sched->availability, .maintenance = NEVER};
+
+    const struct enclave *enclave = demand->enclave;
+    if (enclave && (!enclave->exists || !enclave->has_begun || enclave->has_ended ||
+                    !demand_fits_enclave(sched, demand))) {
+        obstacle->reason = REASON__RESERVATION;
+    } else if (!bitset_covers(&sched->fleet.usable, &demand->turf->nodes) &&
+               !fits_idle(sched, demand, NULL, NULL, enclave)) {
+        obstacle->reason = REASON__NODE_NOT_AVAILABLE;
+        obstacle->detail = name_unavailable(sched, demand);
+    } else {
+        obstacle->maintenance = first_maintenance(sched, demand);
+    }
+    return obstacle;
+}

@@ -1,0 +1,119 @@
+/* What jobs ask for, interned: a million jobs share a few hundred of these.
+ *
+ * A request is a job's parts as they were typed. It has a demand for each way to meet it, which is
+ * a partition for each part. Jobs wait in the queues of their demands. */
+#pragma once
+
+#include "model/reservation.h"
+#include "sched/queue.h"
+#include "sched/shape.h"
+
+struct sched;
+
+/* An advance reservation, or just its name if jobs ask for one that does not exist. */
+struct enclave {
+    struct reservation reservation;
+    struct tenant tenant;
+    bool exists;
+    bool has_begun, has_ended;
+};
+
+/* Where a demand competes: its partitions, and its reservation. */
+struct turf {
+    struct bitset partitions, nodes;
+    const struct enclave *enclave;
+    VEC(struct turf *) rivals; /* those that share a node with it, and itself */
+    double cpu_milli, gpu_milli;
+
+    uint32_t ahead;       /* in this walk: the jobs that wait ahead, in it or a rival */
+    bool has_leader;      /* while leaders are marked */
+    seconds latest_start; /* in this round of estimates */
+    double backlog;       /* the fraction of a second after that */
+};
+
+/* What keeps a demand from starting however long it waits, unless the cluster changes. */
+struct obstacle {
+    uint64_t as_of; /* sched->availability */
+    Reason reason;
+    char *detail;
+    seconds maintenance; /* the start of the first that leaves it too few nodes, or NEVER */
+};
+
+/* The nodes that could hold some of a demand by `horizon`, as of `seen` changes. */
+struct shortlist {
+    struct bitset nodes;
+    seconds horizon;
+    uint64_t seen;
+};
+
+struct demand {
+    /* What a walk reads of every demand. */
+    gist need;         /* the least of its shapes' */
+    seconds too_long;  /* jobs that need this long cannot start: 0 for all, NEVER if untried */
+    uint64_t tried_at; /* fleet->gains, when that was found */
+    seconds shortest;  /* in its queue */
+    struct turf *turf;
+    const amount *licenses;
+    struct key head_key;
+    struct entry *head;
+
+    struct queue queue;
+    struct entry *candidate; /* in this walk */
+    struct heap_node in_walk;
+    uint64_t unplannable_at; /* sched->availability, when no time could be found for it */
+    bool leads;              /* its head is the first of its turf */
+
+    VEC(struct shape) shapes; /* the hardest to place first, whatever order they were given in */
+    struct enclave *enclave;
+    bool sole;
+    uint32_t tier;
+    seconds default_time, max_time;
+    const struct partition *time_limiter;
+    double size;
+
+    /* Why it cannot run under this configuration, or NONE. */
+    Reason bar;
+    enum error_code refusal_code; /* ERR_NONE if the bar is no cause to refuse it */
+    char *refusal;
+    struct obstacle obstacle;
+    struct shortlist shortlist;
+
+    /* In a round of estimates. */
+    struct heap_node in_round;
+    struct key round_key;
+    uint32_t last_round; /* in which a job that needed `last_duration` got `last_start` */
+    seconds last_duration, last_start;
+};
+
+struct request {
+    struct buf key;
+    uint64_t users; /* tickets */
+    amount *licenses;
+    bool sole;
+    VEC(char *) partitions; /* as each part names them */
+    VEC(struct demand *) demands;
+};
+
+/* The request for these parts, with one more user. */
+NEVER_NULL struct request *request_intern(struct sched *sched, const JobSpec *spec, uid_t uid);
+void request_drop(struct sched *sched, struct request *request);
+void requests_free(struct sched *sched);
+
+/* For the parts in these partitions, or barred by `refusal` if that is not NULL. */
+NEVER_NULL struct demand *demand_create(struct sched *sched, const struct request *request,
+                                        const JobSpec *spec,
+                                        const struct partition *const *partitions,
+                                        const struct error *refusal);
+void demand_destroy(struct sched *sched, struct demand *demand);
+
+NEVER_NULL struct turf *turf_intern(struct sched *sched, const struct demand *demand);
+void turfs_free(struct sched *sched);
+
+NEVER_NULL struct enclave *enclave_intern(struct sched *sched, const char *name);
+void enclaves_free(struct sched *sched);
+/* Notes the reservations that have begun or ended by now, and when the next will. */
+void enclaves_follow_time(struct sched *sched);
+
+/* Whether it could run on the nodes of its reservation, were they all up and idle. */
+bool demand_fits_enclave(struct sched *sched, struct demand *demand);
+NEVER_NULL const struct obstacle *demand_obstacle(struct sched *sched, struct demand *demand);

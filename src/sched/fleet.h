@@ -1,0 +1,75 @@
+/* The nodes as they are now: their hardware, their calendar, and a journal of what changed.
+ *
+ * The journal is how costs follow changes rather than the size of the cluster. Whoever caches
+ * something about nodes remembers how far they have read, and catches up when next asked. */
+#pragma once
+
+#include "base/heap.h"
+#include "sched/calendar.h"
+
+struct change {
+    gist present; /* covers nothing if the node is unusable */
+    uint32_t node;
+    bool freed; /* by the world, as opposed to by a change of plan */
+};
+
+struct node_state {
+    struct heap_node by_next_step;
+    seconds next_step;
+    uint32_t jobs;
+    bool fresh;
+    struct bitset busy_cpus;
+};
+
+struct fleet {
+    const struct cluster *cluster;
+    size_t count;
+    struct host *hosts;
+    struct node_state *states;
+    gist *present; /* as in the latest change of each node */
+    struct bitset usable;
+    struct calendar calendar;
+    struct heap by_next_step; /* the nodes whose room will change */
+
+    struct change *journal; /* a ring */
+    uint64_t journal_size, changes;
+
+    /* Nodes, and licences, that gained room since every waiting job was last considered. */
+    VEC(uint32_t) fresh;
+    bool licenses_fresh;
+    uint64_t gains;
+    uint64_t upheavals; /* gains that the journal does not tell of */
+
+    amount *scratch[3];
+    int64_t work; /* in nanoseconds, roughly */
+};
+
+void fleet_init(struct fleet *fleet, const struct cluster *cluster);
+void fleet_free(struct fleet *fleet);
+
+void fleet_set_usable(struct fleet *fleet, uint32_t node, bool usable);
+/* As calendar_hold(). `by_plan`: the claim is a booking that is only being moved. */
+void fleet_hold(struct fleet *fleet, int sign, const struct claim *claim, bool by_plan);
+/* As timeline_settle(), on each of the nodes. */
+void fleet_settle(struct fleet *fleet, int sign, const struct bitset *nodes, struct span span,
+                  struct tenant tenant);
+
+/* A gist that covers the present room of each fresh node. */
+gist fleet_fresh_gist(const struct fleet *fleet);
+void fleet_clear_fresh(struct fleet *fleet);
+
+/* When any node's room next changes, or NEVER. */
+seconds fleet_next_step(const struct fleet *fleet);
+/* Adds the nodes whose room changes by that time. Returns whether no other node's ever will. */
+bool fleet_changing_by(const struct fleet *fleet, seconds time, struct bitset *nodes);
+
+/* Whether a reader that has seen this many changes does better to catch up than to start again. */
+static inline bool fleet_remembers(const struct fleet *fleet, uint64_t seen)
+{
+    return seen && fleet->changes - seen <= fleet->journal_size;
+}
+
+static inline const struct change *fleet_change(const struct fleet *fleet, uint64_t number)
+{
+    return &fleet->journal[number & (fleet->journal_size - 1)];
+}

@@ -1,0 +1,131 @@
+#include "sched/host.h"
+
+#include "base/sizes.h"
+#include "base/text.h"
+
+static void count_capacity(struct host *host, const struct settings *settings)
+{
+    const struct node *node = host->node;
+    if (!node->memory_unknown && node->memory_mib > node->reserved_memory_mib)
+        host->memory_mib = (amount)MIN(node->memory_mib - node->reserved_memory_mib, PLENTY - 1);
+    bool counts_memory = settings->schedule_memory && !node->memory_unknown;
+
+    host->capacity = NEW_ARRAY(amount, host->width);
+    host->capacity[LANE_CPU] = (amount)node->cpus * MILLI;
+    host->capacity[LANE_MEMORY] = counts_memory ? host->memory_mib : PLENTY;
+    host->capacity[LANE_TMP] = (amount)MIN(node->tmp_mib, PLENTY - 1);
+    for (uint32_t lane = LANE_DEVICES; lane < host->device_end; lane++)
+        host->capacity[lane] = (amount)MIN(host_device(host, lane)->milli, PLENTY - 1);
+    for (size_t i = 0; i < host->capped.count; i++)
+        host->capacity[host->device_end + i] =
+            (amount)host->capped.at[i]->max_cpus_per_node * MILLI;
+}
+
+static bool near_the_same_cores(const struct device *a, const struct device *b)
+{
+    return a->kind == b->kind && bitset_covers(&a->cores, &b->cores) &&
+           bitset_covers(&b->cores, &a->cores);
+}
+
+static void survey_devices(struct host *host)
+{
+    const struct device *devices = host->node->devices.at;
+    host->neighbourhood = NEW_ARRAY(uint32_t, host->node->devices.count);
+    for (uint32_t i = 0; i < host->node->devices.count; i++) {
+        while (!near_the_same_cores(&devices[host->neighbourhood[i]], &devices[i]))
+            host->neighbourhood[i]++;
+        if (text_equal(devices[i].kind, "gpu")) {
+            host->gpu_lane = host->gpu_lane ? host->gpu_lane : LANE_DEVICES + i;
+            host->gpu_end = LANE_DEVICES + i + 1;
+        }
+    }
+}
+
+static void host_init(struct host *host, const struct node *node, const struct cluster *cluster)
+{
+    host->node = node;
+    vec_each (partition, &cluster->partitions)
+        if ((*partition)->max_cpus_per_node < node->cpus &&
+            bitset_has(&(*partition)->nodes, node->index))
+            vec_push(&host->capped, *partition);
+    host->device_end = LANE_DEVICES + (uint32_t)node->devices.count;
+    host->width = host->device_end + (uint32_t)host->capped.count;
+
+    uint64_t cores = (uint64_t)node->sockets * node->cores_per_socket;
+    host->threads = node->cpus == cores * node->threads_per_core ? node->threads_per_core : 1;
+    host->whole_cores = cluster->settings.whole_cores;
+    count_capacity(host, &cluster->settings);
+    survey_devices(host);
+}
+
+static int compare_weights(const void *a, const void *b)
+{
+    return COMPARE((*(struct host *const *)a)->node->weight,
+                   (*(struct host *const *)b)->node->weight);
+}
+
+static void rank_weights(struct host *hosts, size_t count)
+{
+    VEC(struct host *) sorted = {0};
+    for (size_t i = 0; i < count; i++)
+        vec_push(&sorted, &hosts[i]);
+    vec_sort(&sorted, compare_weights);
+    for (size_t i = 1; i < count; i++)
+        sorted.at[i]->weight_rank =
+            sorted.at[i - 1]->weight_rank + compare_weights(&sorted.at[i], &sorted.at[i - 1]);
+    vec_free(&sorted);
+}
+
+struct host *hosts_create(const struct cluster *cluster)
+{
+    struct host *hosts = NEW_ARRAY(struct host, cluster->nodes.count);
+    for (size_t i = 0; i < cluster->nodes.count; i++)
+        host_init(&hosts[i], cluster->nodes.at[i], cluster);
+    rank_weights(hosts, cluster->nodes.count);
+    return hosts;
+}
+
+void hosts_destroy(struct host *hosts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free(hosts[i].capacity);
+        free(hosts[i].neighbourhood);
+        vec_free(&hosts[i].capped);
+    }
+    free(hosts);
+}
+
+uint32_t host_cpu_lane(const struct host *host, const struct partition *partition)
+{
+    for (uint32_t i = 0; i < host->capped.count; i++)
+        if (host->capped.at[i] == partition)
+            return host->device_end + i;
+    return LANE_CPU;
+}
+
+void host_add_grant(const struct host *host, amount *room, int sign, const struct grant *grant,
+                    const struct partition *partition)
+{
+    uint32_t cap_lane = host_cpu_lane(host, partition);
+    if (cap_lane != LANE_CPU)
+        room[cap_lane] += sign * (amount)grant->cpu_milli;
+    room[LANE_CPU] += sign * (amount)grant->cpu_milli;
+    room[LANE_MEMORY] += sign * (amount)grant->memory_mib;
+    room[LANE_TMP] += sign * (amount)grant->tmp_mib;
+    vec_each (share, &grant->devices)
+        room[LANE_DEVICES + share->device] += sign * (amount)share->milli;
+}
+
+gist host_gist(const struct host *host, const amount *room)
+{
+    amount whole = 0, largest = 0, other = 0;
+    for (uint32_t lane = host->gpu_lane; lane < host->gpu_end; lane++) {
+        whole += room[lane] >= MILLI ? gist_clamp(room[lane]) : 0;
+        largest = MAX(largest, room[lane]);
+    }
+    if (host->device_end - LANE_DEVICES > host->gpu_end - host->gpu_lane)
+        for (uint32_t lane = LANE_DEVICES; lane < host->device_end; lane++)
+            other += lane < host->gpu_lane || lane >= host->gpu_end ? gist_clamp(room[lane]) : 0;
+    return (gist){gist_clamp(room[LANE_CPU]), gist_clamp(room[LANE_MEMORY]),
+                  gist_clamp(MAX(whole, largest)), gist_clamp(other)};
+}

@@ -1,0 +1,171 @@
+/* The order of waiting jobs: a queue for each demand, and a line of those queues by their heads. */
+#include "sched/scheduler.h"
+
+enum {
+    TIER_SHIFT = 36, /* above any priority */
+    DEMAND_BITS = 8,
+};
+
+static struct ticket *ticket_of(const struct heap_node *node)
+{
+    return CONTAINER_OF(node, struct ticket, by_review);
+}
+
+static bool is_reviewed_sooner(const struct heap_node *a, const struct heap_node *b)
+{
+    return ticket_of(a)->review < ticket_of(b)->review;
+}
+
+void line_init(struct sched *sched)
+{
+    sched->reviews.before = is_reviewed_sooner;
+}
+
+/* The first place in the line whose head is not before the key. */
+static size_t place_of(const struct sched *sched, const struct key *key)
+{
+    size_t low = 0, high = sched->line.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (key_before(&sched->line.at[middle]->head_key, key))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void set_head(struct sched *sched, struct demand *demand, struct entry *head)
+{
+    if (demand->head)
+        vec_remove(&sched->line, place_of(sched, &demand->head_key));
+    else
+        demand->too_long = NEVER; /* nobody watched for room while it had no jobs */
+    demand->head = head;
+    if (head) {
+        demand->head_key = head->key;
+        vec_insert(&sched->line, place_of(sched, &head->key), demand);
+    }
+}
+
+static void enter(struct sched *sched, struct entry *entry)
+{
+    struct demand *demand = entry->demand;
+    queue_insert(&demand->queue, entry);
+    demand->shortest = demand->queue.root->shortest_beneath;
+    if (!demand->head || key_before(&entry->key, &demand->head_key))
+        set_head(sched, demand, entry);
+}
+
+static void leave(struct sched *sched, struct entry *entry)
+{
+    struct demand *demand = entry->demand;
+    queue_remove(&demand->queue, entry);
+    if (demand->queue.root)
+        demand->shortest = demand->queue.root->shortest_beneath;
+    if (demand->head == entry)
+        set_head(sched, demand, queue_first(&demand->queue));
+}
+
+static struct key key_of(struct sched *sched, struct ticket *ticket, const struct demand *demand)
+{
+    const struct job *job = ticket->job;
+    struct contender contender = {
+        .now = sched->now,
+        .submit_time = job->submit_time,
+        .eligible_time = MIN(MAX(job->submit_time, job->eligible_time), sched->now),
+        .time_limit = MIN(ticket_durations(ticket, demand).longest, LONGEST_RUN),
+        .size = demand->size,
+        .past = &user_of(sched, job->owner->uid)->past,
+    };
+    int64_t tier = demand->tier + (demand->enclave ? UINT16_MAX + 1 : 0);
+    seconds review = FOREVER;
+    int64_t order = sched->policy->order(&contender, &review);
+    ticket->review = MIN(ticket->review, review);
+    return (struct key){
+        .standing = -(tier << TIER_SHIFT) - ticket->priority,
+        .order = order,
+        .id = (uint64_t)job->id << DEMAND_BITS | ticket->entry_count,
+    };
+}
+
+static void enter_all(struct sched *sched, struct ticket *ticket)
+{
+    ticket->review = FOREVER;
+    ticket->entry_count = 0;
+    vec_each (demand, &ticket->request->demands) {
+        if (ticket_bar(ticket, *demand))
+            continue;
+        struct entry *entry = &ticket->entries[ticket->entry_count];
+        *entry = (struct entry){
+            .key = key_of(sched, ticket, *demand),
+            .shortest = MIN(ticket_durations(ticket, *demand).shortest, LONGEST_RUN),
+            .ticket = ticket,
+            .demand = *demand,
+        };
+        ticket->entry_count++;
+        enter(sched, entry);
+    }
+    if (ticket->review < FOREVER)
+        heap_place(&sched->reviews, &ticket->by_review);
+    else
+        heap_remove(&sched->reviews, &ticket->by_review);
+}
+
+static void leave_all(struct sched *sched, struct ticket *ticket)
+{
+    plan_cancel(sched, ticket);
+    for (size_t i = 0; i < ticket->entry_count; i++)
+        leave(sched, &ticket->entries[i]);
+}
+
+void sched_enqueue(struct sched *sched, struct job *job)
+{
+    struct ticket *ticket = job->ticket;
+    if (ticket->enqueued)
+        return;
+    ticket->enqueued = true;
+    ticket->entries = NEW_ARRAY(struct entry, ticket->request->demands.count);
+    ticket_join_mix(sched, ticket);
+    enter_all(sched, ticket);
+    sched->counters.waiting++;
+    sched_stir(sched);
+}
+
+void sched_dequeue(struct sched *sched, struct job *job)
+{
+    struct ticket *ticket = job->ticket;
+    if (!ticket->enqueued)
+        return;
+    leave_all(sched, ticket);
+    heap_remove(&sched->reviews, &ticket->by_review);
+    ticket_expect(ticket, NULL);
+    free(ticket->entries);
+    ticket->entries = NULL;
+    ticket->entry_count = 0;
+    ticket->enqueued = false;
+    sched->counters.waiting--;
+    sched_stir(sched);
+}
+
+seconds line_next_review(const struct sched *sched)
+{
+    return heap_top(&sched->reviews) ? ticket_of(heap_top(&sched->reviews))->review : FOREVER;
+}
+
+void line_review(struct sched *sched)
+{
+    while (line_next_review(sched) <= sched->now) {
+        struct ticket *ticket = ticket_of(heap_top(&sched->reviews));
+        leave_all(sched, ticket);
+        enter_all(sched, ticket);
+    }
+}
+
+void line_wake(struct sched *sched)
+{
+    vec_each (demand, &sched->line) {
+        (*demand)->too_long = NEVER;
+        (*demand)->unplannable_at = 0;
+    }
+}

@@ -1,0 +1,238 @@
+/* Finding the nodes that have room for a shape, and ranking them. */
+#include <math.h>
+
+#include "sched/pick.h"
+#include "sched/place.h"
+#include "sched/placement.h"
+
+enum {
+    MOST_SHORTFALL = (1 << (RANK_STANDING_SHIFT - 32)) - 1,
+    FEW_NODES = 48, /* too few for floors to save anything */
+    LOOK_NS = 25,
+    RANK_NS = 100,
+};
+
+static bool is_kept_off(const struct view *view, uint32_t node)
+{
+    return (view->closed && bitset_has(view->closed, node)) ||
+           (view->enclave && !bitset_has(&view->enclave->reservation.nodes, node));
+}
+
+const amount *view_room(struct view *view, const struct shape *shape, uint32_t node,
+                        const struct allocation *taken)
+{
+    const struct host *host = &view->fleet->hosts[node];
+    amount *scratch = view->fleet->scratch[0];
+    const amount *room = host->capacity;
+    view->fleet->work += LOOK_NS;
+    if (is_kept_off(view, node))
+        return NULL;
+    if (view->calendar) {
+        const struct timeline *line = &view->calendar->nodes[node];
+        if (!timeline_covers(line, view->span, shape->need) ||
+            timeline_fence(line, view->span, view->tenant)) {
+            view->hemmed = true;
+            return NULL;
+        }
+        view->hemmed |= line->bookings != 0;
+        room = timeline_room(line, view->span, scratch);
+    }
+    for (size_t i = 0; taken && i < taken->grants.count; i++) {
+        const struct grant *grant = &taken->grants.at[i];
+        if (grant->node == node) {
+            room = memmove(scratch, room, host->width * sizeof *room);
+            host_add_grant(host, scratch, -1, grant, taken->partitions.at[grant->part]);
+        }
+    }
+    return room;
+}
+
+/* Bits that sort as the numbers do. */
+static uint32_t sortable(double cost)
+{
+    float narrow = isnan(cost) ? INFINITY : (float)cost + 0.0F;
+    uint32_t bits;
+    memcpy(&bits, &narrow, sizeof bits);
+    return bits >> 31 ? ~bits : bits | UINT32_C(1) << 31;
+}
+
+/* Cuts a portion down to what the shape would like on one node. Returns how far short of that it
+ * falls, so that a job is cut into as few pieces as can be. */
+static rank trim_to_ideal(const struct shape *shape, struct portion *portion)
+{
+    uint64_t shortfall = 0;
+    for (int kind = 0; kind < DEALT_KINDS; kind++) {
+        uint32_t ideal = shape->most.of[kind];
+        if (ideal == shape->least.of[kind])
+            continue;
+        if (shape->even) {
+            uint32_t nodes = shape->wide ? shape->max_nodes : shape->min_nodes;
+            ideal = MIN(ideal, MAX(DIV_CEIL(shape->total.of[kind], nodes), shape->least.of[kind]));
+        }
+        portion->of[kind] = MIN(portion->of[kind], ideal);
+        shortfall =
+            MAX(shortfall, DIV_CEIL((uint64_t)(ideal - portion->of[kind]) * MOST_SHORTFALL, ideal));
+    }
+    return shortfall;
+}
+
+static double cost_of(const struct view *view, const struct shape *shape, const struct host *host,
+                      const amount *room, struct portion portion)
+{
+    if (!shape->policy->cost || !view->calendar)
+        return 0;
+    amount *after = memcpy(view->fleet->scratch[1], room, host->width * sizeof *room);
+    const float *share_waste = shape->policy->learns ? view->mix->share_waste : NULL;
+    pick_portion(&(struct pick){shape, host, portion, share_waste, NULL}, after, NULL);
+    return shape->policy->cost(&(struct trial){
+        shape, host, portion.of[WORKERS] * shape->tasks_per_worker, room, after, view->mix});
+}
+
+static rank rank_of(const struct view *view, const struct shape *shape, uint32_t node,
+                    const amount *room, struct portion most)
+{
+    const struct host *host = &view->fleet->hosts[node];
+    rank unwanted = shape->has_preference && !bitset_has(&shape->preferred, node);
+    rank shortfall = trim_to_ideal(shape, &most);
+    view->fleet->work += RANK_NS;
+    return unwanted << 63 | (rank)host->weight_rank << RANK_STANDING_SHIFT | shortfall << 32 |
+           sortable(cost_of(view, shape, host, room, most));
+}
+
+static bool offer_in(const struct shape *shape, const struct host *host, const amount *room,
+                     struct offer *offer)
+{
+    *offer = (struct offer){
+        .node = host->node->index,
+        .least = shape->least,
+        .forced = shape->required_count && bitset_has(&shape->required, host->node->index),
+    };
+    return room && fit_most(shape, host, room, &offer->most);
+}
+
+static bool is_live(const struct view *view)
+{
+    return view->calendar == &view->fleet->calendar && view->span.from == PRESENT && !view->among;
+}
+
+void offers_gather(struct view *view, struct shape *shape, const struct allocation *taken,
+                   offer_vec *offers)
+{
+    const struct bitset *nodes = view->among ? view->among : &view->fleet->usable;
+    if (is_live(view)) {
+        census_update(&shape->census, view->fleet, &shape->eligible, shape->need);
+        nodes = &shape->census.nodes;
+    }
+    bitset_each (node, nodes) {
+        if (!bitset_has(&shape->eligible, node))
+            continue;
+        const amount *room = view_room(view, shape, node, taken);
+        struct offer offer;
+        if (offer_in(shape, &view->fleet->hosts[node], room, &offer))
+            vec_push(offers, offer);
+    }
+    if (offers->count < shape->min_nodes || (offers->count == 1 && !taken))
+        return;
+    vec_each (offer, offers)
+        offer->rank = rank_of(view, shape, offer->node, view_room(view, shape, offer->node, taken),
+                              offer->most);
+}
+
+/* ---- The best few of many ---- */
+
+/* Ranks a node of the census by its present room, so that the rank holds for any time limit. */
+static bool offer_at_present(const struct view *view, struct shape *shape, uint32_t node,
+                             struct offer *offer)
+{
+    const amount *room = view->calendar->nodes[node].rooms.at;
+    if (!offer_in(shape, &view->fleet->hosts[node], room, offer)) {
+        census_strike(&shape->census, node);
+        return false;
+    }
+    offer->rank = rank_of(view, shape, node, room, offer->most);
+    rank *floor = &shape->census.floors[node / CENSUS_BLOCK];
+    *floor = MIN(*floor, offer->rank);
+    return true;
+}
+
+static void lay_floors(const struct view *view, struct shape *shape)
+{
+    struct census *census = &shape->census;
+    if (shape->policy->learns && census->ranked_under != view->mix->edition)
+        census_unrank(census);
+    census->ranked_under = view->mix->edition;
+    bitset_intersect(&census->unranked, &census->nodes);
+    struct offer offer;
+    bitset_each (node, &census->unranked)
+        offer_at_present(view, shape, node, &offer);
+    bitset_clear(&census->unranked);
+}
+
+/* Gathers a block's offers, and makes its floor exact. */
+static void open_block(struct view *view, struct shape *shape, size_t block, offer_vec *offers)
+{
+    shape->census.floors[block] = RANK_WORST;
+    for (uint64_t bits = shape->census.nodes.words[block]; bits; bits &= bits - 1) {
+        uint32_t node = (uint32_t)(block * CENSUS_BLOCK) + (uint32_t)__builtin_ctzll(bits);
+        struct offer offer;
+        if (!offer_at_present(view, shape, node, &offer))
+            continue;
+        const amount *room = view_room(view, shape, node, NULL);
+        if (room && (room == view->calendar->nodes[node].rooms.at ||
+                     fit_most(shape, &view->fleet->hosts[node], room, &offer.most)))
+            vec_push(offers, offer);
+    }
+}
+
+/* The block that is not `opened` and has the lowest floor, or SIZE_MAX. */
+static size_t lowest_block(const struct census *census, const struct bitset *opened)
+{
+    size_t lowest = SIZE_MAX;
+    rank floor = RANK_WORST;
+    for (size_t block = 0; block < census->nodes.word_count; block++) {
+        if (census->floors[block] < floor && census->nodes.words[block] &&
+            !bitset_has(opened, block)) {
+            lowest = block;
+            floor = census->floors[block];
+        }
+    }
+    return lowest;
+}
+
+/* Moves to the front, after the `settled` that are there, the offers that nothing in the block or
+ * in those after it can beat. */
+static size_t settle(offer_vec *offers, size_t settled, rank floor, size_t block)
+{
+    for (size_t i = settled; i < offers->count; i++) {
+        struct offer offer = offers->at[i];
+        if (offer.rank < floor || (offer.rank == floor && offer.node / CENSUS_BLOCK < block)) {
+            offers->at[i] = offers->at[settled];
+            offers->at[settled++] = offer;
+        }
+    }
+    return settled;
+}
+
+bool offers_gather_best(struct view *view, struct shape *shape, size_t count, offer_vec *offers)
+{
+    struct census *census = &shape->census;
+    if (is_live(view))
+        census_update(census, view->fleet, &shape->eligible, shape->need);
+    if (!is_live(view) || census->count <= MAX(FEW_NODES, 2 * count)) {
+        offers_gather(view, shape, NULL, offers);
+        return false;
+    }
+
+    lay_floors(view, shape);
+    struct bitset opened = {0};
+    size_t block, settled = 0;
+    while ((block = lowest_block(census, &opened)) != SIZE_MAX &&
+           (settled = settle(offers, settled, census->floors[block], block)) < count) {
+        bitset_add(&opened, block);
+        open_block(view, shape, block, offers);
+    }
+    bitset_free(&opened);
+    if (block != SIZE_MAX)
+        offers->count = settled;
+    return block != SIZE_MAX;
+}

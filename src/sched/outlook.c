@@ -1,0 +1,183 @@
+/* Answers about waiting jobs and nodes. None of them changes a decision. */
+#include "base/hostlist.h"
+#include "sched/fit.h"
+#include "sched/scheduler.h"
+
+static bool lacks_licenses(const struct sched *sched, const struct demand *demand)
+{
+    return !calendar_has_licenses(&sched->fleet.calendar, demand->licenses,
+                                  (struct span){PRESENT, PRESENT});
+}
+
+/* The first job of each turf that only resources hold back. */
+static void mark_leaders(struct sched *sched)
+{
+    if (sched->leaders_are_marked)
+        return;
+    sched->leaders_are_marked = true;
+    vec_each (turf, &sched->turfs)
+        (*turf)->has_leader = false;
+    vec_each (next, &sched->line) {
+        struct demand *demand = *next;
+        demand->leads = !demand->turf->has_leader && !demand_obstacle(sched, demand)->reason &&
+                        !lacks_licenses(sched, demand);
+        demand->turf->has_leader |= demand->leads;
+    }
+}
+
+static Reason reason_of(struct sched *sched, const struct entry *entry, const char **detail)
+{
+    struct demand *demand = entry->demand;
+    const struct obstacle *obstacle = demand_obstacle(sched, demand);
+    *detail = obstacle->detail ? obstacle->detail : "";
+    if (obstacle->reason)
+        return obstacle->reason;
+    if (sched->now + entry->shortest > obstacle->maintenance) {
+        *detail = "Reserved for maintenance";
+        return REASON__NODE_NOT_AVAILABLE;
+    }
+    if (lacks_licenses(sched, demand))
+        return REASON__LICENSES;
+    mark_leaders(sched);
+    return demand->leads && demand->head == entry ? REASON__RESOURCES : REASON__PRIORITY;
+}
+
+/* Of a job's reasons in several partitions, the one that is nearest to a start. */
+static void explain(struct sched *sched, const struct ticket *ticket, struct arena *arena,
+                    struct outlook *outlook)
+{
+    if (!ticket->entry_count)
+        outlook->reason = ticket_bar(ticket, ticket->request->demands.at[0]);
+    for (size_t i = 0; i < ticket->entry_count && outlook->reason != REASON__RESOURCES; i++) {
+        const char *detail;
+        Reason reason = reason_of(sched, &ticket->entries[i], &detail);
+        if (!outlook->reason || reason == REASON__RESOURCES || reason == REASON__PRIORITY) {
+            outlook->reason = reason;
+            outlook->detail = *detail ? arena_strdup(arena, detail) : "";
+        }
+    }
+}
+
+/* The demand that a listing shows: the first that the job could run by. */
+static const struct demand *foremost(const struct ticket *ticket)
+{
+    vec_each (demand, &ticket->request->demands)
+        if (!ticket_bar(ticket, *demand))
+            return *demand;
+    return ticket->request->demands.at[0];
+}
+
+/* A time that depends on the end of a job with no time limit is no estimate. */
+static bool is_in_sight(const struct sched *sched, seconds start)
+{
+    return start && start < sched->now + LONGEST_RUN / 2;
+}
+
+struct outlook sched_outlook(struct sched *sched, const struct job *job, struct arena *arena)
+{
+    const struct ticket *ticket = job->ticket;
+    struct outlook outlook = {
+        .detail = "",
+        .priority = (uint32_t)MAX(ticket->priority, 1),
+        .time_limit =
+            job->time_limit ? job->time_limit : ticket_durations(ticket, foremost(ticket)).longest,
+    };
+    if (ticket->enqueued)
+        explain(sched, ticket, arena, &outlook);
+    if (is_in_sight(sched, ticket->expected_start))
+        outlook.start_time = MAX(ticket->expected_start, sched->now);
+    return outlook;
+}
+
+static const char *planned_nodelist(const struct sched *sched, const struct planned_nodes *planned,
+                                    uint32_t part, struct arena *arena)
+{
+    const char **names = ARENA_ARRAY(arena, const char *, planned->count);
+    size_t count = 0;
+    for (size_t i = 0; i < planned->count; i++)
+        if (planned->at[i].part == part)
+            names[count++] = sched->cluster->nodes.at[planned->at[i].node]->name;
+    struct buf text = {0};
+    hostlist_compress(&text, names, count);
+    const char *nodelist = arena_strdup(arena, buf_text(&text));
+    buf_free(&text);
+    return nodelist;
+}
+
+void sched_estimate(const struct sched *sched, const struct job *job, uint32_t part,
+                    struct arena *arena, PartTotals *totals)
+{
+    const struct ticket *ticket = job->ticket;
+    totals->nodes = totals->tasks = 1;
+    vec_each (shape, &foremost(ticket)->shapes)
+        if (shape->part == part)
+            *totals = shape_least_totals(shape, arena);
+    if (part < ticket->request->partitions.count)
+        totals->partitions = arena_strdup(arena, ticket->request->partitions.at[part]);
+    if (ticket->planned && is_in_sight(sched, ticket->expected_start))
+        totals->nodelist = planned_nodelist(sched, ticket->planned, part, arena);
+}
+
+/* Behind all waiting jobs, if the last round of estimates still holds; else behind the booked. */
+static bool forecast_by(struct sched *sched, const struct ticket *ticket, struct demand *demand,
+                        struct claim *claim)
+{
+    const struct estimates *estimates = &sched->estimates;
+    bool waits_its_turn = false;
+    vec_each (other, &sched->line)
+        waits_its_turn |= sched->policy->planning == PLAN_NOTHING && (*other)->turf == demand->turf;
+
+    struct view view = attempt_view(sched, ticket, demand);
+    struct decision decision;
+    if (!waits_its_turn && attempt_now(sched, &view, ticket, demand, &decision)) {
+        *claim = (struct claim){.allocation = decision.allocation, .span.from = sched->now};
+        return true;
+    }
+    seconds from = sched->now + 1;
+    if (sched->line.count && estimates->calendar.nodes && !estimates->wanted)
+        view.calendar = &estimates->calendar;
+    if (waits_its_turn)
+        from = MAX(from, demand->turf->latest_start);
+    return attempt_later(&view, ticket, demand, from, claim);
+}
+
+struct allocation *sched_forecast(struct sched *sched, const struct job *job, seconds *start_time)
+{
+    struct claim best = {.span.from = sched->now + LONGEST_RUN / 2};
+    uint32_t best_tier = UINT32_MAX;
+    vec_each (demand, &job->ticket->request->demands) {
+        struct claim claim;
+        if (ticket_bar(job->ticket, *demand) || !forecast_by(sched, job->ticket, *demand, &claim))
+            continue;
+        bool is_better = claim.span.from < best.span.from ||
+                         (claim.span.from == best.span.from && (*demand)->tier > best_tier);
+        allocation_destroy(is_better ? best.allocation : claim.allocation);
+        if (is_better) {
+            best = claim;
+            best_tier = (*demand)->tier;
+        }
+    }
+    *start_time = best.allocation ? best.span.from : 0;
+    return best.allocation;
+}
+
+struct node_use sched_node_use(struct sched *sched, uint32_t node)
+{
+    const struct host *host = &sched->fleet.hosts[node];
+    const amount *room = sched->fleet.calendar.nodes[node].rooms.at;
+    uint64_t *used = (uint64_t *)sched->fleet.scratch[0];
+    for (uint32_t lane = 0; lane < host->device_end; lane++)
+        used[lane] = (uint64_t)(host->capacity[lane] - room[lane]);
+    return (struct node_use){sched->fleet.states[node].jobs, used[LANE_CPU], used[LANE_MEMORY],
+                             used + LANE_DEVICES};
+}
+
+struct sched_counters sched_counters(const struct sched *sched)
+{
+    struct sched_counters counters = sched->counters;
+    counters.shapes = sched->line.count;
+    counters.bookings = sched->plan.bookings.count;
+    counters.policy = sched->policy->name;
+    counters.plan_depth = sched->plan.depth;
+    return counters;
+}

@@ -1,0 +1,288 @@
+/* A pass: walks through the waiting jobs in order, until one can start or none can.
+ *
+ * A walk keeps no place: after a start, an event or a pause, the next begins at the front. That is
+ * cheap because what a walk learns stays with the demands. One that has failed is skipped until a
+ * node that it could use gains room, or a job arrives that is shorter than those that failed. */
+#include "sched/scheduler.h"
+
+enum {
+    /* A pass that events have sent back this often runs to its end, whatever the budget. */
+    MOST_RESTARTS = 3,
+    SKIP_NS = 4,
+};
+
+struct walk {
+    struct sched *sched;
+    struct decision *decision;
+    size_t kept; /* the bookings of the jobs that have been passed */
+    gist fresh;
+    uint64_t fresh_as_of;
+};
+
+static struct demand *demand_of(const struct heap_node *node)
+{
+    return CONTAINER_OF(node, struct demand, in_walk);
+}
+
+static bool has_earlier_candidate(const struct heap_node *a, const struct heap_node *b)
+{
+    return key_before(&demand_of(a)->candidate->key, &demand_of(b)->candidate->key);
+}
+
+void pass_init(struct sched *sched)
+{
+    sched->candidates.before = has_earlier_candidate;
+}
+
+/* ---- What has been learnt about a demand ---- */
+
+static void note_gains(struct walk *walk)
+{
+    const struct fleet *fleet = &walk->sched->fleet;
+    if (walk->fresh_as_of != fleet->gains)
+        walk->fresh = fleet_fresh_gist(fleet);
+    walk->fresh_as_of = fleet->gains;
+}
+
+/* Jobs of the demand that need this long, or longer, are known not to fit now. */
+static inline seconds too_long_for(const struct walk *walk, const struct demand *demand)
+{
+    const struct fleet *fleet = &walk->sched->fleet;
+    bool has_gained =
+        gist_covers(walk->fresh, demand->need) || (fleet->licenses_fresh && demand->licenses);
+    return has_gained && demand->tried_at != fleet->gains ? NEVER : demand->too_long;
+}
+
+static void note_failure(struct walk *walk, struct demand *demand, seconds too_long)
+{
+    demand->too_long = too_long;
+    demand->tried_at = walk->sched->fleet.gains;
+}
+
+static bool is_plausible(struct walk *walk, struct demand *demand)
+{
+    if (place_is_plausible(&walk->sched->fleet, demand))
+        return true;
+    note_failure(walk, demand, 0);
+    return false;
+}
+
+/* Whether any job could start if there were no bookings. If none could, they need no care. */
+static bool has_any_chance(struct walk *walk)
+{
+    vec_each (demand, &walk->sched->line)
+        if (too_long_for(walk, *demand) && is_plausible(walk, *demand))
+            return true;
+    return false;
+}
+
+/* ---- One job ---- */
+
+static bool try_to_start(struct walk *walk, struct entry *entry)
+{
+    struct sched *sched = walk->sched;
+    struct demand *demand = entry->demand;
+    if (entry->shortest >= too_long_for(walk, demand) || !is_plausible(walk, demand))
+        return false;
+    bool is_first_try = too_long_for(walk, demand) == NEVER;
+    struct view view = attempt_view(sched, entry->ticket, demand);
+    if (attempt_now(sched, &view, entry->ticket, demand, walk->decision)) {
+        sched->counters.backfilled += demand->turf->ahead != 0;
+        return true;
+    }
+    sched->counters.failed_tries++;
+
+    /* Usually the shortest job fails too, and that settles it for all. */
+    seconds failed = entry->shortest;
+    if (view.hemmed && is_first_try && demand->shortest < failed) {
+        struct view probe = view;
+        if (!attempt_probe(sched, &probe, demand, demand->shortest))
+            failed = demand->shortest;
+    }
+    note_failure(walk, demand, view.hemmed ? failed : 0);
+    return false;
+}
+
+static void count_waiting(struct turf *turf)
+{
+    vec_each (rival, &turf->rivals)
+        (*rival)->ahead++;
+}
+
+/* A job within the plan's depth: it starts, or it is booked. */
+static bool lead(struct walk *walk, struct entry *entry)
+{
+    struct sched *sched = walk->sched;
+    struct plan *plan = &sched->plan;
+    size_t place = walk->kept;
+    struct booking *own = entry->ticket->booked == entry && plan->bookings.at[place].entry == entry
+                              ? &plan->bookings.at[place]
+                              : NULL;
+    if (!own || !plan_confirm(sched, own)) {
+        /* A booking that is late, or spoilt, must not lose its turn to those behind it. */
+        bool spares_the_rest = own && sched->policy->planning == PLAN_TO_KEEP &&
+                               own->claim.span.from >= sched->now &&
+                               own->upheavals == sched->fleet.upheavals;
+        plan_lift(sched, place, spares_the_rest ? place + 1 : plan->bookings.count);
+        note_gains(walk);
+        if (try_to_start(walk, entry))
+            return true;
+        if (!plan_book(sched, place, entry)) {
+            entry->demand->unplannable_at = sched->availability;
+            return false;
+        }
+    }
+    walk->kept++;
+    count_waiting(entry->demand->turf);
+    return false;
+}
+
+static inline bool may_lead(struct sched *sched, struct demand *demand)
+{
+    return demand->turf->ahead < sched->plan.depth &&
+           demand->unplannable_at != sched->availability && !demand_obstacle(sched, demand)->reason;
+}
+
+/* Gives a job its turn, and puts the next of its queue that has any prospect among the candidates.
+ */
+static bool visit(struct walk *walk, struct entry *entry)
+{
+    struct sched *sched = walk->sched;
+    struct demand *demand = entry->demand;
+    const struct entry *booked = entry->ticket->booked;
+    bool is_booked_elsewhere = booked && key_before(&booked->key, &entry->key);
+    if (may_lead(sched, demand) && !is_booked_elsewhere ? lead(walk, entry)
+                                                        : try_to_start(walk, entry))
+        return true;
+
+    seconds too_long = may_lead(sched, demand) ? NEVER : too_long_for(walk, demand);
+    demand->candidate =
+        demand->shortest < too_long ? queue_next(&demand->queue, &entry->key, too_long) : NULL;
+    if (demand->candidate)
+        heap_place(&sched->candidates, &demand->in_walk);
+    return false;
+}
+
+/* ---- Walks ---- */
+
+/* The next job in order, of those that might start or be booked. */
+static struct entry *next_entry(struct walk *walk, size_t *cursor)
+{
+    struct sched *sched = walk->sched;
+    struct heap_node *top = heap_top(&sched->candidates);
+    for (; *cursor < sched->line.count; ++*cursor) {
+        struct demand *demand = sched->line.at[*cursor];
+        if (demand->shortest >= too_long_for(walk, demand) && !may_lead(sched, demand))
+            continue;
+        if (top && key_before(&demand_of(top)->candidate->key, &demand->head_key))
+            break;
+        ++*cursor;
+        return demand->head;
+    }
+    if (top)
+        heap_remove(&sched->candidates, top);
+    return top ? demand_of(top)->candidate : NULL;
+}
+
+static enum sched_result walk_with_plan(struct walk *walk, int64_t allowed_ns)
+{
+    struct sched *sched = walk->sched;
+    sched->plan.is_stale = sched->policy->planning == PLAN_BY_ORDER && !has_any_chance(walk);
+    if (sched->plan.is_stale)
+        return SCHED_IDLE;
+
+    enum sched_result result = SCHED_IDLE;
+    size_t cursor = 0;
+    for (struct entry *entry; result == SCHED_IDLE && (entry = next_entry(walk, &cursor));) {
+        int64_t work = sched->fleet.work;
+        if (visit(walk, entry))
+            result = SCHED_START;
+        else if (sched->fleet.work > MAX(work, allowed_ns))
+            result = SCHED_BUSY;
+    }
+    vec_each (node, &sched->candidates.nodes)
+        (*node)->position = 0;
+    sched->candidates.nodes.count = 0;
+    if (result == SCHED_IDLE)
+        plan_lift(sched, walk->kept, sched->plan.bookings.count);
+    return result;
+}
+
+/* Without a plan, the first job that must wait closes the nodes of its partition to the rest. */
+static enum sched_result walk_strictly(struct walk *walk)
+{
+    struct sched *sched = walk->sched;
+    struct span instant = {PRESENT, sched->now};
+    struct bitset closed = {0};
+    bool started = false;
+    for (size_t i = 0; !started && i < sched->line.count; i++) {
+        struct demand *demand = sched->line.at[i];
+        if (demand->turf->ahead || demand_obstacle(sched, demand)->reason ||
+            !calendar_has_licenses(&sched->fleet.calendar, demand->licenses, instant))
+            continue;
+        struct view view = attempt_view(sched, demand->head->ticket, demand);
+        view.closed = &closed;
+        started = place_is_plausible(&sched->fleet, demand) &&
+                  attempt_now(sched, &view, demand->head->ticket, demand, walk->decision);
+        sched->counters.failed_tries += !started;
+        demand->turf->ahead++;
+        bitset_unite(&closed,
+                     demand->enclave ? &demand->enclave->reservation.nodes : &demand->turf->nodes);
+    }
+    bitset_free(&closed);
+    return started ? SCHED_START : SCHED_IDLE;
+}
+
+static enum sched_result walk_once(struct sched *sched, int64_t allowed_ns,
+                                   struct decision *decision)
+{
+    struct walk walk = {sched, decision, .fresh_as_of = UINT64_MAX};
+    note_gains(&walk);
+    vec_each (turf, &sched->turfs)
+        (*turf)->ahead = 0;
+    enum sched_result result = sched->policy->planning == PLAN_NOTHING
+                                   ? walk_strictly(&walk)
+                                   : walk_with_plan(&walk, allowed_ns);
+    sched->fleet.work += SKIP_NS * (int64_t)sched->line.count;
+    return result;
+}
+
+static void finish(struct sched *sched)
+{
+    struct sched_counters *counters = &sched->counters;
+    fleet_clear_fresh(&sched->fleet);
+    plan_note_due(sched);
+    sched->pass_is_due = false;
+    counters->passes++;
+    counters->work += sched->pass_work;
+    counters->last_pass_work = sched->pass_work;
+    counters->longest_pass_work = MAX(counters->longest_pass_work, sched->pass_work);
+    sched->pass_work = 0;
+}
+
+enum sched_result pass_run(struct sched *sched, int *budget, struct decision *decision)
+{
+    struct fleet *fleet = &sched->fleet;
+    if (*budget <= 0)
+        return SCHED_BUSY;
+    line_review(sched);
+    sched->restarts += sched->changes_at_pause && sched->changes_at_pause != fleet->changes;
+    int64_t allowed_ns = sched->restarts < MOST_RESTARTS ? INT64_C(1000) * *budget : INT64_MAX;
+
+    /* Bookings that move leave room, which jobs that the walk had passed may want. */
+    enum sched_result result;
+    uint64_t gains;
+    do {
+        gains = fleet->gains;
+        result = walk_once(sched, allowed_ns, decision);
+    } while (result == SCHED_IDLE && gains != fleet->gains);
+
+    sched->pass_work += sched_charge(sched, budget);
+    sched->changes_at_pause = result == SCHED_BUSY ? fleet->changes : 0;
+    sched->counters.started += result == SCHED_START;
+    if (result == SCHED_IDLE) {
+        sched->restarts = 0;
+        finish(sched);
+    }
+    return result;
+}

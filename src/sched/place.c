@@ -1,0 +1,220 @@
+#include "sched/place.h"
+
+#include "sched/pick.h"
+#include "sched/placement.h"
+
+enum {
+    /* Looks at a node, in the search for a way to place several parts. */
+    MOST_LOOKS = 100000,
+    GRANT_NS = 400,
+};
+
+struct placing {
+    struct view *view;
+    struct demand *demand;
+    struct allocation *allocation;
+    int64_t looks_left;
+};
+
+static void grant_offer(struct placing *placing, const struct shape *shape,
+                        const struct offer *offer)
+{
+    struct view *view = placing->view;
+    const struct host *host = &view->fleet->hosts[offer->node];
+    const struct allocation *taken = placing->demand->shapes.count > 1 ? placing->allocation : NULL;
+    amount *room = memcpy(view->fleet->scratch[1], view_room(view, shape, offer->node, taken),
+                          host->width * sizeof(amount));
+    struct pick pick = {shape, host, offer->given, NULL, NULL};
+    if (shape->policy->learns)
+        pick.share_waste = view->mix->share_waste;
+    if (view->calendar &&
+        (view->span.from != PRESENT || view->calendar->nodes[offer->node].bookings))
+        pick.always_free = timeline_room(&view->calendar->nodes[offer->node],
+                                         (struct span){PRESENT, NEVER}, view->fleet->scratch[2]);
+    struct grant grant;
+    pick_portion(&pick, room, &grant);
+    vec_push(&placing->allocation->grants, grant);
+    view->fleet->work += GRANT_NS;
+}
+
+/* Chooses among the offers, and adds a grant for each that is chosen. */
+static bool take_offers(struct placing *placing, const struct shape *shape, offer_vec *offers)
+{
+    enum choice choice = choose(shape, offers);
+    placing->view->given_up |= choice == CHOICE_GIVEN_UP;
+    if (choice != CHOICE_MADE)
+        return false;
+    vec_each (offer, offers)
+        if (offer->chosen)
+            grant_offer(placing, shape, offer);
+    return true;
+}
+
+static void drop_grants(struct allocation *allocation, size_t kept)
+{
+    for (; allocation->grants.count > kept; allocation->grants.count--)
+        vec_free(&vec_last(&allocation->grants).devices);
+}
+
+static bool place_alone(struct placing *placing, struct shape *shape)
+{
+    offer_vec offers = {0};
+    bool placed = false, more = true;
+    size_t count = shape->wide ? shape->max_nodes : shape->min_nodes;
+    if (!choose_is_by_rank(shape))
+        count = placing->view->fleet->count;
+    for (; !placed && more; count *= 8) {
+        offers.count = 0;
+        more = offers_gather_best(placing->view, shape, count, &offers);
+        placed = take_offers(placing, shape, &offers);
+    }
+    vec_free(&offers);
+    return placed;
+}
+
+/* ---- Several parts: each takes its best nodes, and gives them up if the rest cannot follow ----
+ */
+
+static bool place_from(struct placing *placing, size_t part);
+static bool explore(struct placing *placing, size_t part, offer_vec *offers);
+
+/* Explores a copy of the offers in which one is replaced, or without it if `changed` is NULL. */
+static bool explore_changed(struct placing *placing, size_t part, const offer_vec *offers,
+                            size_t index, const struct offer *changed)
+{
+    placing->looks_left -= (int64_t)offers->count;
+    if (placing->looks_left < 0) {
+        placing->view->given_up = true;
+        return false;
+    }
+    offer_vec copy = {0};
+    for (size_t i = 0; i < offers->count; i++)
+        if (i != index || changed)
+            vec_push(&copy, i == index ? *changed : offers->at[i]);
+    bool placed = explore(placing, part, &copy);
+    vec_free(&copy);
+    return placed;
+}
+
+/* Any other choice that could help takes less of some chosen node. Each branch takes less of one,
+ * and at least as much of those before it, so no choice is seen twice. */
+static bool explore_alternatives(struct placing *placing, size_t part, offer_vec *offers)
+{
+    for (size_t i = 0; i < offers->count && offers->at[i].chosen; i++) {
+        struct offer *offer = &offers->at[i];
+        if (!offer->forced && explore_changed(placing, part, offers, i, NULL))
+            return true;
+        offer->forced = true;
+        for (int kind = 0; kind < DEALT_KINDS; kind++) {
+            struct offer smaller = *offer;
+            smaller.most.of[kind] = offer->given.of[kind] - 1;
+            if (offer->given.of[kind] > offer->least.of[kind] &&
+                explore_changed(placing, part, offers, i, &smaller))
+                return true;
+            offer->least.of[kind] = offer->given.of[kind];
+        }
+    }
+    return false;
+}
+
+static bool explore(struct placing *placing, size_t part, offer_vec *offers)
+{
+    size_t kept = placing->allocation->grants.count;
+    if (!take_offers(placing, &placing->demand->shapes.at[part], offers))
+        return false;
+    if (place_from(placing, part + 1))
+        return true;
+    drop_grants(placing->allocation, kept);
+    return explore_alternatives(placing, part, offers);
+}
+
+static bool place_from(struct placing *placing, size_t part)
+{
+    if (part == placing->demand->shapes.count)
+        return true;
+    offer_vec offers = {0};
+    offers_gather(placing->view, &placing->demand->shapes.at[part], placing->allocation, &offers);
+    placing->looks_left -= (int64_t)offers.count;
+    bool placed = explore(placing, part, &offers);
+    vec_free(&offers);
+    return placed;
+}
+
+static bool place_together(struct placing *placing)
+{
+    vec_each (shape, &placing->demand->shapes) {
+        if (!place_alone(placing, shape))
+            return false;
+        drop_grants(placing->allocation, 0);
+    }
+    return place_from(placing, 0);
+}
+
+/* ---- The whole ---- */
+
+static int compare_grants(const void *left, const void *right)
+{
+    const struct grant *a = left, *b = right;
+    return a->part != b->part ? COMPARE(a->part, b->part) : COMPARE(a->node, b->node);
+}
+
+static bool has_licenses(struct view *view, const struct demand *demand)
+{
+    if (!view->calendar || calendar_has_licenses(view->calendar, demand->licenses, view->span))
+        return true;
+    view->hemmed |= view->calendar->licenses.bookings != 0;
+    return false;
+}
+
+struct allocation *place(struct view *view, struct demand *demand)
+{
+    view->hemmed = view->given_up = false;
+    if (!has_licenses(view, demand))
+        return NULL;
+    struct allocation *allocation = NEW(struct allocation);
+    vec_reserve(&allocation->partitions, demand->shapes.count);
+    allocation->partitions.count = demand->shapes.count;
+    vec_each (shape, &demand->shapes)
+        allocation->partitions.at[shape->part] = shape->partition;
+
+    struct placing placing = {view, demand, allocation, MOST_LOOKS};
+    if (demand->shapes.count == 1 ? place_alone(&placing, demand->shapes.at)
+                                  : place_together(&placing)) {
+        vec_sort(&allocation->grants, compare_grants);
+        return allocation;
+    }
+    allocation_destroy(allocation);
+    return NULL;
+}
+
+void place_cpus(const struct fleet *fleet, const struct demand *demand,
+                struct allocation *allocation)
+{
+    struct bitset with_siblings = {0};
+    vec_each (shape, &demand->shapes) {
+        vec_each (grant, &allocation->grants) {
+            if (grant->part != shape->part)
+                continue;
+            const struct bitset *busy = &fleet->states[grant->node].busy_cpus;
+            if (shape != demand->shapes.at) {
+                bitset_copy(&with_siblings, busy);
+                vec_each (sibling, &allocation->grants)
+                    if (sibling->node == grant->node)
+                        bitset_unite(&with_siblings, &sibling->cpu_ids);
+                busy = &with_siblings;
+            }
+            pick_cpus(shape, &fleet->hosts[grant->node], busy, grant);
+        }
+    }
+    bitset_free(&with_siblings);
+}
+
+bool place_is_plausible(const struct fleet *fleet, struct demand *demand)
+{
+    vec_each (shape, &demand->shapes) {
+        census_update(&shape->census, fleet, &shape->eligible, shape->need);
+        if (shape->census.count < shape->min_nodes)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,53 @@
+/* The one placement function. Starting, booking, estimating and admitting all ask it, each with its
+ * own view of what is free. */
+#pragma once
+
+#include "sched/choose.h"
+#include "sched/demand.h"
+#include "sched/mix.h"
+
+struct view {
+    struct fleet *fleet;
+    const struct mix *mix;
+    const struct calendar *calendar; /* NULL: every node is idle */
+    const struct bitset *among;      /* NULL: the usable nodes */
+    const struct bitset *closed;     /* nodes to leave out, or NULL */
+    const struct enclave *enclave;
+    struct span span;
+    struct tenant tenant;
+
+    /* Set when a placement fails. */
+    bool hemmed;   /* there is room at the start of the span that does not last, or is kept off */
+    bool given_up; /* the search reached its bound, so there may be a placement all the same */
+};
+
+/* An allocation without CPU ids, for the caller to destroy; or NULL. */
+struct allocation *place(struct view *view, struct demand *demand);
+/* Adds the CPU ids, to an allocation that starts now. */
+void place_cpus(const struct fleet *fleet, const struct demand *demand,
+                struct allocation *allocation);
+/* False if there is surely no room at present, bookings aside. It costs next to nothing. */
+bool place_is_plausible(const struct fleet *fleet, struct demand *demand);
+
+/* ---- For place() and the search through time ---- */
+
+/* What the view leaves free on a node, less what is `taken` already; NULL if the shape is kept off
+ * it. Valid until the next call. */
+const amount *view_room(struct view *view, const struct shape *shape, uint32_t node,
+                        const struct allocation *taken);
+/* Adds an offer for each node that can hold some of the shape. */
+void offers_gather(struct view *view, struct shape *shape, const struct allocation *taken,
+                   offer_vec *offers);
+/* The same, but it may stop when it has the best `count`. Returns whether it left any out. */
+bool offers_gather_best(struct view *view, struct shape *shape, size_t count, offer_vec *offers);
+
+/* ---- The search through time ---- */
+
+/* The earliest placement that starts within `starts` and lasts for `duration`, on the nodes of
+ * `view->among`. Leaves its time in `view->span`. */
+struct allocation *place_earliest(struct view *view, struct demand *demand, struct span starts,
+                                  seconds duration);
+/* The same on all usable nodes of the fleet's own calendar, at a cost that follows how far ahead
+ * the answer lies rather than how many nodes there are. */
+struct allocation *place_earliest_live(struct view *view, struct demand *demand, struct span starts,
+                                       seconds duration);

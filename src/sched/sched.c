@@ -1,0 +1,206 @@
+/* The scheduler's life, and what it is told about nodes and running jobs. */
+#include <assert.h>
+
+#include "sched/scheduler.h"
+
+struct sched *sched_create(const struct cluster *cluster)
+{
+    struct sched *sched = NEW(struct sched);
+    sched->cluster = cluster;
+    sched->policy = queue_policy_named(cluster->settings.scheduler_policy);
+    sched->availability = 1;
+    sched->next_enclave_change = FOREVER;
+    sched->plan.due = FOREVER;
+    if (sched->policy->planning != PLAN_NOTHING)
+        sched->plan.depth =
+            cluster->settings.plan_depth ? cluster->settings.plan_depth : sched->policy->plan_depth;
+    fleet_init(&sched->fleet, cluster);
+    line_init(sched);
+    pass_init(sched);
+    estimates_init(sched);
+    return sched;
+}
+
+void sched_destroy(struct sched *sched)
+{
+    if (!sched)
+        return;
+    assert(!sched->line.count);
+    requests_free(sched);
+    turfs_free(sched);
+    enclaves_free(sched);
+    estimates_free(sched);
+    map_each (entry, &sched->users)
+        free(entry->value);
+    map_free(&sched->users);
+    heap_free(&sched->reviews);
+    heap_free(&sched->candidates);
+    vec_free(&sched->line);
+    vec_free(&sched->plan.bookings);
+    fleet_free(&sched->fleet);
+    free(sched);
+}
+
+struct user *user_of(struct sched *sched, uid_t uid)
+{
+    struct user *user = map_get(&sched->users, &uid, sizeof uid);
+    if (!user) {
+        user = NEW(struct user);
+        user->uid = uid;
+        map_put(&sched->users, &user->uid, sizeof uid, user);
+    }
+    return user;
+}
+
+void sched_stir(struct sched *sched)
+{
+    sched->pass_is_due = true;
+    sched->estimates.wanted = true;
+    sched->leaders_are_marked = false;
+}
+
+uint64_t sched_charge(struct sched *sched, int *budget)
+{
+    int64_t microseconds = 1 + sched->fleet.work / 1000;
+    sched->fleet.work = 0;
+    *budget = (int)MAX(*budget - microseconds, -1);
+    return (uint64_t)microseconds;
+}
+
+void sched_set_time(struct sched *sched, seconds now)
+{
+    sched->now = now;
+    if (now >= sched->next_enclave_change)
+        enclaves_follow_time(sched);
+    if (now >= sched->plan.due || now >= line_next_review(sched))
+        sched_stir(sched);
+}
+
+void sched_set_usable(struct sched *sched, uint32_t node, bool usable)
+{
+    if (usable == bitset_has(&sched->fleet.usable, node))
+        return;
+    fleet_set_usable(&sched->fleet, node, usable);
+    sched->fleet.upheavals += !usable;
+    sched->availability++;
+    sched_stir(sched);
+}
+
+enum sched_result sched_next(struct sched *sched, int *budget, struct decision *decision)
+{
+    sched->fleet.work = 0;
+    enum sched_result result = sched->pass_is_due ? pass_run(sched, budget, decision) : SCHED_IDLE;
+    return result == SCHED_IDLE ? estimates_run(sched, budget) : result;
+}
+
+seconds sched_wakeup(const struct sched *sched)
+{
+    return MIN(MIN(sched->plan.due, sched->next_enclave_change),
+               MIN(line_next_review(sched), estimates_wakeup(sched)));
+}
+
+/* ---- Tickets ---- */
+
+void sched_adopt(struct sched *sched, struct job *job, const JobSpec *spec)
+{
+    job->ticket = NEW(struct ticket);
+    *job->ticket = (struct ticket){
+        .job = job,
+        .request = request_intern(sched, spec, job->owner->uid),
+        .time_min = MAX(spec->time_min, 0),
+        .priority = spec->priority ? (int64_t)spec->priority : (int64_t)BASE_PRIORITY - spec->nice,
+    };
+}
+
+void sched_adopt_like(struct sched *sched UNUSED, struct job *job, const struct job *sibling)
+{
+    const struct ticket *model = sibling->ticket;
+    model->request->users++;
+    job->ticket = NEW(struct ticket);
+    *job->ticket = (struct ticket){
+        .job = job,
+        .request = model->request,
+        .time_min = model->time_min,
+        .priority = model->priority,
+    };
+}
+
+void sched_forget(struct sched *sched, struct job *job)
+{
+    struct ticket *ticket = job->ticket;
+    if (!ticket)
+        return;
+    assert(!ticket->enqueued && !ticket->held_until);
+    request_drop(sched, ticket->request);
+    free(ticket);
+    job->ticket = NULL;
+}
+
+/* ---- Running jobs ---- */
+
+/* A job without a limit ends a second before the next one would, so that they keep their order. */
+static seconds end_of(const struct job *job)
+{
+    bool limited = job->time_limit > 0 && job->time_limit < LONGEST_RUN;
+    return MAX(job->start_time + (limited ? job->time_limit : LONGEST_RUN - 1), 1);
+}
+
+static void hold(struct sched *sched, const struct job *job, int sign)
+{
+    const struct request *request = job->ticket->request;
+    struct claim claim = {
+        .allocation = job->allocation,
+        .licenses = request->licenses,
+        .tenant = {.uid = job->owner->uid, .sole = request->sole},
+        .span = {PRESENT, job->ticket->held_until},
+    };
+    vec_each (partition, &job->allocation->partitions)
+        claim.tenant.sole |= *partition && (*partition)->exclusive_user;
+    fleet_hold(&sched->fleet, sign, &claim, false);
+    sched_stir(sched);
+}
+
+void ticket_join_mix(struct sched *sched, struct ticket *ticket)
+{
+    const struct demand *demand = ticket->request->demands.at[0];
+    if (!ticket->in_mix && !demand->bar)
+        vec_each (shape, &demand->shapes)
+            mix_learn(&sched->mix, shape, &sched->fleet);
+    ticket->in_mix = true;
+}
+
+void sched_occupy(struct sched *sched, struct job *job)
+{
+    ticket_join_mix(sched, job->ticket);
+    job->ticket->held_until = end_of(job);
+    hold(sched, job, 1);
+    vec_each (grant, &job->allocation->grants) {
+        sched->fleet.states[grant->node].jobs++;
+        bitset_unite(&sched->fleet.states[grant->node].busy_cpus, &grant->cpu_ids);
+    }
+}
+
+void sched_release(struct sched *sched, struct job *job)
+{
+    hold(sched, job, -1);
+    job->ticket->held_until = 0;
+    vec_each (grant, &job->allocation->grants) {
+        sched->fleet.states[grant->node].jobs--;
+        bitset_subtract(&sched->fleet.states[grant->node].busy_cpus, &grant->cpu_ids);
+    }
+    past_runs_add(&user_of(sched, job->owner->uid)->past, MAX(sched->now - job->start_time, 0));
+}
+
+void sched_retime(struct sched *sched, struct job *job)
+{
+    hold(sched, job, -1);
+    job->ticket->held_until = end_of(job);
+    hold(sched, job, 1);
+    sched->fleet.upheavals++;
+}
+
+void sched_recall(struct sched *sched, struct job *job, seconds run_time)
+{
+    ticket_join_mix(sched, job->ticket);
+    past_runs_add(&user_of(sched, job->owner->uid)->past, MAX(run_time, 0));
+}

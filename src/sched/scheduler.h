@@ -1,0 +1,155 @@
+/* The scheduler's state, for the files of sched/ alone. docs/scheduling.md has a map of them. */
+#pragma once
+
+#include "sched/place.h"
+#include "sched/policy.h"
+#include "sched/sched.h"
+
+/* A job's priority when no operator has set one, before its nice value is taken off. */
+#define BASE_PRIORITY 1000
+
+struct user {
+    uid_t uid;
+    bool
+        keeps_nodes; /* has asked for --exclusive=user, so their jobs may fit where others do not */
+    struct past_runs past;
+};
+
+/* Where a waiting job is expected to run. */
+struct planned_nodes {
+    uint32_t count;
+    struct {
+        uint32_t part, node;
+    } at[];
+};
+
+struct ticket {
+    struct job *job;
+    struct request *request;
+    struct entry *entries; /* while it is enqueued: one for each demand that it could run by */
+    const struct entry *booked;
+    struct planned_nodes *planned;
+    seconds expected_start; /* or 0 */
+    seconds time_min;
+    seconds review;     /* while it is enqueued: when its place in the order changes */
+    seconds held_until; /* while it occupies */
+    int64_t priority;
+    struct heap_node by_review;
+    uint32_t round; /* the last that gave it an estimate */
+    uint8_t entry_count;
+    bool enqueued, in_mix;
+};
+
+/* Nodes and devices kept for a waiting job, which no job behind it may delay. */
+struct booking {
+    struct entry *entry;
+    struct claim claim;
+    uint64_t seen, upheavals; /* the fleet's, when it was last the earliest possible */
+};
+
+struct plan {
+    VEC(struct booking) bookings; /* in the order of their jobs */
+    uint32_t depth;
+    bool is_stale; /* no job can start, so it has not been worth bringing up to date */
+    seconds due;   /* when the first booking begins */
+};
+
+struct estimates {
+    bool wanted, under_way;
+    uint32_t round, planned;
+    struct calendar calendar; /* the fleet's, and then each job that the round has planned */
+    struct heap cursors;      /* of demands */
+    int64_t credit_us;
+    seconds credited_at;
+};
+
+struct sched {
+    const struct cluster *cluster;
+    const struct queue_policy *policy;
+    seconds now;
+    struct fleet fleet;
+    struct mix mix;
+
+    struct map requests, users, enclaves;
+    size_t unused_requests;
+    struct buf request_key;
+    VEC(struct turf *) turfs;
+    uint64_t availability; /* changes with the usable nodes and the reservations */
+    seconds next_enclave_change;
+
+    VEC(struct demand *) line; /* the demands that have jobs waiting, by their first */
+    struct heap reviews;       /* of tickets */
+    bool leaders_are_marked;
+
+    bool pass_is_due;
+    struct heap candidates; /* of demands, in a walk */
+    uint32_t restarts;      /* of this pass, after it ran out of budget */
+    uint64_t changes_at_pause, pass_work;
+    struct plan plan;
+    struct estimates estimates;
+    struct sched_counters counters;
+};
+
+NEVER_NULL struct user *user_of(struct sched *sched, uid_t uid);
+/* Teaches the mix the job's shapes, once. */
+void ticket_join_mix(struct sched *sched, struct ticket *ticket);
+/* Something happened that may let a job start, and that changes the estimates. */
+void sched_stir(struct sched *sched);
+/* Takes the work done since the last call off the budget, and returns it. */
+uint64_t sched_charge(struct sched *sched, int *budget);
+
+/* ---- line.c: the order of waiting jobs ---- */
+
+void line_init(struct sched *sched);
+/* Moves the jobs whose time for review has come. */
+void line_review(struct sched *sched);
+seconds line_next_review(const struct sched *sched);
+/* Forgets which demands have failed. */
+void line_wake(struct sched *sched);
+
+/* ---- attempt.c: a job's time limit, and its tries to start ---- */
+
+/* The least and the most time that a job may be given in one of its demands. */
+struct durations {
+    seconds shortest, longest;
+};
+
+struct durations ticket_durations(const struct ticket *ticket, const struct demand *demand);
+/* Why the job cannot run by that demand under this configuration, or NONE. */
+Reason ticket_bar(const struct ticket *ticket, const struct demand *demand);
+
+/* Of the fleet's own calendar. */
+struct view attempt_view(struct sched *sched, const struct ticket *ticket,
+                         const struct demand *demand);
+/* Whether a job that needs this long could start now. */
+bool attempt_probe(struct sched *sched, struct view *view, struct demand *demand, seconds duration);
+/* Fills in a decision to start the job now, if it can. */
+bool attempt_now(struct sched *sched, struct view *view, const struct ticket *ticket,
+                 struct demand *demand, struct decision *decision);
+/* Fills in the job's earliest claim on the view's calendar, from `from` on, if it has any. */
+bool attempt_later(struct view *view, const struct ticket *ticket, struct demand *demand,
+                   seconds from, struct claim *claim);
+/* Notes when and where the job is expected to start. Without a claim: that it is not known. */
+void ticket_expect(struct ticket *ticket, const struct claim *claim);
+
+/* ---- plan.c: bookings ---- */
+
+/* Books the job at that place in the plan. False if no time can be found for it. */
+bool plan_book(struct sched *sched, size_t place, struct entry *entry);
+/* Whether a booking is still the best that its job can have, and not due yet. */
+bool plan_confirm(struct sched *sched, struct booking *booking);
+/* Removes the bookings from `first` up to `end`, for them to be made again. */
+void plan_lift(struct sched *sched, size_t first, size_t end);
+/* Removes the job's booking, if it has one, for good. */
+void plan_cancel(struct sched *sched, struct ticket *ticket);
+void plan_note_due(struct sched *sched);
+
+/* ---- pass.c, estimates.c ---- */
+
+void pass_init(struct sched *sched);
+enum sched_result pass_run(struct sched *sched, int *budget, struct decision *decision);
+
+void estimates_init(struct sched *sched);
+void estimates_free(struct sched *sched);
+enum sched_result estimates_run(struct sched *sched, int *budget);
+seconds estimates_wakeup(const struct sched *sched);
