@@ -24,7 +24,7 @@ static int item_parse(struct reader *reader, string_vec *pieces, struct gres_ite
 {
     *item = (struct gres_item){.type = "", .count = 1};
     if (pieces->count > 1 && is_count(vec_last(pieces)) &&
-        parse_limit(reader, vec_pop(pieces), &item->count, err) < 0)
+        conf_limit(reader, vec_pop(pieces), &item->count, err) < 0)
         return -1;
     if (pieces->count > 1 && text_equal_nocase(vec_last(pieces), "no_consume")) {
         reader_warn(reader, reader->place,
@@ -60,7 +60,7 @@ static int item_add(struct reader *reader, struct gres_list *list, const char *t
     return 0;
 }
 
-int parse_gres(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_gres(struct reader *reader, const char *value, void *field, struct error *err)
 {
     string_vec texts = {0};
     text_split(&reader->arena, value, ", ", &texts);
@@ -143,7 +143,7 @@ static int parse_flags(struct reader *reader, const char *value, void *field,
 {
 #define GPU_VARIABLES "Berth sets the same GPU variables on every node"
     static const struct keyword words[] = {
-        {"CountOnly", parse_flag, FIELD(struct gres_row, count_only)},
+        {"CountOnly", conf_flag, FIELD(struct gres_row, count_only)},
         {.name = "all_sharing"},
         {.name = "nvidia_gpu_env"},
         {"one_sharing", .instead = "every GPU that has shards may be shared"},
@@ -161,10 +161,10 @@ static int parse_flags(struct reader *reader, const char *value, void *field,
 #define IN(member) FIELD(struct gres_row, member)
 
 static const struct keyword keys[] = {
-    {"NodeName", parse_pair, IN(nodes)},
-    {"Name", parse_name, IN(kind)},
-    {"Type", parse_text, IN(type)},
-    {"Count", parse_limit, IN(count)},
+    {"NodeName", conf_pair, IN(nodes)},
+    {"Name", conf_name, IN(kind)},
+    {"Type", conf_text, IN(type)},
+    {"Count", conf_limit, IN(count)},
     {"MultipleFiles", parse_multiple_files, WHOLE_TARGET,
      .instead = "this is one device, and jobs are not told which MIG instance it is"},
     {"File", parse_files, IN(files)},

@@ -22,7 +22,7 @@ struct gres_list {
     struct place place;
 };
 
-value_parser parse_gres; /* struct gres_list *, in the reader's arena */
+value_parser conf_gres; /* struct gres_list *, in the reader's arena */
 
 /* A row of gres.conf. */
 struct gres_row {

@@ -91,7 +91,7 @@ bool pairs_apply(struct reader *reader, const struct keyword_table *table, const
     for (size_t i = 0; i < table->count; i++) {
         /* Empty is unset, except that a row may clear a list which DEFAULT gave it. */
         value_parser *parse = table->keys[i].parse;
-        if (!given[i] || (!*given[i]->value && parse != parse_pair && parse != parse_nodes))
+        if (!given[i] || (!*given[i]->value && parse != conf_pair && parse != conf_nodes))
             continue;
         reader->place = given[i]->place;
         if (keyword_apply(reader, &table->keys[i], given[i]->value, target, &err) < 0) {

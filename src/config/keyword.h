@@ -1,7 +1,7 @@
 /* Tables of keys, and the parsers that they name. Each kind of row has a table, and a struct of its
  * own for the table's offsets to point into. A key is one of three things:
  *
- *     {"KillWait", parse_seconds, IN(kill_wait)}                     honoured
+ *     {"KillWait", conf_seconds, IN(kill_wait)}                     honoured
  *     {"GresTypes"}                                                  true of Berth, whatever it
  * says
  *     {"SwitchType", .met = "none", .instead = "Berth sets up no switch"}   warned about, unless
@@ -68,21 +68,21 @@ static inline bool row_apply(struct reader *reader, const struct keyword_table *
 
 /* ---- values.c ---- */
 
-value_parser parse_flag;      /* bool: YES or NO, and their synonyms */
-value_parser parse_count;     /* uint32_t */
-value_parser parse_positive;  /* uint32_t, not 0 */
-value_parser parse_bound;     /* uint32_t, or UNLIMITED for UINT32_MAX */
-value_parser parse_limit;     /* uint64_t, which may have a binary suffix */
-value_parser parse_seconds;   /* seconds, from a number of them */
-value_parser parse_duration;  /* seconds, from a Slurm time */
-value_parser parse_memory;    /* uint64_t MiB; UNLIMITED is 0 */
-value_parser parse_text;      /* const char *, in the cluster's arena */
-value_parser parse_name;      /* the same, and it must pass value_check_name() */
-value_parser parse_list;      /* string_vec, of strings in the cluster's arena */
-value_parser parse_hosts;     /* the same, from a host list */
-value_parser parse_nodes;     /* struct bitset, from nodes, NodeSets or ALL */
-value_parser parse_pair;      /* struct pair without a key, for a value that is read later */
-value_parser parse_bandwidth; /* uint64_t bits a second */
+value_parser conf_flag;      /* bool: YES or NO, and their synonyms */
+value_parser conf_count;     /* uint32_t */
+value_parser conf_positive;  /* uint32_t, not 0 */
+value_parser conf_bound;     /* uint32_t, or UNLIMITED for UINT32_MAX */
+value_parser conf_limit;     /* uint64_t, which may have a binary suffix */
+value_parser conf_seconds;   /* seconds, from a number of them */
+value_parser conf_duration;  /* seconds, from a Slurm time */
+value_parser conf_memory;    /* uint64_t MiB; UNLIMITED is 0 */
+value_parser conf_text;      /* const char *, in the cluster's arena */
+value_parser conf_name;      /* the same, and it must pass value_check_name() */
+value_parser conf_list;      /* string_vec, of strings in the cluster's arena */
+value_parser conf_hosts;     /* the same, from a host list */
+value_parser conf_nodes;     /* struct bitset, from nodes, NodeSets or ALL */
+value_parser conf_pair;      /* struct pair without a key, for a value that is read later */
+value_parser conf_bandwidth; /* uint64_t bits a second */
 
 int value_number(const char *value, uint64_t least, uint64_t most, uint64_t *number,
                  struct error *err);
@@ -93,10 +93,10 @@ int value_check_name(const char *name, struct error *err);
 
 /* ---- partition_values.c: for the keys that slurm.conf has both on a partition and for all ---- */
 
-value_parser parse_memory_per_cpu, parse_memory_per_node; /* struct memory_rule */
-value_parser parse_placement_policy, parse_preempt_mode;  /* const char * */
-value_parser parse_oversubscribe;                         /* struct partition */
-value_parser parse_tres_weights;                          /* const char * */
+value_parser conf_memory_per_cpu, conf_memory_per_node; /* struct memory_rule */
+value_parser conf_placement_policy, conf_preempt_mode;  /* const char * */
+value_parser conf_oversubscribe;                        /* struct partition */
+value_parser conf_tres_weights;                         /* const char * */
 value_parser check_node_weights, check_idle_reclaim;
 
 /* Sentences that several tables have. */

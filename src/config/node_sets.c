@@ -39,8 +39,8 @@ void node_sets_read(struct reader *reader, const row_vec *rows)
 {
     static const struct keyword keys[] = {
         {.name = "NodeSet"},
-        {"Nodes", parse_nodes, FIELD(struct draft, nodes)},
-        {"Feature", parse_text, FIELD(struct draft, feature)},
+        {"Nodes", conf_nodes, FIELD(struct draft, nodes)},
+        {"Feature", conf_text, FIELD(struct draft, feature)},
     };
     static const struct keyword_table table = KEYWORD_TABLE("NodeSet key", keys);
     struct cluster *cluster = reader->cluster;
@@ -67,8 +67,8 @@ void attachments_read(struct reader *reader, const row_vec *rows)
     static const struct keyword keys[] = {
         {"DomainName", .instead = NO_TOPOLOGY},
         {"VolumeName", .instead = "Berth does not place jobs by their storage yet"},
-        {"Nodes", parse_nodes, FIELD(struct draft, nodes)},
-        {"Bandwidth", .parse = parse_bandwidth},
+        {"Nodes", conf_nodes, FIELD(struct draft, nodes)},
+        {"Bandwidth", .parse = conf_bandwidth},
     };
     static const struct keyword_table table = KEYWORD_TABLE("domain or volume key", keys);
     vec_each (row, rows) {

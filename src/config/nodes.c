@@ -53,7 +53,7 @@ static int parse_labels(struct reader *reader, const char *value, void *field, s
 {
     string_vec labels = {0};
     text_split(&reader->arena, value, ", ", &labels);
-    int result = parse_pair(reader, value, field, err);
+    int result = conf_pair(reader, value, field, err);
     vec_each (label, &labels) {
         const char *colon = strchr(*label, ':');
         if (!colon || colon == *label || !colon[1])
@@ -68,35 +68,35 @@ static int parse_labels(struct reader *reader, const char *value, void *field, s
 #define IN(member) FIELD(struct draft, member)
 
 static const struct keyword keys[] = {
-    {"NodeName", parse_pair, IN(name)},
-    {"NodeHostname", parse_pair, IN(hostnames)},
-    {"NodeAddr", parse_pair, IN(addresses)},
-    {"Procs", parse_positive, IN(cpus)},
-    {"CPUs", parse_positive, IN(cpus)},
-    {"Boards", parse_positive, IN(boards)},
-    {"Sockets", parse_positive, IN(sockets_per_board)},
-    {"SocketsPerBoard", parse_positive, IN(sockets_per_board)},
-    {"CoresPerSocket", parse_positive, IN(cores_per_socket)},
-    {"ThreadsPerCore", parse_positive, IN(threads_per_core)},
-    {"RealMemory", parse_memory, IN(memory_mib)},
-    {"MemSpecLimit", parse_memory, IN(reserved_memory_mib)},
-    {"TmpDisk", parse_memory, IN(tmp_mib)},
-    {"Gres", parse_gres, IN(gres)},
-    {"Feature", parse_pair, IN(features)},
-    {"Features", parse_pair, IN(features)},
-    {"Weight", parse_bound, IN(weight)},
+    {"NodeName", conf_pair, IN(name)},
+    {"NodeHostname", conf_pair, IN(hostnames)},
+    {"NodeAddr", conf_pair, IN(addresses)},
+    {"Procs", conf_positive, IN(cpus)},
+    {"CPUs", conf_positive, IN(cpus)},
+    {"Boards", conf_positive, IN(boards)},
+    {"Sockets", conf_positive, IN(sockets_per_board)},
+    {"SocketsPerBoard", conf_positive, IN(sockets_per_board)},
+    {"CoresPerSocket", conf_positive, IN(cores_per_socket)},
+    {"ThreadsPerCore", conf_positive, IN(threads_per_core)},
+    {"RealMemory", conf_memory, IN(memory_mib)},
+    {"MemSpecLimit", conf_memory, IN(reserved_memory_mib)},
+    {"TmpDisk", conf_memory, IN(tmp_mib)},
+    {"Gres", conf_gres, IN(gres)},
+    {"Feature", conf_pair, IN(features)},
+    {"Features", conf_pair, IN(features)},
+    {"Weight", conf_bound, IN(weight)},
     {"State", parse_state, IN(start)},
-    {"Reason", parse_text, IN(reason)},
+    {"Reason", conf_text, IN(reason)},
 
     {"Labels", parse_labels, IN(labels), .instead = NO_TOPOLOGY},
-    {"Bandwidth", parse_bandwidth, .instead = "Berth does not schedule bandwidth yet"},
+    {"Bandwidth", conf_bandwidth, .instead = "Berth does not schedule bandwidth yet"},
     {"Hwloc", .instead = "the node has the CPUs and devices that its row gives it"},
     {"Topology", .instead = NO_TOPOLOGY},
     {"Port", .instead = AGENT_PORT},
     {"BcastAddr", .instead = "Berth has no sbcast"},
-    {"CoreSpecCount", parse_count, .met = "0", .instead = NO_CORE_SPEC},
+    {"CoreSpecCount", conf_count, .met = "0", .instead = NO_CORE_SPEC},
     {"CpuSpecList", .instead = NO_CORE_SPEC},
-    {"RestrictedCoresPerGPU", parse_count, .met = "0", .instead = NO_CORE_SPEC},
+    {"RestrictedCoresPerGPU", conf_count, .met = "0", .instead = NO_CORE_SPEC},
     {"CpuBind", .instead = NO_BINDING},
 };
 
@@ -171,7 +171,7 @@ static void hosts_expand(struct reader *reader, const char *key, const struct pa
     struct error err;
     if (!given->value)
         return;
-    if (parse_hosts(reader, given->value, hosts, &err) < 0) {
+    if (conf_hosts(reader, given->value, hosts, &err) < 0) {
         reader_error(reader, given->place, "%s: %s", key, err.message);
     } else if (hosts->count != 1 && hosts->count != nodes) {
         reader_error(reader, given->place, "%s has %zu names for %zu nodes", key, hosts->count,
@@ -213,9 +213,9 @@ static void draft_finish(struct reader *reader, struct draft *draft)
         draft->cpus = draft->threads_per_core = 1;
     }
     if (draft->features.value)
-        parse_list(reader, draft->features.value, &draft->feature_list, &err);
+        conf_list(reader, draft->features.value, &draft->feature_list, &err);
     if (draft->labels.value)
-        parse_list(reader, draft->labels.value, &draft->label_list, &err);
+        conf_list(reader, draft->labels.value, &draft->label_list, &err);
 }
 
 static void node_add(struct cluster *cluster, const struct entry *entry)
@@ -311,9 +311,9 @@ struct down_row {
 void down_nodes_read(struct reader *reader, const row_vec *rows)
 {
     static const struct keyword down_keys[] = {
-        {"DownNodes", parse_nodes, FIELD(struct down_row, nodes)},
+        {"DownNodes", conf_nodes, FIELD(struct down_row, nodes)},
         {"State", parse_state, FIELD(struct down_row, start)},
-        {"Reason", parse_text, FIELD(struct down_row, reason)},
+        {"Reason", conf_text, FIELD(struct down_row, reason)},
     };
     static const struct keyword_table table = KEYWORD_TABLE("DownNodes key", down_keys);
     vec_each (row, rows) {

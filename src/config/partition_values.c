@@ -9,7 +9,7 @@ static int parse_memory_rule(struct reader *reader, Part__MemoryPer per, const c
                              struct memory_rule *rule, struct error *err)
 {
     uint64_t mib;
-    if (parse_memory(reader, value, &mib, err) < 0)
+    if (conf_memory(reader, value, &mib, err) < 0)
         return -1;
     if (mib)
         *rule = (struct memory_rule){per, mib};
@@ -18,12 +18,12 @@ static int parse_memory_rule(struct reader *reader, Part__MemoryPer per, const c
     return 0;
 }
 
-int parse_memory_per_cpu(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_memory_per_cpu(struct reader *reader, const char *value, void *field, struct error *err)
 {
     return parse_memory_rule(reader, PART__MEMORY_PER__CPU, value, field, err);
 }
 
-int parse_memory_per_node(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_memory_per_node(struct reader *reader, const char *value, void *field, struct error *err)
 {
     return parse_memory_rule(reader, PART__MEMORY_PER__NODE, value, field, err);
 }
@@ -47,7 +47,7 @@ static int parse_plugin(struct reader *reader, const char *file, const char **po
     return 0;
 }
 
-int parse_placement_policy(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_placement_policy(struct reader *reader, const char *value, void *field, struct error *err)
 {
     static const char *const words[] = {"fragment", "pack",           "dominant", "first",
                                         "load",     "plugin:FILE.so", NULL};
@@ -67,7 +67,7 @@ int parse_placement_policy(struct reader *reader, const char *value, void *field
     return 0;
 }
 
-int parse_preempt_mode(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_preempt_mode(struct reader *reader, const char *value, void *field, struct error *err)
 {
     static const char *const words[] = {"OFF",    "CANCEL",   "REQUEUE", "SUSPEND", "GANG",
                                         "WITHIN", "PRIORITY", "ON",      NULL};
@@ -87,7 +87,7 @@ int parse_preempt_mode(struct reader *reader, const char *value, void *field, st
     return MIN(index, 0);
 }
 
-int parse_oversubscribe(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_oversubscribe(struct reader *reader, const char *value, void *field, struct error *err)
 {
     enum {
         NO,
@@ -152,7 +152,7 @@ int check_idle_reclaim(struct reader *reader, const char *value, UNUSED void *fi
     return value_choice(action + 1, actions, err) < 0 ? -1 : 0;
 }
 
-int parse_tres_weights(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_tres_weights(struct reader *reader, const char *value, void *field, struct error *err)
 {
     string_vec items = {0};
     text_split(&reader->arena, value, ", ", &items);
@@ -167,5 +167,5 @@ int parse_tres_weights(struct reader *reader, const char *value, void *field, st
                 fail(err, ERR_INVALID, "'%s' is not RESOURCE=WEIGHT, such as Mem=0.25G", *item);
     }
     vec_free(&items);
-    return result < 0 ? -1 : parse_text(reader, value, field, err);
+    return result < 0 ? -1 : conf_text(reader, value, field, err);
 }

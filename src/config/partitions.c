@@ -36,7 +36,7 @@ static int parse_default_time(struct reader *reader, const char *value, void *fi
 static int parse_priority(struct reader *reader, const char *value, void *field, struct error *err)
 {
     struct partition *partition = field;
-    if (parse_count(reader, value, &partition->priority_tier, err) < 0)
+    if (conf_count(reader, value, &partition->priority_tier, err) < 0)
         return -1;
     partition->priority_job_factor = partition->priority_tier;
     return 0;
@@ -44,13 +44,13 @@ static int parse_priority(struct reader *reader, const char *value, void *field,
 
 static int parse_allowed(struct reader *reader, const char *value, void *field, struct error *err)
 {
-    return parse_list(reader, text_equal_nocase(value, "ALL") ? "" : value, field, err);
+    return conf_list(reader, text_equal_nocase(value, "ALL") ? "" : value, field, err);
 }
 
 static int parse_submit_hosts(struct reader *reader, const char *value, void *field,
                               struct error *err)
 {
-    return parse_hosts(reader, text_equal_nocase(value, "ALL") ? "" : value, field, err);
+    return conf_hosts(reader, text_equal_nocase(value, "ALL") ? "" : value, field, err);
 }
 
 #define IN(member) FIELD(struct draft, partition.member)
@@ -58,52 +58,52 @@ static int parse_submit_hosts(struct reader *reader, const char *value, void *fi
 
 static const struct keyword keys[] = {
     {.name = "PartitionName"},
-    {"Nodes", parse_nodes, IN(nodes)},
-    {"Default", parse_flag, FIELD(struct draft, is_default)},
+    {"Nodes", conf_nodes, IN(nodes)},
+    {"Default", conf_flag, FIELD(struct draft, is_default)},
     {"State", parse_state, IN(state)},
-    {"Hidden", parse_flag, IN(hidden)},
+    {"Hidden", conf_flag, IN(hidden)},
 
     {"AllocNodes", parse_submit_hosts, IN(submit_hosts.allowed)},
     {"AllowAccounts", parse_allowed, IN(accounts.allowed)},
     {"AllowGroups", parse_allowed, IN(groups.allowed)},
     {"AllowQos", parse_allowed, IN(qos_list.allowed)},
-    {"DenyAccounts", parse_list, IN(accounts.denied)},
-    {"DenyQos", parse_list, IN(qos_list.denied)},
-    {"DisableRootJobs", parse_flag, IN(disable_root_jobs)},
-    {"RootOnly", parse_flag, IN(root_only)},
+    {"DenyAccounts", conf_list, IN(accounts.denied)},
+    {"DenyQos", conf_list, IN(qos_list.denied)},
+    {"DisableRootJobs", conf_flag, IN(disable_root_jobs)},
+    {"RootOnly", conf_flag, IN(root_only)},
 
     {"DefaultTime", parse_default_time, IN(default_time)},
     {"MaxTime", parse_max_time, IN(max_time)},
-    {"MinNodes", parse_count, IN(min_nodes)},
-    {"MaxNodes", parse_bound, IN(max_nodes)},
-    {"MaxCPUsPerNode", parse_bound, IN(max_cpus_per_node)},
-    {"DefCpuPerGPU", parse_count, IN(default_cpus_per_gpu)},
-    {"DefMemPerGPU", parse_memory, IN(default_memory_per_gpu_mib)},
-    {"DefMemPerCPU", parse_memory_per_cpu, IN(default_memory)},
-    {"DefMemPerNode", parse_memory_per_node, IN(default_memory)},
-    {"MaxMemPerCPU", parse_memory_per_cpu, IN(max_memory)},
-    {"MaxMemPerNode", parse_memory_per_node, IN(max_memory)},
+    {"MinNodes", conf_count, IN(min_nodes)},
+    {"MaxNodes", conf_bound, IN(max_nodes)},
+    {"MaxCPUsPerNode", conf_bound, IN(max_cpus_per_node)},
+    {"DefCpuPerGPU", conf_count, IN(default_cpus_per_gpu)},
+    {"DefMemPerGPU", conf_memory, IN(default_memory_per_gpu_mib)},
+    {"DefMemPerCPU", conf_memory_per_cpu, IN(default_memory)},
+    {"DefMemPerNode", conf_memory_per_node, IN(default_memory)},
+    {"MaxMemPerCPU", conf_memory_per_cpu, IN(max_memory)},
+    {"MaxMemPerNode", conf_memory_per_node, IN(max_memory)},
 
-    {"PriorityTier", parse_count, IN(priority_tier)},
-    {"PriorityJobFactor", parse_count, IN(priority_job_factor), "1", NO_PRIORITY},
+    {"PriorityTier", conf_count, IN(priority_tier)},
+    {"PriorityJobFactor", conf_count, IN(priority_job_factor), "1", NO_PRIORITY},
     {"Priority", parse_priority, WHOLE},
-    {"Shared", parse_oversubscribe, WHOLE},
-    {"OverSubscribe", parse_oversubscribe, WHOLE},
-    {"ExclusiveUser", parse_flag, IN(exclusive_user)},
-    {"LLN", parse_flag, IN(least_loaded_first)},
-    {"PlacementPolicy", parse_placement_policy, IN(placement_policy)},
+    {"Shared", conf_oversubscribe, WHOLE},
+    {"OverSubscribe", conf_oversubscribe, WHOLE},
+    {"ExclusiveUser", conf_flag, IN(exclusive_user)},
+    {"LLN", conf_flag, IN(least_loaded_first)},
+    {"PlacementPolicy", conf_placement_policy, IN(placement_policy)},
 
-    {"PreemptMode", parse_preempt_mode, IN(preempt_mode), "OFF", NO_PREEMPTION},
-    {"GraceTime", parse_seconds, IN(grace_time), "0", NO_PREEMPTION},
-    {"QOS", parse_text, IN(qos), .instead = "Berth has no QOS yet, so its limits do not hold"},
-    {"TRESBillingWeights", parse_tres_weights, IN(billing_weights), .instead = NO_PRIORITY},
+    {"PreemptMode", conf_preempt_mode, IN(preempt_mode), "OFF", NO_PREEMPTION},
+    {"GraceTime", conf_seconds, IN(grace_time), "0", NO_PREEMPTION},
+    {"QOS", conf_text, IN(qos), .instead = "Berth has no QOS yet, so its limits do not hold"},
+    {"TRESBillingWeights", conf_tres_weights, IN(billing_weights), .instead = NO_PRIORITY},
     {"NodeWeights", check_node_weights, .instead = "each node's own Weight is used"},
     {"IdleReclaim", check_idle_reclaim,
      .instead = "Berth does not measure use yet, so idle jobs keep what they hold"},
     {"Alternate", .instead = "a partition that takes no jobs refuses them"},
     {"CpuBind", .instead = NO_BINDING},
-    {"OverTimeLimit", parse_bound, .instead = "the cluster's OverTimeLimit is used"},
-    {"ReqResv", parse_flag, .met = "NO,0", .instead = "jobs need no reservation to run here"},
+    {"OverTimeLimit", conf_bound, .instead = "the cluster's OverTimeLimit is used"},
+    {"ReqResv", conf_flag, .met = "NO,0", .instead = "jobs need no reservation to run here"},
     {"SelectTypeParameters", .instead = "the cluster's SelectTypeParameters are used"},
     {"ResumeTimeout", .instead = NO_POWER},
     {"SuspendTime", .met = "INFINITE,NONE,-1", .instead = NO_POWER},

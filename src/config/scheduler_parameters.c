@@ -8,8 +8,8 @@
 #define NOT_BUILT "Berth does not have this feature"
 
 static const struct keyword words[] = {
-    {"max_script_size", parse_positive_limit, IN(limits.script_bytes)},
-    {"kill_invalid_depend", parse_flag, IN(kill_invalid_dependency)},
+    {"max_script_size", conf_positive_limit, IN(limits.script_bytes)},
+    {"kill_invalid_depend", conf_flag, IN(kill_invalid_dependency)},
     {.name = "bf_continue"},
     {.name = "bf_licenses"},
     {.name = "no_env_cache"},
@@ -81,8 +81,8 @@ static const struct keyword words[] = {
     {"whole_hetjob", .instead = NOT_BUILT},
 };
 
-int parse_scheduler_parameters(struct reader *reader, const char *value, void *field,
-                               UNUSED struct error *err)
+int conf_scheduler_parameters(struct reader *reader, const char *value, void *field,
+                              UNUSED struct error *err)
 {
     static const struct keyword_table table = KEYWORD_TABLE("SchedulerParameters word", words);
     ((struct site *)field)->scheduler_parameters = value;

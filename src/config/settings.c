@@ -10,7 +10,7 @@ enum {
 };
 
 /* NAME or NAME(ADDRESS). */
-int parse_controller_host(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_controller_host(struct reader *reader, const char *value, void *field, struct error *err)
 {
     struct settings *settings = &((struct site *)field)->settings;
     struct arena *arena = &reader->cluster->arena;
@@ -30,7 +30,7 @@ int parse_controller_host(struct reader *reader, const char *value, void *field,
     return value_check_name(settings->controller_host, err);
 }
 
-int parse_port(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_port(struct reader *reader, const char *value, void *field, struct error *err)
 {
     const char *first = arena_strndup(&reader->arena, value, strcspn(value, "-"));
     uint64_t port;
@@ -43,20 +43,20 @@ int parse_port(struct reader *reader, const char *value, void *field, struct err
     return 0;
 }
 
-int parse_timeout(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_timeout(struct reader *reader, const char *value, void *field, struct error *err)
 {
     seconds *timeout = field;
-    if (parse_seconds(reader, value, timeout, err) < 0)
+    if (conf_seconds(reader, value, timeout, err) < 0)
         return -1;
     if (!*timeout)
         *timeout = FOREVER;
     return 0;
 }
 
-int parse_minutes(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_minutes(struct reader *reader, const char *value, void *field, struct error *err)
 {
     uint32_t minutes;
-    if (parse_bound(reader, value, &minutes, err) < 0)
+    if (conf_bound(reader, value, &minutes, err) < 0)
         return -1;
     *(seconds *)field = minutes == UINT32_MAX ? FOREVER : (seconds)minutes * MINUTE;
     return 0;
@@ -72,28 +72,28 @@ static int parse_between(uint64_t least, uint64_t most, const char *value, uint3
     return 0;
 }
 
-int parse_return_to_service(UNUSED struct reader *reader, const char *value, void *field,
-                            struct error *err)
+int conf_return_to_service(UNUSED struct reader *reader, const char *value, void *field,
+                           struct error *err)
 {
     return parse_between(0, 2, value, field, err);
 }
 
-int parse_include_depth(UNUSED struct reader *reader, const char *value, void *field,
-                        struct error *err)
+int conf_include_depth(UNUSED struct reader *reader, const char *value, void *field,
+                       struct error *err)
 {
     return parse_between(0, MOST_INCLUDE_DEPTH, value, field, err);
 }
 
-int parse_first_job_id(UNUSED struct reader *reader, const char *value, void *field,
-                       struct error *err)
+int conf_first_job_id(UNUSED struct reader *reader, const char *value, void *field,
+                      struct error *err)
 {
     return parse_between(1, MOST_FIRST_JOB_ID, value, field, err);
 }
 
-int parse_positive_limit(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_positive_limit(struct reader *reader, const char *value, void *field, struct error *err)
 {
     uint64_t limit;
-    if (parse_limit(reader, value, &limit, err) < 0)
+    if (conf_limit(reader, value, &limit, err) < 0)
         return -1;
     if (limit < 1 || limit > UINT32_MAX)
         return fail(err, ERR_INVALID, "'%s' is not from 1 to %u", value, UINT32_MAX);
@@ -101,11 +101,11 @@ int parse_positive_limit(struct reader *reader, const char *value, void *field, 
     return 0;
 }
 
-int parse_enforcement(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_enforcement(struct reader *reader, const char *value, void *field, struct error *err)
 {
     static const char *const words[] = {"NO", "ANY", "ALL", NULL};
     bool yes;
-    int index = parse_flag(reader, value, &yes, err) == 0 ? yes : value_choice(value, words, err);
+    int index = conf_flag(reader, value, &yes, err) == 0 ? yes : value_choice(value, words, err);
     if (index < 0)
         return -1;
     *(enum enforcement *)field = (enum enforcement)index;
@@ -130,7 +130,7 @@ static int license_add(struct cluster *cluster, const char *item, struct error *
     return 0;
 }
 
-int parse_licenses(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_licenses(struct reader *reader, const char *value, void *field, struct error *err)
 {
     ((struct site *)field)->licenses = value;
     string_vec items = {0};
@@ -144,8 +144,8 @@ int parse_licenses(struct reader *reader, const char *value, void *field, struct
 
 /* ---- Scheduling ---- */
 
-int parse_scheduler_type(UNUSED struct reader *reader, const char *value, void *field,
-                         struct error *err)
+int conf_scheduler_type(UNUSED struct reader *reader, const char *value, void *field,
+                        struct error *err)
 {
     static const char *const words[] = {"backfill", "builtin", NULL};
     struct site *site = field;
@@ -156,8 +156,8 @@ int parse_scheduler_type(UNUSED struct reader *reader, const char *value, void *
     return 0;
 }
 
-int parse_scheduler_policy(UNUSED struct reader *reader, const char *value, void *field,
-                           struct error *err)
+int conf_scheduler_policy(UNUSED struct reader *reader, const char *value, void *field,
+                          struct error *err)
 {
     static const char *const words[] = {"fcfs", "sjf", "easy", "conservative", "adaptive", NULL};
     int index = value_choice(value, words, err);
@@ -167,8 +167,8 @@ int parse_scheduler_policy(UNUSED struct reader *reader, const char *value, void
     return 0;
 }
 
-int parse_select_type(UNUSED struct reader *reader, const char *value, void *field,
-                      struct error *err)
+int conf_select_type(UNUSED struct reader *reader, const char *value, void *field,
+                     struct error *err)
 {
     static const char *const words[] = {"linear", "cons_tres", "cons_res", "cray_aries", NULL};
     struct site *site = field;
@@ -195,8 +195,8 @@ UNIT_PARSER(use_cpu_memory, false, true)
 UNIT_PARSER(use_core, true, false)
 UNIT_PARSER(use_core_memory, true, true)
 
-int parse_select_parameters(struct reader *reader, const char *value, void *field,
-                            UNUSED struct error *err)
+int conf_select_parameters(struct reader *reader, const char *value, void *field,
+                           UNUSED struct error *err)
 {
 #define SETTINGS FIELD(struct site, settings)
 #define NO_SOCKETS "jobs get whole cores, not whole sockets"
@@ -208,8 +208,8 @@ int parse_select_parameters(struct reader *reader, const char *value, void *fiel
         {"CR_CPU_Memory", use_cpu_memory, SETTINGS},
         {"CR_Core_Memory", use_core_memory, SETTINGS},
         {"CR_Socket_Memory", use_core_memory, SETTINGS, .instead = NO_SOCKETS},
-        {"CR_ONE_TASK_PER_CORE", parse_flag, IN(one_task_per_core)},
-        {"CR_LLN", parse_flag, FIELD(struct site, partition.least_loaded_first)},
+        {"CR_ONE_TASK_PER_CORE", conf_flag, IN(one_task_per_core)},
+        {"CR_LLN", conf_flag, FIELD(struct site, partition.least_loaded_first)},
         {"CR_CORE_DEFAULT_DIST_BLOCK", .instead = NO_BINDING},
         {"CR_Pack_Nodes", .instead = "Berth chooses how a job's tasks are spread over its nodes"},
         {.name = "OTHER_CONS_RES"},
@@ -220,11 +220,11 @@ int parse_select_parameters(struct reader *reader, const char *value, void *fiel
     return 0;
 }
 
-int parse_dependency_parameters(struct reader *reader, const char *value, void *field,
-                                UNUSED struct error *err)
+int conf_dependency_parameters(struct reader *reader, const char *value, void *field,
+                               UNUSED struct error *err)
 {
     static const struct keyword words[] = {
-        {"kill_invalid_depend", parse_flag, IN(kill_invalid_dependency)},
+        {"kill_invalid_depend", conf_flag, IN(kill_invalid_dependency)},
         {.name = "disable_remote_singleton"},
         {"max_depend_depth", .instead = "a loop of dependencies is refused at any depth"},
     };

@@ -13,16 +13,16 @@ struct site {
 };
 
 /* These take the whole `struct site` as their field. */
-value_parser parse_controller_host, parse_licenses, parse_scheduler_type, parse_select_type,
-    parse_select_parameters, parse_scheduler_parameters, parse_dependency_parameters;
+value_parser conf_controller_host, conf_licenses, conf_scheduler_type, conf_select_type,
+    conf_select_parameters, conf_scheduler_parameters, conf_dependency_parameters;
 
-value_parser parse_scheduler_policy; /* const char * */
-value_parser parse_port;             /* uint16_t, the first of a range */
-value_parser parse_timeout;          /* seconds; 0 is FOREVER */
-value_parser parse_minutes;          /* seconds */
-value_parser parse_enforcement;      /* enum enforcement */
-value_parser parse_return_to_service, parse_include_depth, parse_first_job_id; /* uint32_t */
-value_parser parse_positive_limit;                                             /* uint64_t */
+value_parser conf_scheduler_policy; /* const char * */
+value_parser conf_port;             /* uint16_t, the first of a range */
+value_parser conf_timeout;          /* seconds; 0 is FOREVER */
+value_parser conf_minutes;          /* seconds */
+value_parser conf_enforcement;      /* enum enforcement */
+value_parser conf_return_to_service, conf_include_depth, conf_first_job_id; /* uint32_t */
+value_parser conf_positive_limit;                                           /* uint64_t */
 
 /* Fills the cluster's `settings_text`. */
 void settings_describe(struct cluster *cluster, const struct site *site, const char *path);

@@ -33,9 +33,9 @@ static const struct keyword keys[] = {
     {.name = "SwitchName"},
     {.name = "BlockName"},
     {.name = "BlockSizes"},
-    {"Nodes", parse_pair, IN(node_list)},
-    {"Switches", parse_pair, IN(child_list)},
-    {"LinkSpeed", .parse = parse_count},
+    {"Nodes", conf_pair, IN(node_list)},
+    {"Switches", conf_pair, IN(child_list)},
+    {"LinkSpeed", .parse = conf_count},
 };
 
 static const struct keyword_table table = KEYWORD_TABLE("topology.conf key", keys);

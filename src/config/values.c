@@ -47,7 +47,7 @@ int value_check_name(const char *name, struct error *err)
     return 0;
 }
 
-int parse_flag(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
+int conf_flag(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
 {
     static const char *const words[] = {"NO", "YES", "0", "1", "FALSE", "TRUE", "OFF", "ON", NULL};
     int index = value_choice(value, words, err);
@@ -66,25 +66,25 @@ static int parse_count_from(uint64_t least, const char *value, uint32_t *field, 
     return 0;
 }
 
-int parse_count(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
+int conf_count(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
 {
     return parse_count_from(0, value, field, err);
 }
 
-int parse_positive(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
+int conf_positive(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
 {
     return parse_count_from(1, value, field, err);
 }
 
-int parse_bound(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_bound(struct reader *reader, const char *value, void *field, struct error *err)
 {
     if (!is_unlimited(value) && !text_equal(value, "-1"))
-        return parse_count(reader, value, field, err);
+        return conf_count(reader, value, field, err);
     *(uint32_t *)field = UINT32_MAX;
     return 0;
 }
 
-int parse_limit(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
+int conf_limit(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
 {
     uint64_t milli;
     if (count_parse_milli(value, &milli, err) < 0)
@@ -95,7 +95,7 @@ int parse_limit(UNUSED struct reader *reader, const char *value, void *field, st
     return 0;
 }
 
-int parse_seconds(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
+int conf_seconds(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
 {
     uint64_t number;
     if (!text_to_number(value, UINT32_MAX, &number))
@@ -104,28 +104,28 @@ int parse_seconds(UNUSED struct reader *reader, const char *value, void *field, 
     return 0;
 }
 
-int parse_duration(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
+int conf_duration(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
 {
     return duration_parse(value, field, err);
 }
 
-int parse_memory(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
+int conf_memory(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
 {
     return size_parse_mib(is_unlimited(value) ? "0" : value, field, err);
 }
 
-int parse_text(struct reader *reader, const char *value, void *field, UNUSED struct error *err)
+int conf_text(struct reader *reader, const char *value, void *field, UNUSED struct error *err)
 {
     *(const char **)field = arena_strdup(&reader->cluster->arena, value);
     return 0;
 }
 
-int parse_name(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_name(struct reader *reader, const char *value, void *field, struct error *err)
 {
-    return value_check_name(value, err) < 0 ? -1 : parse_text(reader, value, field, err);
+    return value_check_name(value, err) < 0 ? -1 : conf_text(reader, value, field, err);
 }
 
-int parse_list(struct reader *reader, const char *value, void *field, UNUSED struct error *err)
+int conf_list(struct reader *reader, const char *value, void *field, UNUSED struct error *err)
 {
     string_vec *list = field;
     list->count = 0;
@@ -133,7 +133,7 @@ int parse_list(struct reader *reader, const char *value, void *field, UNUSED str
     return 0;
 }
 
-int parse_hosts(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_hosts(struct reader *reader, const char *value, void *field, struct error *err)
 {
     string_vec *list = field;
     list->count = 0;
@@ -141,7 +141,7 @@ int parse_hosts(struct reader *reader, const char *value, void *field, struct er
                            reader->cluster->settings.limits.hostlist_names, list, err);
 }
 
-int parse_nodes(struct reader *reader, const char *value, void *field, struct error *err)
+int conf_nodes(struct reader *reader, const char *value, void *field, struct error *err)
 {
     bitset_clear(field);
     if (cluster_select_nodes(reader->cluster, value, field, err) == 0)
@@ -149,13 +149,13 @@ int parse_nodes(struct reader *reader, const char *value, void *field, struct er
     return reader->lost_nodes && err->code == ERR_NOT_FOUND ? 0 : -1;
 }
 
-int parse_pair(struct reader *reader, const char *value, void *field, UNUSED struct error *err)
+int conf_pair(struct reader *reader, const char *value, void *field, UNUSED struct error *err)
 {
     *(struct pair *)field = (struct pair){.value = *value ? value : NULL, .place = reader->place};
     return 0;
 }
 
-int parse_bandwidth(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
+int conf_bandwidth(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
 {
     static const char units[] = "KMGT";
     const char *at = value;
