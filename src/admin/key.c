@@ -129,7 +129,9 @@ static int revoke_hosts(struct order *order, struct error *err)
         if (key_generation_raise(order->master, *host, err) < 0)
             return -1;
         report(order, *host, NULL,
-               arena_printf(&memory, "Revoked the key of %s. `berth key host %s` issues a new one.",
+               arena_printf(&memory,
+                            "Revoked the key of %s. Run `scontrol reconfigure` to cut it off now, "
+                            "and `berth key host %s` for a new key.",
                             *host, *host));
     }
     return 0;

@@ -41,9 +41,19 @@ static struct cluster *load(const char *const *files, size_t first_length)
     return cluster;
 }
 
-struct cluster *site_load_files(const char *const *files)
+struct cluster *site_load_files(const char *conf, ...)
 {
-    return load(files, strlen(files[1]));
+    string_vec files = {0};
+    va_list args;
+    va_start(args, conf);
+    vec_push(&files, "slurm.conf");
+    vec_push(&files, conf);
+    while (vec_last(&files))
+        vec_push(&files, va_arg(args, const char *));
+    va_end(args);
+    load(files.at, strlen(conf));
+    vec_free(&files);
+    return cluster;
 }
 
 struct cluster *site_load_bytes(const void *data, size_t length)

@@ -4,8 +4,8 @@
 #include "config/config.h"
 
 /* Names and contents in turn, after the text of slurm.conf. NULL if there are errors. */
-#define site_load(...) site_load_files((const char *[]){"slurm.conf", __VA_ARGS__, NULL})
-struct cluster *site_load_files(const char *const *files);
+#define site_load(...) site_load_files(__VA_ARGS__, NULL)
+struct cluster *site_load_files(const char *conf, ...);
 struct cluster *site_load_bytes(const void *data, size_t length);
 struct cluster *site_load_path(const char *path);
 
