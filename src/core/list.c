@@ -71,6 +71,12 @@ int handle_list_jobs(struct core *core, struct call *call, struct error *err)
         list_page(core, call, &matcher, core->slots.at + first, core->slots.count - first);
     }
     job_matcher_free(&matcher);
+    for (size_t i = 0; list->partitions && i < core->cluster->partitions.count; i++) {
+        PartitionInfo *info =
+            describe_partition(core, core->cluster->partitions.at[i], &core->scratch);
+        info->n_nodes = 0;
+        MESSAGE_APPEND(&core->scratch, call->reply, partitions, info);
+    }
     return result < 0 ? -1 : handle_ping(core, call, err);
 }
 

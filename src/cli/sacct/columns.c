@@ -203,7 +203,7 @@ static const struct column columns[] = {
     {"NTasks", .width = 8, NUMBER(row_task_count), .traits = OF_STEPS},
     {"Partition", .width = 10, AT(totals, partitions), .traits = OF_JOBS},
     {"Priority", .width = 10, AT(job, priority), .traits = OF_JOBS},
-    {"QOS", .width = 10, AT(spec, qos), DEFAULT_QOS, .traits = OF_JOBS},
+    {"QOS", .width = 10, AT(spec, qos), QOS_DEFAULT, .traits = OF_JOBS},
     {"QOSRAW", .width = 6, FIXED("")},
     {"Reason", .width = 22, TEXT(reason)},
     {"ReqCPUFreq", .width = 10, FIXED("Unknown")},

@@ -41,7 +41,7 @@ static const struct column job_members[] = {
     {"nodes", TEXT(accounted_nodes)},
     {"partition", AT(totals, partitions)},
     {"priority", AT(job, priority)},
-    {"qos", AT(spec, qos), DEFAULT_QOS},
+    {"qos", AT(spec, qos), QOS_DEFAULT},
     {"required.CPUs", NUMBER(row_cpus)},
     {"required.memory", AT(totals, memory_each_mib)},
     {"kill_request_user", TEXT(row_cancelled_by), .traits = OR_NULL},

@@ -192,7 +192,7 @@ static int run(struct sacct *sacct, struct error *err)
     sacct->owes_heading = !options->no_heading && !options->json && !payloads;
 
     struct job_walk walk = {&sacct->client, &sacct->display, print_job, .context = sacct};
-    if (walk_history(&walk, &sacct->selection.query, err) < 0)
+    if (walk_history(&walk, sacct->selection.query, err) < 0)
         return -1;
     put_heading_once(sacct);
     if (options->json)

@@ -49,9 +49,7 @@ char *words_join(struct arena *arena, struct words words, const char *separator)
 {
     struct buf text = {0};
     text_join(&text, words.at, words.count, separator);
-    char *joined = arena_strdup(arena, buf_text(&text));
-    buf_free(&text);
-    return joined;
+    return arena_take(arena, &text);
 }
 
 int complain(const char *format, ...)

@@ -72,7 +72,7 @@ static int select_named(struct scontrol *scontrol, JobFilter *filter, const char
         MESSAGE_APPEND(search.arena, query.filter, uids, getuid());
     for (JobState state = 0; !job_state_is_final(state); state++)
         MESSAGE_APPEND(search.arena, query.filter, states, state);
-    if (walk_queue(&walk, &query, err) < 0)
+    if (walk_queue(&walk, query, err) < 0)
         return -1;
     return filter->n_refs > before ? 0 : complain("No job with the name %s waits or runs", name);
 }
@@ -164,7 +164,7 @@ static int find_id(struct scontrol *scontrol, const char *name, uint32_t *id, st
     if (query.filter->n_refs > 1)
         return fail(err, ERR_INVALID, "name one job, and not %s", name);
     *id = query.filter->refs[0]->id;
-    return *query.filter->refs[0]->tasks ? walk_queue(&walk, &query, err) : 0;
+    return *query.filter->refs[0]->tasks ? walk_queue(&walk, query, err) : 0;
 }
 
 int jobs_wait(struct scontrol *scontrol, struct words words, struct error *err)

@@ -10,6 +10,10 @@
 #include "cli/view/flags.h"
 #include "cli/view/output.h"
 
+enum {
+    PING_PATIENCE_MS = 5000
+};
+
 #define IN(member) offsetof(struct scontrol, member)
 
 static const struct flag flags[] = {
@@ -43,9 +47,12 @@ static const struct command_line command_line = {
 
 static int ping(struct scontrol *scontrol, UNUSED struct words words, struct error *err)
 {
+    int usual_patience = scontrol->client.patience_ms;
+    scontrol->client.patience_ms = MIN(usual_patience, (int)PING_PATIENCE_MS);
     const Reply *reply = scontrol_ask(scontrol, REQUEST__BODY_LIST_SETTINGS, err);
-    printf("Slurmctld(primary) at %s is %s\n", reply ? controller_host(reply) : "(unknown)",
-           reply ? "UP" : "DOWN");
+    scontrol->client.patience_ms = usual_patience;
+    printf("Slurmctld(primary) at %s is %s\n",
+           reply ? controller_host(reply, &scontrol->arena) : "(unknown)", reply ? "UP" : "DOWN");
     return reply ? 0 : -1;
 }
 

@@ -58,7 +58,7 @@ command_function show_jobs, show_steps, show_nodes, show_partitions, show_config
     show_hostlist, show_sorted_hostlist;
 
 /* From a reply that has the settings. */
-const char *controller_host(const Reply *settings);
+const char *controller_host(const Reply *settings, struct arena *arena);
 
 /* jobs.c */
 command_function jobs_hold, jobs_hold_as_user, jobs_release, jobs_requeue, jobs_requeue_held,

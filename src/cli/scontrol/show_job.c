@@ -3,12 +3,10 @@
 #include <inttypes.h>
 
 #include "base/sizes.h"
-#include "base/text.h"
 #include "cli/scontrol/record.h"
 #include "cli/view/job_fields.h"
 #include "cli/view/job_json.h"
 #include "cli/view/job_walk.h"
-#include "cli/view/site.h"
 #include "cli/view/spec_fields.h"
 #include "model/job.h"
 #include "wire/job_ref.h"
@@ -83,7 +81,8 @@ static void devices_held(struct buf *out, const struct row *row)
 /* Beside --mem-per-gpu, Slurm shows the default that it overrides. */
 static int64_t default_memory(const struct row *row, Part__MemoryPer per)
 {
-    bool applies = row->partition && row->partition->default_memory_per == per;
+    bool applies = row->totals->memory_per == PART__MEMORY_PER__GPU && row->partition &&
+                   row->partition->default_memory_per == per;
     return applies ? (int64_t)row->partition->default_memory_mib : NO_NUMBER;
 }
 
@@ -130,7 +129,7 @@ static const struct column job_head[] = {
     {"Priority", AT(job, priority), .traits = NEW_LINE},
     {"Nice", AT(spec, nice)},
     {"Account", AT(job, account), UNSET},
-    {"QOS", AT(spec, qos), DEFAULT_QOS},
+    {"QOS", AT(spec, qos), QOS_DEFAULT},
     {"JobState", TEXT(row_state), .traits = NEW_LINE},
     {"Reason", TEXT(reason)},
     {"Dependency", AT(job, dependency), UNSET},
@@ -260,27 +259,9 @@ static const struct column step_members[] = {
 };
 
 struct job_shower {
-    struct scontrol *scontrol;
     struct records records;
     const JobFilter *filter;
-    const Reply *site; /* fetched for the first job that needs it */
 };
-
-static const PartitionInfo *first_partition(struct job_shower *shower, const struct row *row)
-{
-    struct scontrol *scontrol = shower->scontrol;
-    struct error ignored; /* the record lacks only a default that does not apply */
-    if (!shower->site)
-        shower->site = site_ask(&scontrol->client, REQUEST__BODY_LIST_NODES, &(struct display){0},
-                                &scontrol->arena, &ignored);
-    size_t length = strcspn(row->totals->partitions, ",");
-    for (size_t i = 0; shower->site && i < shower->site->n_partitions; i++) {
-        const char *name = shower->site->partitions[i]->name;
-        if (strlen(name) == length && memcmp(name, row->totals->partitions, length) == 0)
-            return shower->site->partitions[i];
-    }
-    return NULL;
-}
 
 static void put_grants(struct records *records, const struct row *row)
 {
@@ -296,23 +277,20 @@ static void put_grants(struct records *records, const struct row *row)
     }
 }
 
-static void show_job(const struct row *listed, void *context)
+static void show_job(const struct row *row, void *context)
 {
     struct job_shower *shower = context;
     struct records *records = &shower->records;
-    struct row row = *listed;
-    if (shower->scontrol->json) {
-        record_put_json(records, job_to_json(&row));
+    if (records->scontrol->json) {
+        record_put_json(records, job_to_json(row));
         return;
     }
-    if (row.totals->memory_per == PART__MEMORY_PER__GPU)
-        row.partition = first_partition(shower, &row);
-    record_put(records, &(struct columns)COLUMNS(job_head), &row);
-    if (shower->scontrol->details && row.job->n_grants)
-        put_grants(records, &row);
-    record_put(records, &(struct columns)COLUMNS(job_tail), &row);
-    record_put(records, &(struct columns)COLUMNS(per_device), &row);
-    record_put(records, &(struct columns)COLUMNS(job_mail), &row);
+    record_put(records, &(struct columns)COLUMNS(job_head), row);
+    if (records->scontrol->details && row->job->n_grants)
+        put_grants(records, row);
+    record_put(records, &(struct columns)COLUMNS(job_tail), row);
+    record_put(records, &(struct columns)COLUMNS(per_device), row);
+    record_put(records, &(struct columns)COLUMNS(job_mail), row);
     record_break_line(records);
     record_end(records);
 }
@@ -355,14 +333,16 @@ static int show(struct scontrol *scontrol, struct words words, bool steps, struc
     query.filter = MESSAGE_NEW(&scontrol->arena, job_filter);
     query.details = true;
     query.steps = steps;
+    query.partitions = true;
     if (words.count && job_refs_parse(query.filter, words.at[0], &scontrol->arena, err) < 0)
         return complain("scontrol_print_job error: Invalid job id specified");
 
-    struct job_shower shower = {
-        scontrol, {scontrol, .json.key = steps ? "steps" : "jobs"}, .filter = query.filter};
+    struct job_shower shower = {{scontrol, .json.key = steps ? "steps" : "jobs"},
+                                .filter = query.filter};
     struct job_walk walk = {&scontrol->client, &scontrol->display,
                             steps ? show_steps_of_job : show_job, .context = &shower};
-    int result = walk_queue(&walk, &query, err);
+    walk.hide = !words.count && !scontrol->all;
+    int result = walk_queue(&walk, query, err);
     const char *none = steps ? "No job steps in the system" : "No jobs in the system";
     records_close(&shower.records, result == 0 && !words.count ? none : NULL);
     if (result == 0 && words.count && !shower.records.count)

@@ -116,7 +116,7 @@ static const struct column jobs[] = {
     {"Priority", 'p', "PRIORITY", TEXT(priority_fraction), .traits = SUMMARY, .rank = priority},
     {"PriorityLong", 'Q', "PRIORITY", NUMBER(priority), .traits = SUMMARY},
     {"Profile", 0, "PROFILE", FIXED("NotSet")},
-    {"QOS", 'q', "QOS", AT(spec, qos), DEFAULT_QOS},
+    {"QOS", 'q', "QOS", AT(spec, qos), QOS_DEFAULT},
     {"Reason", 'r', "REASON", TEXT(row_reason), .traits = SUMMARY},
     {"ReasonList", 'R', "NODELIST(REASON)", TEXT(nodes_or_reason), NULL, AS_HOSTS, SUMMARY},
     {"Reboot", 0, "REBOOT", ZERO},

@@ -12,6 +12,7 @@
 #include "cli/view/job_json.h"
 #include "cli/view/job_walk.h"
 #include "cli/view/output.h"
+#include "cli/view/site.h"
 #include "cli/view/table.h"
 #include "wire/job_ref.h"
 
@@ -57,6 +58,15 @@ static void select_users(struct squeue *squeue, JobFilter *filter)
     }
 }
 
+static int select_nodes(struct squeue *squeue, JobFilter *filter, struct error *err)
+{
+    const Reply *site =
+        site_ask(&squeue->client, REQUEST__BODY_LIST_NODES, &squeue->display, &squeue->arena, err);
+    filter->nodes =
+        site ? site_resolve_hosts(site, squeue->options.nodes, &squeue->arena, err) : NULL;
+    return filter->nodes ? 0 : -1;
+}
+
 static int select_jobs(struct squeue *squeue, struct error *err)
 {
     const struct squeue_options *options = &squeue->options;
@@ -70,11 +80,12 @@ static int select_jobs(struct squeue *squeue, struct error *err)
     FILTER_SET_WORDS(arena, filter, names, options->names);
     FILTER_SET_WORDS(arena, filter, partitions, options->partitions);
     FILTER_SET_WORDS(arena, filter, qos, options->qos);
-    filter->nodes = options->nodes ? options->nodes : "";
     filter->reservation = options->reservation ? options->reservation : "";
     squeue->licenses = filter_split(arena, options->licenses, &squeue->license_count);
     select_users(squeue, filter);
-    return select_states(squeue, filter, err);
+    if (select_states(squeue, filter, err) < 0)
+        return -1;
+    return options->nodes ? select_nodes(squeue, filter, err) : 0;
 }
 
 static const char *default_format(const struct squeue_options *options)
@@ -204,12 +215,18 @@ static void print_listing(struct squeue *squeue)
 static int list(void *context, struct error *err)
 {
     struct squeue *squeue = context;
-    struct job_walk walk = {&squeue->client, &squeue->display, add_job, squeue,
-                            squeue->options.array};
+    const JobFilter *filter = squeue->query.filter;
+    struct job_walk walk = {&squeue->client,
+                            &squeue->display,
+                            add_job,
+                            squeue,
+                            .split_arrays = squeue->options.array,
+                            .hide =
+                                !squeue->options.all && !filter->n_refs && !filter->n_partitions};
     squeue->table = (struct table){.format = &squeue->format};
     squeue->json = (struct json_listing){.key = "jobs"};
     squeue->rows = 0;
-    int result = walk_queue(&walk, &squeue->query, err);
+    int result = walk_queue(&walk, squeue->query, err);
     if (result == 0)
         result = check_only_job(squeue, err);
     if (result == 0)
@@ -221,10 +238,10 @@ static int list(void *context, struct error *err)
 static int run(struct squeue *squeue, struct error *err)
 {
     const struct squeue_options *options = &squeue->options;
-    if (select_jobs(squeue, err) < 0 || choose_format(squeue, err) < 0)
-        return -1;
     if (options->clusters)
         squeue->client.cluster = options->clusters;
+    if (choose_format(squeue, err) < 0 || select_jobs(squeue, err) < 0)
+        return -1;
     squeue->display.unconverted = options->no_convert;
     squeue->query.steps = options->steps != NULL;
     squeue->query.details = options->json || options->steps || options->licenses ||

@@ -6,23 +6,8 @@
 #include "base/text.h"
 
 enum {
-    DEFAULT_TASK_BYTES = 64,
-    MOST_MOMENT_BYTES = 256,
+    MOST_MOMENT_BYTES = 256
 };
-
-struct display display_from_environment(void)
-{
-    const char *format = getenv("SLURM_TIME_FORMAT"), *length = getenv("SLURM_BITSTR_LEN");
-    uint64_t bytes;
-    if (!length || !text_to_number(length, INT32_MAX, &bytes))
-        bytes = DEFAULT_TASK_BYTES;
-    return (struct display){
-        .cluster = "",
-        .time_format = format && *format && !text_equal(format, "standard") ? format : NULL,
-        .most_task_bytes = bytes ? bytes : SIZE_MAX,
-        .unit = UNIT_FITTING,
-    };
-}
 
 static const char *relative_format(const struct tm *then, seconds now)
 {

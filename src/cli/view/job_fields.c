@@ -216,7 +216,7 @@ int64_t row_start(const struct row *row)
 int64_t row_end(const struct row *row)
 {
     const JobRecord *job = row->job;
-    if (job_state_is_final(job->state))
+    if (job->end_time)
         return job->end_time;
     seconds start = row_start(row);
     return start && job->time_limit ? start + job->time_limit : 0;

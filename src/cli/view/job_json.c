@@ -110,7 +110,7 @@ static const struct column members[] = {
     {"pre_sus_time", ZERO},
     {"priority", AT(job, priority)},
     {"profile", ZERO, .traits = OR_NULL},
-    {"qos", AT(spec, qos), DEFAULT_QOS},
+    {"qos", AT(spec, qos), QOS_DEFAULT},
     {"reboot", ZERO, .style = AS_YES_NO},
     {"required_nodes", AT(part, nodelist)},
     {"requeue", NUMBER(asked_requeue), .style = AS_YES_NO},

@@ -1,15 +1,27 @@
 #include "cli/view/job_walk.h"
 
+#include <unistd.h>
+
 #include "base/bitset.h"
+#include "base/map.h"
 #include "base/text.h"
+#include "cli/view/site.h"
 #include "model/job.h"
 #include "model/task_set.h"
+
+struct known_partition {
+    const PartitionInfo *info;
+    bool is_visible;
+};
 
 struct walker {
     const struct job_walk *walk;
     const JobFilter *filter;
+    uid_t uid;
     Reply *reply;
     struct arena page;
+    struct map partitions; /* they come with the first page */
+    struct arena lasting;
 };
 
 static const JobSpec no_spec = JOB_SPEC__INIT;
@@ -130,6 +142,32 @@ static size_t steps_before(const Reply *reply, uint32_t job, uint32_t attempt)
     return low;
 }
 
+static void keep_partitions(struct walker *walker)
+{
+    for (size_t i = 0; i < walker->reply->n_partitions; i++) {
+        struct known_partition *known = ARENA_NEW(&walker->lasting, struct known_partition);
+        known->info = message_copy(&walker->lasting, walker->reply->partitions[i]);
+        known->is_visible = partition_is_visible(known->info);
+        map_put_text(&walker->partitions, known->info->name, known);
+    }
+}
+
+/* Sets the row's partition, and returns whether the caller sees any of those that it has. */
+static bool look_up_partitions(const struct walker *walker, struct row *row)
+{
+    bool is_visible = !walker->partitions.count;
+    row->partition = NULL;
+    for (const char *at = row->totals->partitions; !is_visible && *(at += *at == ',');) {
+        size_t length = strcspn(at, ",");
+        const struct known_partition *known = map_get(&walker->partitions, at, length);
+        if (known && !row->partition)
+            row->partition = known->info;
+        is_visible = !known || known->is_visible;
+        at += length;
+    }
+    return is_visible;
+}
+
 static void visit_job(struct walker *walker, const JobRecord *job)
 {
     const struct job_walk *walk = walker->walk;
@@ -144,10 +182,11 @@ static void visit_job(struct walker *walker, const JobRecord *job)
         row.step_count = steps_before(walker->reply, job->id, job->attempt + 1) - first;
     }
     for (uint32_t part = 0; part < job->n_parts; part++) {
-        if (!wants_part(walker->filter, job, part))
-            continue;
         row.part_number = part;
         row.totals = job->parts[part];
+        bool is_hidden = !look_up_partitions(walker, &row) && walk->hide && job->uid != walker->uid;
+        if (is_hidden || !wants_part(walker->filter, job, part))
+            continue;
         row.part = part < row.spec->n_parts ? row.spec->parts[part] : &no_part;
         if (*job->array_tasks && (walk->split_arrays || !wants_whole_array(walker->filter, job)))
             visit_waiting_tasks(walker, row);
@@ -159,42 +198,44 @@ static void visit_job(struct walker *walker, const JobRecord *job)
 static int walk_pages(const struct job_walk *walk, Request *request, const JobFilter *filter,
                       uint64_t *page, struct error *err)
 {
-    static char *cluster; /* outlives the pages */
-    struct walker walker = {.walk = walk, .filter = filter};
-    *page = 0;
+    struct walker walker = {.walk = walk, .filter = filter, .uid = getuid()};
     do {
         arena_reset(&walker.page);
         request->token.len = 0;
         Reply *reply = walker.reply = client_call(walk->client, request, &walker.page, err);
         if (!reply)
             break;
-        free(cluster);
-        walk->display->cluster = cluster = xstrdup(reply->cluster);
-        walk->display->now = reply->now;
+        display_note_reply(walk->display, reply);
+        keep_partitions(&walker);
+        if (request->body_case == REQUEST__BODY_LIST_JOBS)
+            request->list_jobs->partitions = false;
         if (reply->n_steps)
             qsort(reply->steps, reply->n_steps, sizeof *reply->steps, compare_steps);
         for (size_t i = 0; i < reply->n_jobs; i++)
             visit_job(&walker, reply->jobs[i]);
         *page = reply->next_page;
     } while (*page);
+    map_free(&walker.partitions);
+    arena_free(&walker.lasting);
     arena_free(&walker.page);
     return walker.reply ? 0 : -1;
 }
 
-int walk_queue(const struct job_walk *walk, ListJobs *query, struct error *err)
+int walk_queue(const struct job_walk *walk, ListJobs query, struct error *err)
 {
     Request request = REQUEST__INIT;
     request.body_case = REQUEST__BODY_LIST_JOBS;
-    request.list_jobs = query;
-    return walk_pages(walk, &request, query->filter, &query->page, err);
+    request.list_jobs = &query;
+    query.partitions |= walk->hide;
+    return walk_pages(walk, &request, query.filter, &query.page, err);
 }
 
-int walk_history(const struct job_walk *walk, ListHistory *query, struct error *err)
+int walk_history(const struct job_walk *walk, ListHistory query, struct error *err)
 {
     Request request = REQUEST__INIT;
     request.body_case = REQUEST__BODY_LIST_HISTORY;
-    request.list_history = query;
-    return walk_pages(walk, &request, query->filter, &query->page, err);
+    request.list_history = &query;
+    return walk_pages(walk, &request, query.filter, &query.page, err);
 }
 
 static void note_job(UNUSED const struct row *row, void *found)
@@ -213,7 +254,7 @@ int queue_has_job(struct client *client, uint32_t id, struct error *err)
     query.filter = &filter;
     bool found = false;
     struct job_walk walk = {client, &(struct display){0}, note_job, .context = &found};
-    return walk_queue(&walk, &query, err) < 0 ? -1 : found;
+    return walk_queue(&walk, query, err) < 0 ? -1 : found;
 }
 
 bool filter_wants_only_steps(const JobFilter *filter, const struct row *row)

@@ -13,12 +13,14 @@ struct job_walk {
     row_visitor *visit;
     void *context;
     bool split_arrays; /* a row for each waiting task */
+    bool hide;         /* other users' jobs in partitions that the caller does not see */
 };
 
 /* Each visits the parts of each job that the filter selects. The record of a waiting array is
- * narrowed to the tasks that the filter names. */
-int walk_queue(const struct job_walk *walk, ListJobs *query, struct error *err);
-int walk_history(const struct job_walk *walk, ListHistory *query, struct error *err);
+ * narrowed to the tasks that the filter names. If the query asks for partitions, a row has the
+ * first of its own. */
+int walk_queue(const struct job_walk *walk, ListJobs query, struct error *err);
+int walk_history(const struct job_walk *walk, ListHistory query, struct error *err);
 
 /* Visits the steps of a job's row that the filter selects, the batch script first. The row must
  * have details. */

@@ -25,6 +25,8 @@ struct display {
 
 /* The settings that come from the environment. */
 struct display display_from_environment(void);
+/* Takes the time and the name of the cluster. */
+void display_note_reply(struct display *display, const Reply *reply);
 
 /* Members that do not apply are NULL, and the columns that read them are then blank. */
 struct row {

@@ -4,9 +4,7 @@
 
 #include "cli/view/amounts.h"
 #include "cli/view/column.h"
-
-/* The QOS of a job that named none. */
-#define DEFAULT_QOS "normal"
+#include "model/job.h"
 
 int64_t asked_cpus_per_task(const struct row *row);
 int64_t asked_cpus_per_node(const struct row *row);
