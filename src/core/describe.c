@@ -30,10 +30,11 @@ static void describe_member(const struct entry *entry, JobRecord *record, struct
     }
 }
 
-static void describe_run(const struct run *run, JobRecord *record)
+/* Copies what it takes: the record of an ended job outlives its run. */
+static void describe_run(const struct run *run, JobRecord *record, struct arena *arena)
 {
     record->completing = job_state_is_final(record->state);
-    record->reason_detail = run->failure ? run->failure : "";
+    record->reason_detail = run->failure ? arena_strdup(arena, run->failure) : "";
     record->exit_code = run->exit_code;
     record->exit_signal = run->exit_signal;
     record->derived_exit_code = run->derived_exit_code;
@@ -43,7 +44,7 @@ static void describe_run(const struct run *run, JobRecord *record)
     record->script_running = run->script_running;
     record->script_state = run->script_state;
     if (job_state_is_final(run->script_state))
-        record->script_usage = (Usage *)&run->script_usage;
+        record->script_usage = arena_memdup(arena, &run->script_usage, sizeof run->script_usage);
     record->next_step = run->next_step;
     record->hold_on_requeue = run->hold_on_requeue;
     record->requeue_follows = run->requeue_follows;
@@ -94,7 +95,7 @@ static JobRecord *describe_unfinished(struct core *core, const struct entry *ent
     if (entry->member)
         describe_member(entry, record, arena);
     if (entry->run)
-        describe_run(entry->run, record);
+        describe_run(entry->run, record, arena);
     else
         describe_wait(entry, &outlook, record, arena);
     return record;
