@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/descriptors.h"
@@ -39,8 +40,10 @@ static PRINTF(1, 2) void complain(const char *format, ...)
 /* Nothing that the agent or the shepherd ignores or blocks is passed on. */
 static void reset_signals(void)
 {
-    for (int number = 1; number < SIGRTMIN; number++)
-        signal(number, SIG_DFL);
+    /* By the bare call: posix_spawn() ignores two signals that sigaction() refuses to touch. */
+    static const struct sigaction by_default;
+    for (int number = 1; number < NSIG; number++)
+        syscall(SYS_rt_sigaction, number, &by_default, NULL, NSIG / 8);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
