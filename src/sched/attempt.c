@@ -98,13 +98,12 @@ bool attempt_now(struct sched *sched, struct view *view, const struct ticket *ti
 }
 
 bool attempt_later(struct view *view, const struct ticket *ticket, struct demand *demand,
-                   seconds from, struct claim *claim)
+                   struct span starts, struct claim *claim)
 {
     struct durations durations = ticket_durations(ticket, demand);
-    struct span starts = {from, NEVER};
     if (demand->enclave)
-        starts = (struct span){MAX(from, demand->enclave->reservation.start_time),
-                               demand->enclave->reservation.end_time};
+        starts = (struct span){MAX(starts.from, demand->enclave->reservation.start_time),
+                               MIN(starts.until, demand->enclave->reservation.end_time)};
     if (starts.from >= starts.until)
         return false;
 

@@ -63,10 +63,9 @@ bool calendar_has_licenses(const struct calendar *calendar, const amount *licens
     return true;
 }
 
-static bool claim_fits(const struct calendar *calendar, const struct claim *claim, seconds until)
+bool calendar_admits(const struct calendar *calendar, const struct claim *claim, struct span span)
 {
     const struct allocation *allocation = claim->allocation;
-    struct span span = {claim->span.from, until};
     vec_each (grant, &allocation->grants) {
         const struct timeline *line = &calendar->nodes[grant->node];
         amount *room = calendar->scratch;
@@ -94,7 +93,7 @@ seconds calendar_first_clash(const struct calendar *calendar, const struct claim
     seconds fits = after, most = claim->span.until;
     while (fits < most) {
         seconds middle = most - (most - fits) / 2;
-        if (claim_fits(calendar, claim, middle))
+        if (calendar_admits(calendar, claim, (struct span){claim->span.from, middle}))
             fits = middle;
         else
             most = middle - 1;

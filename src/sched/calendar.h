@@ -31,6 +31,8 @@ void calendar_free(struct calendar *calendar);
 void calendar_hold(struct calendar *calendar, int sign, const struct claim *claim);
 bool calendar_has_licenses(const struct calendar *calendar, const amount *licenses,
                            struct span span);
-/* When a claim that is not entered would first clash with one that is, or `claim->span.until`. */
+/* Whether a claim that is not entered would fit, over that span instead of its own. */
+bool calendar_admits(const struct calendar *calendar, const struct claim *claim, struct span span);
+/* When such a claim, which fits until `after`, would first clash; at most `claim->span.until`. */
 seconds calendar_first_clash(const struct calendar *calendar, const struct claim *claim,
                              seconds after);

@@ -9,7 +9,7 @@ struct chooser {
     const struct shape *shape;
     struct offer *offers;
     size_t count;
-    uint32_t nodes;
+    uint32_t nodes, max_nodes;
     int64_t lacking[DEALT_KINDS];
     int steps_left;
 };
@@ -54,9 +54,8 @@ static void choose_none(struct chooser *chooser)
 
 static bool is_enough(const struct chooser *chooser)
 {
-    return chooser->nodes >= chooser->shape->min_nodes &&
-           chooser->nodes <= chooser->shape->max_nodes && chooser->lacking[WORKERS] <= 0 &&
-           chooser->lacking[LOOSE_DEVICES] <= 0;
+    return chooser->nodes >= chooser->shape->min_nodes && chooser->nodes <= chooser->max_nodes &&
+           chooser->lacking[WORKERS] <= 0 && chooser->lacking[LOOSE_DEVICES] <= 0;
 }
 
 /* ---- Quotas: a bipartite matching of their seats to offers ---- */
@@ -153,7 +152,7 @@ static bool choose_in_order(struct chooser *chooser)
     choose_forced(chooser);
     if (!meet_quotas(chooser, true))
         return false;
-    for (size_t i = 0; i < chooser->count && chooser->nodes < shape->max_nodes; i++) {
+    for (size_t i = 0; i < chooser->count && chooser->nodes < chooser->max_nodes; i++) {
         if (!shape->wide && is_enough(chooser))
             break;
         struct offer *offer = &chooser->offers[i];
@@ -169,7 +168,7 @@ static bool search_from(struct chooser *chooser, size_t first)
     const struct shape *shape = chooser->shape;
     if (is_enough(chooser) && meet_quotas(chooser, false))
         return true;
-    int64_t slots = (int64_t)shape->max_nodes - chooser->nodes;
+    int64_t slots = (int64_t)chooser->max_nodes - chooser->nodes;
     if (slots <= 0 || slots * shape->most.of[LOOSE_DEVICES] < chooser->lacking[LOOSE_DEVICES])
         return false;
 
@@ -196,7 +195,7 @@ static bool choose_any(struct chooser *chooser)
     const struct shape *shape = chooser->shape;
     if (choose_in_order(chooser))
         return true;
-    if (shape_is_rigid(shape) || chooser->nodes < shape->max_nodes)
+    if (shape_is_rigid(shape) || chooser->nodes < chooser->max_nodes)
         return false;
     qsort(chooser->offers, chooser->count, sizeof *chooser->offers, compare_sizes);
     if (choose_in_order(chooser))
@@ -217,7 +216,7 @@ static bool choose_contiguous(struct chooser *chooser, size_t forced)
         size_t end = first, included = 0;
         bool done = false;
         while (end < chooser->count && offers[end].node - offers[first].node == end - first &&
-               chooser->nodes < chooser->shape->max_nodes && (!done || chooser->shape->wide)) {
+               chooser->nodes < chooser->max_nodes && (!done || chooser->shape->wide)) {
             included += offers[end].forced;
             set_chosen(chooser, &offers[end++], true);
             done = included == forced && is_enough(chooser) && meet_quotas(chooser, false);
@@ -322,12 +321,31 @@ static bool choose_within_one(struct chooser *chooser, offer_vec *offers)
     return made;
 }
 
+/* Offers that insist on more than the least leave enough for fewer nodes. */
+static uint32_t most_nodes(const struct shape *shape, const offer_vec *offers)
+{
+    int64_t most = shape->max_nodes;
+    for (int kind = 0; kind < DEALT_KINDS; kind++) {
+        int64_t left = shape->total.of[kind];
+        if (!left)
+            continue;
+        vec_each (offer, offers)
+            left -= offer->least.of[kind] - shape->least.of[kind];
+        most = MIN(most, MAX(left, 0) / shape->least.of[kind]);
+    }
+    return (uint32_t)most;
+}
+
 enum choice choose(const struct shape *shape, offer_vec *offers)
 {
     if (!offers->count || offers->count < shape->min_nodes)
         return CHOICE_IMPOSSIBLE;
     struct chooser chooser = {
-        .shape = shape, .offers = offers->at, .steps_left = MOST_SEARCH_STEPS};
+        .shape = shape,
+        .offers = offers->at,
+        .max_nodes = most_nodes(shape, offers),
+        .steps_left = MOST_SEARCH_STEPS,
+    };
     if (shape->constraint.choices.count ? choose_within_one(&chooser, offers)
                                         : choose_among(&chooser, offers, NULL))
         return CHOICE_MADE;

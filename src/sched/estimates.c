@@ -83,7 +83,7 @@ static bool foresee(struct sched *sched, const struct entry *entry, struct claim
 
     struct view view = attempt_view(sched, entry->ticket, demand);
     view.calendar = &sched->estimates.calendar;
-    bool found = attempt_later(&view, entry->ticket, demand, from, claim);
+    bool found = attempt_later(&view, entry->ticket, demand, (struct span){from, NEVER}, claim);
     demand->last_round = sched->estimates.round;
     demand->last_duration = entry->shortest;
     demand->last_start = found ? claim->span.from : NEVER;

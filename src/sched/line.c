@@ -67,7 +67,7 @@ static void leave(struct sched *sched, struct entry *entry)
         set_head(sched, demand, queue_first(&demand->queue));
 }
 
-static struct key key_of(struct sched *sched, struct ticket *ticket, const struct demand *demand)
+struct key line_key(struct sched *sched, struct ticket *ticket, const struct demand *demand)
 {
     const struct job *job = ticket->job;
     struct contender contender = {
@@ -98,7 +98,7 @@ static void enter_all(struct sched *sched, struct ticket *ticket)
             continue;
         struct entry *entry = &ticket->entries[ticket->entry_count];
         *entry = (struct entry){
-            .key = key_of(sched, ticket, *demand),
+            .key = line_key(sched, ticket, *demand),
             .shortest = MIN(ticket_durations(ticket, *demand).shortest, LONGEST_RUN),
             .ticket = ticket,
             .demand = *demand,

@@ -67,10 +67,9 @@ static const struct demand *foremost(const struct ticket *ticket)
     return ticket->request->demands.at[0];
 }
 
-/* A time that depends on the end of a job with no time limit is no estimate. */
 static bool is_in_sight(const struct sched *sched, seconds start)
 {
-    return start && start < sched->now + LONGEST_RUN / 2;
+    return start && start < sched->now + FARTHEST_IN_SIGHT;
 }
 
 struct outlook sched_outlook(struct sched *sched, const struct job *job, struct arena *arena)
@@ -116,49 +115,6 @@ void sched_estimate(const struct sched *sched, const struct job *job, uint32_t p
         totals->partitions = arena_strdup(arena, ticket->request->partitions.at[part]);
     if (ticket->planned && is_in_sight(sched, ticket->expected_start))
         totals->nodelist = planned_nodelist(sched, ticket->planned, part, arena);
-}
-
-/* Behind all waiting jobs, if the last round of estimates still holds; else behind the booked. */
-static bool forecast_by(struct sched *sched, const struct ticket *ticket, struct demand *demand,
-                        struct claim *claim)
-{
-    const struct estimates *estimates = &sched->estimates;
-    bool waits_its_turn = false;
-    vec_each (other, &sched->line)
-        waits_its_turn |= sched->policy->planning == PLAN_NOTHING && (*other)->turf == demand->turf;
-
-    struct view view = attempt_view(sched, ticket, demand);
-    struct decision decision;
-    if (!waits_its_turn && attempt_now(sched, &view, ticket, demand, &decision)) {
-        *claim = (struct claim){.allocation = decision.allocation, .span.from = sched->now};
-        return true;
-    }
-    seconds from = sched->now + 1;
-    if (sched->line.count && estimates->calendar.nodes && !estimates->wanted)
-        view.calendar = &estimates->calendar;
-    if (waits_its_turn)
-        from = MAX(from, demand->turf->latest_start);
-    return attempt_later(&view, ticket, demand, from, claim);
-}
-
-struct allocation *sched_forecast(struct sched *sched, const struct job *job, seconds *start_time)
-{
-    struct claim best = {.span.from = sched->now + LONGEST_RUN / 2};
-    uint32_t best_tier = UINT32_MAX;
-    vec_each (demand, &job->ticket->request->demands) {
-        struct claim claim;
-        if (ticket_bar(job->ticket, *demand) || !forecast_by(sched, job->ticket, *demand, &claim))
-            continue;
-        bool is_better = claim.span.from < best.span.from ||
-                         (claim.span.from == best.span.from && (*demand)->tier > best_tier);
-        allocation_destroy(is_better ? best.allocation : claim.allocation);
-        if (is_better) {
-            best = claim;
-            best_tier = (*demand)->tier;
-        }
-    }
-    *start_time = best.allocation ? best.span.from : 0;
-    return best.allocation;
 }
 
 struct node_use sched_node_use(struct sched *sched, uint32_t node)

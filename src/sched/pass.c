@@ -13,8 +13,8 @@ enum {
 
 struct walk {
     struct sched *sched;
-    struct decision *decision;
-    size_t kept; /* the bookings of the jobs that have been passed */
+    struct decision *decision; /* NULL if the walk is only to book */
+    size_t kept;               /* the bookings of the jobs that have been passed */
     gist fresh;
     uint64_t fresh_as_of;
 };
@@ -82,7 +82,8 @@ static bool try_to_start(struct walk *walk, struct entry *entry)
 {
     struct sched *sched = walk->sched;
     struct demand *demand = entry->demand;
-    if (entry->shortest >= too_long_for(walk, demand) || !is_plausible(walk, demand))
+    if (!walk->decision || entry->shortest >= too_long_for(walk, demand) ||
+        !is_plausible(walk, demand))
         return false;
     bool is_first_try = too_long_for(walk, demand) == NEVER;
     struct view view = attempt_view(sched, entry->ticket, demand);
@@ -125,7 +126,8 @@ static bool lead(struct walk *walk, struct entry *entry)
                                own->upheavals == sched->fleet.upheavals;
         plan_lift(sched, place, spares_the_rest ? place + 1 : plan->bookings.count);
         note_gains(walk);
-        if (try_to_start(walk, entry))
+        if ((walk->decision && plan_redeem(sched, entry, walk->decision)) ||
+            try_to_start(walk, entry))
             return true;
         if (!plan_book(sched, place, entry)) {
             entry->demand->unplannable_at = sched->availability;
@@ -187,7 +189,8 @@ static struct entry *next_entry(struct walk *walk, size_t *cursor)
 static enum sched_result walk_with_plan(struct walk *walk, int64_t allowed_ns)
 {
     struct sched *sched = walk->sched;
-    sched->plan.is_stale = sched->policy->planning == PLAN_BY_ORDER && !has_any_chance(walk);
+    sched->plan.is_stale =
+        sched->policy->planning == PLAN_BY_ORDER && walk->decision && !has_any_chance(walk);
     if (sched->plan.is_stale)
         return SCHED_IDLE;
 
@@ -285,4 +288,13 @@ enum sched_result pass_run(struct sched *sched, int *budget, struct decision *de
         finish(sched);
     }
     return result;
+}
+
+void pass_refresh_plan(struct sched *sched)
+{
+    if (!sched->plan.is_stale)
+        return;
+    walk_once(sched, INT64_MAX, NULL);
+    sched->fleet.upheavals += sched->pass_is_due; /* some that it booked may be able to start */
+    sched->pass_is_due = true;
 }

@@ -1,12 +1,64 @@
 /* Bookings: real nodes and devices, kept in the calendar for the first jobs that must wait. */
 #include "sched/scheduler.h"
 
+static void forget_former(struct ticket *ticket)
+{
+    if (ticket->former)
+        allocation_destroy(ticket->former->claim.allocation);
+    free(ticket->former);
+    ticket->former = NULL;
+}
+
+/* Keeping to a lifted booking, when nothing is gained by leaving it, spares the jobs behind. */
+static struct claim *former_claim(const struct sched *sched, const struct entry *entry)
+{
+    struct booking *former = entry->ticket->former;
+    bool stands = former && former->entry == entry && former->upheavals == sched->fleet.upheavals;
+    return stands ? &former->claim : NULL;
+}
+
+bool plan_redeem(struct sched *sched, struct entry *entry, struct decision *decision)
+{
+    struct claim *claim = former_claim(sched, entry);
+    if (!claim || claim->span.from > sched->now)
+        return false;
+    seconds length = claim->span.until - claim->span.from;
+    if (entry->demand->enclave)
+        length = MIN(length, entry->demand->enclave->reservation.end_time - sched->now);
+    if (!calendar_admits(&sched->fleet.calendar, claim,
+                         (struct span){PRESENT, sched->now + length}))
+        return false;
+
+    if (length == LONGEST_RUN)
+        length = ticket_durations(entry->ticket, entry->demand).longest;
+    *decision = (struct decision){entry->ticket->job, claim->allocation, length};
+    place_cpus(&sched->fleet, entry->demand, claim->allocation);
+    claim->allocation = NULL;
+    forget_former(entry->ticket);
+    return true;
+}
+
+static bool find_claim(struct sched *sched, const struct entry *entry, struct claim *claim)
+{
+    struct claim *former = former_claim(sched, entry);
+    bool can_return = former && former->span.from > sched->now &&
+                      calendar_admits(&sched->fleet.calendar, former, former->span);
+    struct span starts = {sched->now + 1, can_return ? former->span.from : NEVER};
+    struct view view = attempt_view(sched, entry->ticket, entry->demand);
+    bool found = attempt_later(&view, entry->ticket, entry->demand, starts, claim);
+    if (!found && can_return) {
+        *claim = *former;
+        former->allocation = NULL;
+    }
+    forget_former(entry->ticket);
+    return found || can_return;
+}
+
 bool plan_book(struct sched *sched, size_t place, struct entry *entry)
 {
     struct fleet *fleet = &sched->fleet;
     struct booking booking = {.entry = entry};
-    struct view view = attempt_view(sched, entry->ticket, entry->demand);
-    if (!attempt_later(&view, entry->ticket, entry->demand, sched->now + 1, &booking.claim))
+    if (!find_claim(sched, entry, &booking.claim))
         return false;
     fleet_hold(fleet, 1, &booking.claim, true);
     booking.seen = fleet->changes;
@@ -46,8 +98,8 @@ bool plan_confirm(struct sched *sched, struct booking *booking)
 static void unbook(struct sched *sched, struct booking *booking, bool by_plan)
 {
     fleet_hold(&sched->fleet, -1, &booking->claim, by_plan);
-    allocation_destroy(booking->claim.allocation);
     booking->entry->ticket->booked = NULL;
+    booking->entry->ticket->former = xmemdup(booking, sizeof *booking);
 }
 
 void plan_lift(struct sched *sched, size_t first, size_t end)
@@ -69,13 +121,13 @@ void plan_lift(struct sched *sched, size_t first, size_t end)
 
 void plan_cancel(struct sched *sched, struct ticket *ticket)
 {
-    if (!ticket->booked)
-        return;
-    size_t place = 0;
-    while (sched->plan.bookings.at[place].entry != ticket->booked)
-        place++;
-    unbook(sched, &sched->plan.bookings.at[place], false);
-    vec_remove(&sched->plan.bookings, place);
+    for (size_t place = 0; ticket->booked; place++) {
+        if (sched->plan.bookings.at[place].entry == ticket->booked) {
+            unbook(sched, &sched->plan.bookings.at[place], false);
+            vec_remove(&sched->plan.bookings, place);
+        }
+    }
+    forget_former(ticket);
 }
 
 void plan_note_due(struct sched *sched)

@@ -8,6 +8,9 @@
 /* A job's priority when no operator has set one, before its nice value is taken off. */
 #define BASE_PRIORITY 1000
 
+/* A start that is further off depends on a job with no time limit, and is no estimate. */
+#define FARTHEST_IN_SIGHT (LONGEST_RUN / 2)
+
 struct user {
     uid_t uid;
     bool
@@ -28,6 +31,7 @@ struct ticket {
     struct request *request;
     struct entry *entries; /* while it is enqueued: one for each demand that it could run by */
     const struct entry *booked;
+    struct booking *former; /* one that was lifted, to go back to unless there is better */
     struct planned_nodes *planned;
     seconds expected_start; /* or 0 */
     seconds time_min;
@@ -101,6 +105,8 @@ uint64_t sched_charge(struct sched *sched, int *budget);
 /* ---- line.c: the order of waiting jobs ---- */
 
 void line_init(struct sched *sched);
+/* The job's place in the order, if it were enqueued by that demand now. */
+struct key line_key(struct sched *sched, struct ticket *ticket, const struct demand *demand);
 /* Moves the jobs whose time for review has come. */
 void line_review(struct sched *sched);
 seconds line_next_review(const struct sched *sched);
@@ -126,9 +132,9 @@ bool attempt_probe(struct sched *sched, struct view *view, struct demand *demand
 /* Fills in a decision to start the job now, if it can. */
 bool attempt_now(struct sched *sched, struct view *view, const struct ticket *ticket,
                  struct demand *demand, struct decision *decision);
-/* Fills in the job's earliest claim on the view's calendar, from `from` on, if it has any. */
+/* Fills in the job's earliest claim on the view's calendar that begins within `starts`, if any. */
 bool attempt_later(struct view *view, const struct ticket *ticket, struct demand *demand,
-                   seconds from, struct claim *claim);
+                   struct span starts, struct claim *claim);
 /* Notes when and where the job is expected to start. Without a claim: that it is not known. */
 void ticket_expect(struct ticket *ticket, const struct claim *claim);
 
@@ -136,6 +142,8 @@ void ticket_expect(struct ticket *ticket, const struct claim *claim);
 
 /* Books the job at that place in the plan. False if no time can be found for it. */
 bool plan_book(struct sched *sched, size_t place, struct entry *entry);
+/* Fills in a decision to start the job on what it had booked, if that is due and still free. */
+bool plan_redeem(struct sched *sched, struct entry *entry, struct decision *decision);
 /* Whether a booking is still the best that its job can have, and not due yet. */
 bool plan_confirm(struct sched *sched, struct booking *booking);
 /* Removes the bookings from `first` up to `end`, for them to be made again. */
@@ -148,6 +156,8 @@ void plan_note_due(struct sched *sched);
 
 void pass_init(struct sched *sched);
 enum sched_result pass_run(struct sched *sched, int *budget, struct decision *decision);
+/* Makes the bookings that were put off because no job could start. */
+void pass_refresh_plan(struct sched *sched);
 
 void estimates_init(struct sched *sched);
 void estimates_free(struct sched *sched);

@@ -66,6 +66,8 @@ struct plain_job random_job(size_t parts)
         job.parts[i] = random_part();
         /* Which GPU a part's share goes on is chosen, and not searched. */
         job.parts[i].share_milli *= parts == 1;
+        if (parts > 1) /* sbatch carries --exclude on to later parts */
+            job.parts[i].excluded = -1;
     }
     return job;
 }

@@ -114,9 +114,9 @@ TEST(a_forecast_changes_nothing)
     submit("-n3 -t 10");
     submit("-n4 -t 10");
     submit("-n4 -t 10");
-    const char *options[] = {"-n1 -t 10", "-n1 -t 11"};
-    const seconds starts[] = {0, 30 * MINUTE};
-    for (int i = 0; i < 2; i++) {
+    const char *options[] = {"-n1 -t 10", "-n1 -t 11", "-n1 -t 11 --nice=-1"};
+    const seconds starts[] = {0, 30 * MINUTE, 0};
+    for (int i = 0; i < 3; i++) {
         seconds start;
         struct allocation *where =
             sched_forecast(world.sched, &held("%s", options[i])->job, &start);
@@ -218,7 +218,8 @@ TEST(a_reservation_is_for_its_users_while_it_lasts)
     assert_contains(reserve(course, "n1", 0), "Requested nodes are busy");
     assert_contains(reserve(course, "ALL", 2), "asked for 2 nodes, and 1 are up and free");
     assert_string_equal(reserve(course, "ALL", 1), "");
-    assert_contains(reserve((struct reservation){"other", .end_time = DAY}, "n2", 0), "n2 is in course");
+    assert_contains(reserve((struct reservation){"other", .end_time = DAY}, "n2", 0),
+                    "n2 is in course");
 
     struct test_job *inside = submit("--reservation=course -t 600");
     assert_string_equal(reason_of(inside), "Reservation");
@@ -243,7 +244,7 @@ TEST(a_reservation_is_for_its_users_while_it_lasts)
 static double prefer_the_most_free_memory(const struct berth_candidate *candidate)
 {
     assert_string_equal(candidate->resources[1]->kind, "memory");
-    assert_int_equal(candidate->resources[0]->wanted, 1000);
+    assert_in_range(candidate->resources[1]->wanted, 100, 500);
     return -(double)candidate->resources[1]->free;
 }
 

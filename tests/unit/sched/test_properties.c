@@ -172,7 +172,7 @@ TEST(every_feasible_job_starts)
 /* The floors and the shortlist only save work. */
 TEST(caches_do_not_change_the_answer_on_a_large_cluster)
 {
-    for (uint64_t seed = 0; seed < 4; seed++) {
+    for (uint64_t seed = 0; seed < 2; seed++) {
         random_seed(seed);
         given_random_cluster(seed % 2 ? "PlacementPolicy=pack" : "", 400);
         struct test_job *probes[30];

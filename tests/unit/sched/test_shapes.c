@@ -127,12 +127,12 @@ TEST(gpus_come_with_the_cores_nearest_them)
 TEST(types_kinds_pools_and_shares)
 {
     given_files("GresTypes=gpu,fpga,bandwidth,shard\n"
-                "NodeName=n1 CPUs=32 Gres=gpu:a100:2,gpu:l40s:2,fpga:1,bandwidth:10,shard:16\n"
+                "NodeName=n1 CPUs=32 Gres=gpu:a100:2,gpu:l40s:2,fpga:1,bandwidth:10000,shard:16\n"
                 "PartitionName=p Nodes=n1 Default=YES\n",
                 NULL);
-    struct test_job *job = submit("--gres=gpu:1,gpu:a100:2,fpga,bandwidth:6");
-    assert_contains(grants_of(job), "gpu0 gpu1 gpu2 fpga0 bandwidth0:6000");
-    struct test_job *second = submit("--gres=bandwidth:5");
+    struct test_job *job = submit("--gres=gpu:1,gpu:a100:2,fpga,bandwidth:6000");
+    assert_contains(grants_of(job), "bandwidth0:6000000 fpga0 gpu0 gpu1 gpu2");
+    struct test_job *second = submit("--gres=bandwidth:5000");
     assert_false(is_running(second));
     finish(second);
     assert_contains(grants_of(submit("--gpus=0.25")), "gpu3:250");

@@ -15,7 +15,7 @@ struct world world;
     __extension__({                                                                                \
         va_list args;                                                                              \
         va_start(args, format);                                                                    \
-        char *filled = arena_vprintf(&world.arena, format, args);                                    \
+        char *filled = arena_vprintf(&world.arena, format, args);                                  \
         va_end(args);                                                                              \
         filled;                                                                                    \
     })

@@ -1,0 +1,72 @@
+/* sbatch --test-only: when and where a job would start if it were enqueued now. */
+#include "sched/scheduler.h"
+
+static bool is_behind_any(const struct sched *sched, const struct demand *demand,
+                          const struct key *key)
+{
+    vec_each (other, &sched->line)
+        if ((*other)->turf == demand->turf)
+            return key_before(&(*other)->head_key, key);
+    return false;
+}
+
+/* Fills in a copy of the calendar if the job would displace any booking. */
+static bool displace(const struct sched *sched, const struct key *key, struct calendar *copy)
+{
+    vec_each (booking, &sched->plan.bookings) {
+        if (!key_before(key, &booking->entry->key))
+            continue;
+        if (!copy->nodes)
+            calendar_copy(copy, &sched->fleet.calendar);
+        calendar_hold(copy, -1, &booking->claim);
+    }
+    return copy->nodes;
+}
+
+static bool forecast_by(struct sched *sched, struct ticket *ticket, struct demand *demand,
+                        struct claim *claim)
+{
+    struct key key = line_key(sched, ticket, demand);
+    bool is_behind = is_behind_any(sched, demand, &key);
+    bool waits_its_turn = is_behind && sched->policy->planning == PLAN_NOTHING;
+    struct view view = attempt_view(sched, ticket, demand);
+    struct calendar copy = {0};
+    if (displace(sched, &key, &copy))
+        view.calendar = &copy;
+
+    struct decision decision;
+    bool found = !waits_its_turn && attempt_now(sched, &view, ticket, demand, &decision);
+    if (found) {
+        *claim = (struct claim){.allocation = decision.allocation, .span.from = sched->now};
+    } else {
+        /* Behind all waiting jobs, if the last round of estimates still holds. */
+        if (is_behind && !copy.nodes && sched->estimates.calendar.nodes && !sched->estimates.wanted)
+            view.calendar = &sched->estimates.calendar;
+        seconds from = MAX(sched->now + 1, waits_its_turn ? demand->turf->latest_start : 0);
+        found = attempt_later(&view, ticket, demand, (struct span){from, NEVER}, claim);
+    }
+    if (copy.nodes)
+        calendar_free(&copy);
+    return found;
+}
+
+struct allocation *sched_forecast(struct sched *sched, const struct job *job, seconds *start_time)
+{
+    pass_refresh_plan(sched);
+    struct claim best = {.span.from = sched->now + FARTHEST_IN_SIGHT};
+    uint32_t best_tier = UINT32_MAX;
+    vec_each (demand, &job->ticket->request->demands) {
+        struct claim claim;
+        if (ticket_bar(job->ticket, *demand) || !forecast_by(sched, job->ticket, *demand, &claim))
+            continue;
+        bool is_better = claim.span.from < best.span.from ||
+                         (claim.span.from == best.span.from && (*demand)->tier > best_tier);
+        allocation_destroy(is_better ? best.allocation : claim.allocation);
+        if (is_better) {
+            best = claim;
+            best_tier = (*demand)->tier;
+        }
+    }
+    *start_time = best.allocation ? best.span.from : 0;
+    return best.allocation;
+}
