@@ -82,8 +82,6 @@ berth_folder(controller PROGRAM berthd USES core net store Threads::Threads)
 berth_folder(shepherd PROGRAM berth-shepherd USES ledger)
 berth_folder(sim PROGRAM berth-sim USES core PkgConfig::jansson PkgConfig::zlib)
 
-target_link_options(berth PRIVATE -Wl,--whole-archive $<TARGET_FILE:cli> -Wl,--no-whole-archive)
-
 foreach(command sacct sbatch scancel scontrol sinfo squeue srun)
     file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
     file(CREATE_LINK berth ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${command} SYMBOLIC)

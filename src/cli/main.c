@@ -8,10 +8,6 @@
 #include "base/version.h"
 #include "cli/cli.h"
 
-#pragma weak sbatch_main
-#pragma weak scancel_main
-#pragma weak srun_main
-
 /* A command runs here, or in a program beside this one, whose libraries it would be slow to load
  * for every sbatch. */
 static const struct command {

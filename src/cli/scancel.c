@@ -1,7 +1,6 @@
 /* scancel: cancels or signals the jobs and steps that are named, or that match every filter. */
 #include <getopt.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -195,15 +194,6 @@ static int make_filter(struct scancel *scancel, struct error *err)
     return 0;
 }
 
-/* Slurm takes that as a cancellation, whatever its manual says, and scripts count on it. */
-static bool kills_whole_jobs(const Act *act)
-{
-    for (size_t i = 0; i < act->jobs->n_refs; i++)
-        if (act->jobs->refs[i]->has_step)
-            return false;
-    return act->signal == SIGKILL && act->target != ACT__TARGET__SCRIPT_SHELL;
-}
-
 static int make_act(struct scancel *scancel, struct error *err)
 {
     const char *const *given = scancel->given;
@@ -218,7 +208,7 @@ static int make_act(struct scancel *scancel, struct error *err)
                                  : ACT__TARGET__STEPS;
     if (given[SIGNAL] && signal_parse(given[SIGNAL], &act->signal, err) < 0)
         return -1;
-    act->verb = !act->signal || kills_whole_jobs(act) ? ACT__VERB__CANCEL : ACT__VERB__SIGNAL;
+    act->verb = act->signal ? ACT__VERB__SIGNAL : ACT__VERB__CANCEL;
     return make_filter(scancel, err);
 }
 

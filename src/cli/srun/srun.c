@@ -127,6 +127,8 @@ int srun_main(int argc, char **argv)
     struct error err;
     client_init(&srun.client);
     bool parsed = options_parse_srun(&srun.options, argc, argv, &err) == 0;
+    vec_each (line, &srun.options.in_force)
+        cli_notice("%s", *line);
     vec_each (warning, &srun.options.warnings.lines)
         cli_warning("%s", *warning);
 
