@@ -74,6 +74,9 @@ static const struct entry *find_namesake(const struct core *core, const struct e
 
 static enum verdict check_singleton(struct core *core, const struct entry *entry)
 {
+    /* Unlike other conditions it can cease to be met, so it is not judged until the release. */
+    if (entry->hold)
+        return VERDICT_WAITING;
     const struct entry *namesake = find_namesake(core, entry);
     if (!namesake)
         return VERDICT_MET;

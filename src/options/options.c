@@ -57,6 +57,7 @@ static int read_command_line(struct parser *parser, int argc, char **argv, struc
     text_join(&line, words.at, words.count, " ");
     parser->line = arena_strdup(options->arena, buf_text(&line));
     buf_free(&line);
+    parser->line_warnings = options->warnings.lines.count;
     parser_read_variables(parser);
     return 0;
 }
@@ -129,7 +130,7 @@ int options_read_script(struct options *options, const char *script, size_t leng
     const char *path = options->job->process->command;
     const char *name = *path ? path : options->flags.wrap ? "--wrap" : "stdin";
     /* What was said of the flags alone may not be true of the whole. */
-    warnings_free(&options->warnings);
+    options->warnings.lines.count = options->parser->line_warnings;
     if (parser_read_script(options->parser, name, script, length, err) < 0)
         return -1;
     return make_batch_job(options->parser, err);

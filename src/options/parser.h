@@ -45,7 +45,8 @@ struct parser {
     enum option_command command;
     setting_vec settings;
     VEC(struct command_words) components;
-    const char *line; /* the whole command line */
+    const char *line;     /* the whole command line */
+    size_t line_warnings; /* how many of the warnings its words drew */
     int exit_status;
 };
 

@@ -24,8 +24,8 @@ static int check_start(const char *name, const char *script, struct error *err)
     if (text_starts_with(script, "\xef\xbb\xbf"))
         return fail(err, ERR_INVALID,
                     "%s starts with a byte order mark (U+FEFF), which hides its #! line. Remove it "
-                    "with: sed -i '1s/^\\xef\\xbb\\xbf//' %s",
-                    name, name);
+                    "with: sed -i '1s/^\\xef\\xbb\\xbf//' FILE",
+                    name);
     if (blanks && text_starts_with(script + blanks, "#!"))
         return fail(
             err, ERR_INVALID, "%s:%zu: #! must start the file: remove the blank %s before it", name,
@@ -58,13 +58,13 @@ static int check_script(const char *name, const char *script, size_t length, str
         return fail(
             err, ERR_INVALID,
             "%s:%zu: the script has DOS line breaks (\\r\\n), which the shell would take as "
-            "part of each command. Convert it with: sed -i 's/\\r$//' %s",
-            name, line_number(script, crlf), name);
+            "part of each command. Convert it with: sed -i 's/\\r$//' FILE",
+            name, line_number(script, crlf));
     if (script[strcspn(script, "\r\n")] == '\r')
         return fail(err, ERR_INVALID,
                     "%s:1: the script's lines end in \\r alone. Convert it with: sed -i "
-                    "'s/\\r/\\n/g' %s",
-                    name, name);
+                    "'s/\\r/\\n/g' FILE",
+                    name);
     return 0;
 }
 
@@ -234,6 +234,17 @@ static void warn_if_nearly_directive(struct script_reader *reader, const char *l
             indented ? "a directive must start at the margin" : "did you mean " DIRECTIVE "?");
 }
 
+/* To the shell such a character is a command, so it would end the header unseen. */
+static const char *name_invisible(const char *text)
+{
+    uint32_t code_point;
+    char first[5] = "";
+    if (*text == '\033')
+        return "a terminal's escape code, which must be deleted";
+    memcpy(first, text, text_decode_utf8(text, &code_point));
+    return text_find_lookalike(first);
+}
+
 static int read_header_line(struct script_reader *reader, const char *line, struct error *err)
 {
     if (text_starts_with(line, DIRECTIVE))
@@ -241,8 +252,11 @@ static int read_header_line(struct script_reader *reader, const char *line, stru
     if (after_mark(line, "#SLURM"))
         return read_directive(reader, after_mark(line, "#SLURM"), err);
 
-    char first = line[strspn(line, BLANKS)];
-    if (first && first != '#')
+    const char *start = line + strspn(line, BLANKS);
+    if (name_invisible(start))
+        return fail(err, ERR_INVALID, "%s:%zu: this line starts with %s", reader->name,
+                    reader->line_number, name_invisible(start));
+    if (*start && *start != '#')
         reader->first_command = reader->line_number;
     if (is_foreign(line))
         vec_push(&reader->foreign,

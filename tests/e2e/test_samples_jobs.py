@@ -31,6 +31,7 @@ CORRECTED = {
 
 # A pattern for each line of standard error. The other scripts must draw none.
 REMARKS = {
+    "03": ["cannot be released .*--switches"],
     "07": ["sends no mail"],
     "09": [":5: .*did you mean #SBATCH", ":6: .*did you mean #SBATCH", ":7: .*margin",
            ":10: .*follow the first command"],

@@ -87,6 +87,16 @@ def test_a_missing_log_directory_is_created(cluster):
     assert (cluster.work / f"logs/{job:04}.err").read_text() == "err\n"
 
 
+def test_a_held_singleton_is_judged_at_its_release(cluster):
+    held = cluster.submit(flags="-H -J same -d singleton")
+    other = cluster.submit("sleep 600", "-J same")
+    cluster.reach(other, "RUNNING")
+    cluster.run("scontrol", "release", held)
+    assert cluster.show("job", held)["Reason"] == "Dependency"
+    cluster.run("scancel", other)
+    assert cluster.finish(held) == "COMPLETED|0:0"
+
+
 def test_components_on_the_command_line(cluster):
     output = run_job(cluster, "--gres=gpu:h100:1", ":", "--gres=gpu:a100:1", "--wrap",
                      "echo $SLURM_JOB_NODELIST_HET_GROUP_0 $SLURM_JOB_NODELIST_HET_GROUP_1")

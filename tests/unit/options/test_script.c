@@ -103,6 +103,14 @@ TEST(a_file_that_cannot_run_is_refused_for_its_real_cause)
     }
 }
 
+TEST(an_invisible_character_does_not_end_the_header_in_silence)
+{
+    assert_contains(sbatch_refusal("", "#!/bin/sh\n\u00a0\n#SBATCH -t 5"),
+                    "stdin:2: this line starts with a no-break space");
+    assert_contains(sbatch_refusal("", "#!/bin/sh\n\u200b#SBATCH -t 5"), "zero-width space");
+    assert_contains(sbatch_refusal("", "#!/bin/sh\n\033[1m#SBATCH -t 5"), "escape code");
+}
+
 TEST(a_line_that_is_not_obeyed_draws_a_warning_unless_it_is_commented_out)
 {
     const char *cases[][2] = {

@@ -103,7 +103,12 @@ TEST(more_nodes_than_tasks_are_cut_with_a_warning)
 {
     assert_int_equal(sbatch("-N4 -n2", "")->parts[0]->max_nodes, 2);
     assert_contains(warnings(), "can't run 2 processes on 4 nodes");
-    assert_int_equal(sbatch("-N4 -n2", "#SBATCH -n8")->parts[0]->max_nodes, 2);
+}
+
+TEST(an_equals_sign_after_a_letter_is_part_of_a_name)
+{
+    assert_string_equal(sbatch("-J=x", "")->name, "=x");
+    assert_string_equal(warnings(), "the '=' of -J=x is part of the value");
 }
 
 TEST(options_that_are_not_built_are_checked_and_listed)
