@@ -12,7 +12,8 @@
 enum {
     INPUT_AHEAD_BYTES = 128 << 10, /* of the slowest node; within STREAM_WINDOW_BYTES */
     SECOND_INTERRUPT_MS = 1000,
-    RECORD_PATIENCE_MS = 10000, /* for the controller to learn of an end that srun has seen */
+    RECORD_PATIENCE_MS = 10000,  /* for the controller to learn of an end that srun has seen */
+    CANCELLED_PATIENCE_MS = 500, /* the same, when srun has been told to go */
 };
 
 enum {
@@ -129,8 +130,9 @@ static int64_t keep_time(struct vigil *vigil)
     }
     if (srun->output.reader_left)
         nodes_abort(srun);
-    if (vigil->leave_at == NEVER && all_nodes_are_done(srun)) {
-        vigil->leave_at = srun->now + RECORD_PATIENCE_MS;
+    if (all_nodes_are_done(srun)) {
+        int patience = srun->cancelled ? CANCELLED_PATIENCE_MS : RECORD_PATIENCE_MS;
+        vigil->leave_at = MIN(vigil->leave_at, srun->now + patience);
         srun->abort_at = NEVER;
     }
     return MIN(MIN(srun->report_at, srun->abort_at), vigil->leave_at);
