@@ -1,4 +1,4 @@
-/* `berth down`: stops the daemons of a cluster on this host, and then its jobs. */
+/* `berth down`: stops the daemons and the jobs of a cluster on this host. */
 #include <dirent.h>
 #include <errno.h>
 #include <grp.h>
@@ -19,35 +19,49 @@ static int become_owner(const struct stat *keys, struct error *err)
 }
 
 /* Every node that ever ran here, whatever the configuration says now. */
-static int daemons_find(const struct home *home, daemon_vec *daemons, struct error *err)
+static int agents_find(const struct home *home, daemon_vec *agents, struct error *err)
 {
-    vec_push(daemons, daemon_of_controller(home));
-    vec_push(daemons, daemon_of_agent(home, LOGIN_HOST));
+    vec_push(agents, daemon_of_agent(home, LOGIN_HOST));
     const char *path = path_join(home->path, "nodes");
     DIR *nodes = opendir(path);
     if (!nodes)
         return errno == ENOENT ? 0 : fail_errno(err, "cannot read %s", path);
     for (const struct dirent *entry; (entry = readdir(nodes));)
         if (entry->d_name[0] != '.')
-            vec_push(daemons, daemon_of_agent(home, entry->d_name));
+            vec_push(agents, daemon_of_agent(home, entry->d_name));
     closedir(nodes);
     return 0;
 }
 
 /* All spools at once, since each may take KillWait. */
-static int jobs_stop(daemon_vec *daemons, struct error *err)
+static int jobs_stop(daemon_vec *agents, struct error *err)
 {
     int result = 0;
-    vec_each (agent, daemons) {
+    vec_each (agent, agents) {
         const char *argv[] = {"berth-agent", "--stop-jobs", "--spool-dir", agent->spool_dir, NULL};
-        if (agent->host && access(agent->spool_dir, F_OK) == 0 &&
-            daemon_spawn(agent, argv, err) < 0)
+        if (access(agent->spool_dir, F_OK) == 0 && daemon_spawn(agent, argv, err) < 0)
             result = -1;
     }
-    vec_each (agent, daemons)
+    vec_each (agent, agents)
         if (agent->child && daemon_wait_success(agent, err) < 0)
             result = -1;
     return result < 0 ? fail_within(err, "some jobs may still be running") : 0;
+}
+
+/* The controller goes first, so that nothing new starts. The agents outlast the jobs, so that each
+ * srun gets its tasks' last output; a second look finds any launch that was on its way to them. */
+static int cluster_stop(const struct home *home, struct error *err)
+{
+    daemon_vec controller = {0}, agents = {0};
+    vec_push(&controller, daemon_of_controller(home));
+    bool failed = agents_find(home, &agents, err) < 0 || daemons_stop(&controller, err) < 0;
+    if (!failed) {
+        bool jobs_remain = jobs_stop(&agents, err) < 0;
+        failed = daemons_stop(&agents, err) < 0 || jobs_remain || jobs_stop(&agents, err) < 0;
+    }
+    vec_free(&controller);
+    vec_free(&agents);
+    return failed ? -1 : 0;
 }
 
 int down_main(int argc, char **argv, struct error *err)
@@ -74,11 +88,7 @@ int down_main(int argc, char **argv, struct error *err)
     if (become_owner(&keys, err) < 0 || home_lock(&home, err) < 0)
         return -1;
 
-    daemon_vec daemons = {0};
-    bool failed = daemons_find(&home, &daemons, err) < 0 || daemons_stop(&daemons, err) < 0 ||
-                  jobs_stop(&daemons, err) < 0;
-    vec_free(&daemons);
-    if (failed)
+    if (cluster_stop(&home, err) < 0)
         return -1;
     printf("The cluster in %s is down, and its state is kept.\n", home.path);
     return 0;

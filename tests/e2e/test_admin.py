@@ -118,6 +118,14 @@ def test_down_stops_jobs_and_keeps_the_queue(cluster):
     assert not cluster.finish(running).startswith("COMPLETED")
 
 
+def test_down_lets_a_job_that_is_in_srun_end_by_itself(start):
+    cluster = start(SMALL_SITE.replace("KillWait=2", "KillWait=600"))
+    job = cluster.submit("trap 'echo goodbye' TERM; srun sh -c 'echo up; exec sleep 600'", "-N2")
+    until(lambda: cluster.log(job).count("up") == 2, "both tasks to start")
+    cluster.down()
+    assert "goodbye" in cluster.log(job)
+
+
 def test_a_failed_start_says_why_and_leaves_nothing_running(idle):
     up = ("berth", "up", "--dir", idle.dir, "--conf", idle.conf)
     assert "add --emulate" in idle.refusal(*up)
