@@ -48,8 +48,9 @@ struct cluster *site_load_files(const char *conf, ...)
     va_start(args, conf);
     vec_push(&files, "slurm.conf");
     vec_push(&files, conf);
-    while (vec_last(&files))
-        vec_push(&files, va_arg(args, const char *));
+    for (const char *text; (text = va_arg(args, const char *));)
+        vec_push(&files, text);
+    vec_push(&files, NULL);
     va_end(args);
     load(files.at, strlen(conf));
     vec_free(&files);
