@@ -26,7 +26,7 @@ struct agent {
     uv_loop_t *loop;
     char *identity, *name;
     struct key key;
-    char *run_dir, *shepherd_path;
+    char *run_dir, *bin_dir, *shepherd_path;
     struct spool spool;
     struct host host;
     struct ledger ledger;

@@ -70,7 +70,8 @@ static int find_shepherd(struct agent *agent, struct error *err)
     char *self = realpath("/proc/self/exe", NULL);
     if (!self)
         return fail_errno(err, "cannot find this program's directory");
-    agent->shepherd_path = xasprintf("%s/berth-shepherd", dirname(self));
+    agent->bin_dir = xstrdup(dirname(self));
+    agent->shepherd_path = xasprintf("%s/berth-shepherd", agent->bin_dir);
     free(self);
     if (access(agent->shepherd_path, X_OK) < 0)
         return fail_errno(err, "cannot run %s", agent->shepherd_path);

@@ -186,6 +186,7 @@ static int write_charge(struct agent *agent, const Order *order, struct error *e
     charge.node = welcome->node;
     charge.kill_wait = welcome->kill_wait;
     charge.run_dir = agent->run_dir;
+    charge.bin_dir = agent->bin_dir;
     charge.spool_dir = agent->spool.directory;
     charge.host_cpus = agent->host.cpus.at;
     charge.n_host_cpus = welcome->emulated ? 0 : agent->host.cpus.count;

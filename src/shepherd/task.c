@@ -105,6 +105,27 @@ static void enter_work_dir(const char *path)
         _exit(1);
 }
 
+/* A script must find srun, wherever Berth is installed. */
+static void inherit_login(const struct task_start *start, struct environment *environment)
+{
+    struct buf block = {0};
+    user_login_environment(start->user, &block);
+    struct environment login = {.arena = environment->arena};
+    environment_inherit(&login, block.data, block.length);
+
+    const char *path = environment_get(&login, "PATH"), *own = start->step->charge->bin_dir;
+    string_vec directories = {0};
+    text_split(login.arena, path, ":", &directories);
+    if (*own && !text_is_among(own, directories.at, directories.count)) {
+        const char *longer = arena_printf(login.arena, "PATH=%s:%s", own, path);
+        environment_inherit(environment, longer, strlen(longer));
+    }
+    environment_inherit(environment, block.data, block.length);
+    vec_free(&directories);
+    environment_free(&login);
+    buf_free(&block);
+}
+
 static int gather_environment(const struct task_start *start, struct environment *environment,
                               struct error *err)
 {
@@ -113,12 +134,8 @@ static int gather_environment(const struct task_start *start, struct environment
         return -1;
     const ProtobufCBinaryData *exported = &step->charge->payload->environment;
     environment_inherit(environment, exported->data, exported->len);
-    if (step->process->login_environment) {
-        struct buf login = {0};
-        user_login_environment(start->user, &login);
-        environment_inherit(environment, login.data, login.length);
-        buf_free(&login);
-    }
+    if (step->process->login_environment)
+        inherit_login(start, environment);
     environment_inherit(environment, "TMPDIR=/tmp", sizeof "TMPDIR=/tmp");
     vec_push(&environment->variables, NULL);
     return 0;

@@ -4,11 +4,12 @@ import os
 import pwd
 import re
 import resource
+import shutil
 import signal
 
 import pytest
 
-from harness import is_alive, until
+from harness import BIN, SMALL_SITE, Cluster, is_alive, until
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can run another user's job")
 
@@ -23,9 +24,13 @@ def logged(cluster, job, pattern):
     return until(lambda: re.search(pattern, cluster.log(job)), f"{pattern!r} in the log")
 
 
-def nobody():
+@pytest.fixture
+def nobody(scratch):
+    """How to run a command as another user, with a copy of the programs that they can reach."""
+    shutil.copytree(BIN, scratch / "bin", symlinks=True)
     entry = pwd.getpwnam("nobody")
-    return {"user": entry.pw_uid, "group": entry.pw_gid, "extra_groups": []}
+    return {"user": entry.pw_uid, "group": entry.pw_gid, "extra_groups": [],
+            "env": {"PATH": f"{scratch}/bin:/usr/bin:/bin"}}
 
 
 def test_a_script_is_told_of_its_job(cluster):
@@ -65,7 +70,7 @@ def test_export_none_gives_a_login_environment(cluster):
     _, env = environment(cluster, "--export=NONE", env={"MINE": "1"})
     assert "MINE" not in env
     assert env["HOME"] == pwd.getpwuid(os.getuid()).pw_dir
-    assert "/usr/bin" in env["PATH"].split(":")
+    assert {str(BIN.resolve()), "/usr/bin"} <= set(env["PATH"].split(":"))
     assert env["SLURM_EXPORT_ENV"] == "NONE"
 
 
@@ -120,24 +125,54 @@ def test_a_requeue_keeps_the_log(cluster, mode, kept):
 
 
 @as_root
-def test_a_job_runs_as_its_submitter_and_its_script_is_private(cluster):
-    who = nobody()
+def test_a_job_runs_as_its_submitter_and_its_script_is_private(cluster, nobody):
     job = cluster.submit('id -u; id -G; stat -c "%u %a" "$0"; '
                          'kill -0 $PPID 2>/dev/null || echo shepherd safe; '
-                         "srun sh -c 'id -u > /dev/stdout'", "-o new/out", **who)
+                         "srun sh -c 'id -u > /dev/stdout'", "-o new/out", **nobody)
     assert cluster.finish(job) == "COMPLETED|0:0"
-    uid, log = who["user"], cluster.work / "new/out"
-    assert log.read_text() == f"{uid}\n{who['group']}\n{uid} 500\nshepherd safe\n{uid}\n"
+    uid, log = nobody["user"], cluster.work / "new/out"
+    assert log.read_text() == f"{uid}\n{nobody['group']}\n{uid} 500\nshepherd safe\n{uid}\n"
     assert log.stat().st_uid == log.parent.stat().st_uid == uid
 
 
 @as_root
-def test_a_log_is_opened_with_the_users_rights(cluster):
+def test_a_log_is_opened_with_the_users_rights(cluster, nobody):
     secret = cluster.work / "roots"
     secret.write_text("kept")
     secret.chmod(0o644)
-    assert cluster.finish(cluster.submit("true", "-o roots", **nobody())).startswith("FAILED")
+    assert cluster.finish(cluster.submit("true", "-o roots", **nobody)).startswith("FAILED")
     assert secret.read_text() == "kept"
+
+
+@as_root
+def test_an_unprivileged_agent_refuses_other_users_jobs(scratch, nobody):
+    cluster = Cluster(scratch / "site", SMALL_SITE)
+    home = cluster.work / "mine"
+    cluster.env["BERTH_RUN_DIR"] = str(home / "run")
+    cluster.run("berth", "up", "--dir", home, "--conf", cluster.conf, "--emulate", **nobody)
+    try:
+        assert "cannot run the jobs of root" in cluster.refusal("srun touch ran")
+        assert not (cluster.work / "ran").exists()
+    finally:
+        cluster.run("berth", "down", "--dir", home, **nobody)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+def test_jobs_on_a_real_node_are_bound_to_different_cpus(scratch):
+    cluster = Cluster(scratch / "site", SMALL_SITE)
+    cluster.run("berth", "up", "--dir", cluster.dir)
+    try:
+        def allowed(flags):
+            job = cluster.submit("grep Cpus_allowed: /proc/self/status; exec sleep 600", flags)
+            return int(logged(cluster, job, r"\t(.*)\n")[1].replace(",", ""), 16)
+
+        first = allowed("-c1 --mem=1")
+        threads = int(cluster.out("sinfo -h -o %Z"))
+        assert bin(first).count("1") <= threads
+        if threads < len(os.sched_getaffinity(0)):
+            assert not first & allowed("-c1 --mem=1")
+    finally:
+        cluster.down()
 
 
 def test_nothing_outlives_its_job(cluster):
@@ -234,6 +269,19 @@ def test_stopping_an_agent_leaves_jobs_and_stopping_the_cluster_does_not(cluster
     assert not is_alive(pid)
     cluster.up()
     assert cluster.finish(job).startswith("CANCELLED")
+
+
+def test_a_controller_that_lost_its_state_finds_the_nodes_empty(cluster):
+    old = cluster.submit("echo pid $$; exec sleep 600", "-w n1")
+    pid = int(logged(cluster, old, r"pid (\d+)\n")[1])
+    cluster.kill("controller")
+    shutil.rmtree(cluster.dir / "state")
+    cluster.up()
+
+    new = cluster.submit(f"kill -0 {pid} 2>/dev/null || echo alone", "-w n1")
+    assert new == old
+    assert cluster.finish(new) == "COMPLETED|0:0"
+    assert cluster.log(new) == "alone\n"
 
 
 def test_a_jobs_use_is_recorded(cluster):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 from contextlib import contextmanager
 
@@ -238,6 +239,21 @@ def test_a_lost_shepherd_fails_the_step_by_name(cluster):
         os.kill(int(shepherds["1:"]), signal.SIGKILL)
         err = process.communicate()[1]
     assert process.returncode != 0 and "shepherd died" in err
+
+
+def test_a_step_does_not_open_without_its_key(cluster):
+    def field(number, data):
+        return bytes([number << 3 | 2, len(data)]) + data
+
+    with attending(cluster, "-w n1", "echo ready; cat", stdin=subprocess.PIPE) as process:
+        assert process.stdout.readline() == "ready\n"
+        attach = (field(1, bytes([1 << 3, last_job(cluster)]))
+                  + field(2, field(1, b"n1") + field(4, bytes(32))))
+        with socket.socket(socket.AF_UNIX) as stranger:
+            stranger.connect(str(cluster.dir / "nodes/n1/run/steps.sock"))
+            stranger.sendall(len(attach).to_bytes(4, "big") + attach)
+            assert b"the key does not open this step" in stranger.makefile("rb").read()
+        assert process.communicate("still mine")[0] == "still mine"
 
 
 @pytest.mark.parametrize("victims", [("n1", "n2"), ("n1", "n2", "controller")])
