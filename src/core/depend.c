@@ -118,7 +118,10 @@ enum verdict depend_check(struct core *core, struct entry *entry, seconds *wakeu
 
     size_t total = dependency->conditions.count, kept = 0, failed = 0;
     vec_each (condition, &dependency->conditions) {
-        enum verdict verdict = check_condition(core, entry, condition, wakeup);
+        /* While a job is held, a namesake may yet be requeued. */
+        bool undecided = entry->hold && condition->kind == SINGLETON;
+        enum verdict verdict =
+            undecided ? VERDICT_WAITING : check_condition(core, entry, condition, wakeup);
         if (verdict == VERDICT_MET || condition->failed != (verdict == VERDICT_NEVER))
             job_changed(core, entry);
         condition->failed = verdict == VERDICT_NEVER;
