@@ -55,9 +55,7 @@ int64_t accounted_start(const struct row *row)
 
 int64_t accounted_end(const struct row *row)
 {
-    if (row->step)
-        return row->step->end_time;
-    return job_state_is_final(accounted_state(row->job)) ? row->job->end_time : 0;
+    return row->step ? row->step->end_time : row->job->end_time;
 }
 
 int64_t accounted_submit(const struct row *row)

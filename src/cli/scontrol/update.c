@@ -89,7 +89,7 @@ static void add_change(struct changes *changes, const char *key, const char *val
     changes->at[changes->count++] = change;
 }
 
-/* Key+=5 and Key-=5 have the values +5 and -5. */
+/* Key+=5 and Key-=5 have the values +5 and -5. But -1 means no limit, so Key-=1 has -01. */
 static int read_changes(struct changes *changes, struct words words, struct arena *arena,
                         struct error *err)
 {
@@ -100,8 +100,9 @@ static int read_changes(struct changes *changes, struct words words, struct aren
                         "Invalid input: %s. Write Key=value, and quote a value that has blanks",
                         word);
         int sign = equals[-1] == '+' || equals[-1] == '-';
+        const char *value = text_equal(equals - 1, "-=1") ? "01" : equals + 1;
         add_change(changes, arena_strndup(arena, word, (size_t)(equals - word - sign)),
-                   arena_printf(arena, "%.*s%s", sign, equals - 1, equals + 1), arena);
+                   arena_printf(arena, "%.*s%s", sign, equals - 1, value), arena);
     }
     return 0;
 }
