@@ -48,6 +48,20 @@ static void reason(struct buf *out, const struct row *row)
         row_reason_name(out, row);
 }
 
+/* The script's own status is in its row. A job that was stopped has none, as in Slurm. */
+int64_t accounted_wait_status(const struct row *row)
+{
+    JobState state = row->job->state;
+    bool was_stopped = state == JOB_STATE__CANCELLED || state == JOB_STATE__TIMEOUT ||
+                       state == JOB_STATE__PREEMPTED || state == JOB_STATE__REQUEUED;
+    return was_stopped && !row->step && row->job->script_state ? 0 : row_wait_status(row);
+}
+
+static void exit_code(struct buf *out, const struct row *row)
+{
+    put_exit(out, accounted_wait_status(row));
+}
+
 int64_t accounted_start(const struct row *row)
 {
     return row_is_waiting(row) ? 0 : row_start(row);
@@ -168,7 +182,7 @@ static const struct column columns[] = {
     {"ElapsedRaw", .width = 10, NUMBER(row_elapsed)},
     {"Eligible", .width = 19, NUMBER(eligible), "Unknown", AS_MOMENT},
     {"End", .width = 19, NUMBER(accounted_end), "Unknown", AS_MOMENT},
-    {"ExitCode", .width = 8, TEXT(row_exit)},
+    {"ExitCode", .width = 8, TEXT(exit_code)},
     {"Flags", .width = 19, FIXED("")},
     {"GID", .width = 6, AT(job, gid), .traits = OF_JOBS},
     {"Group", .width = 9, TEXT(row_group), .traits = OF_JOBS},

@@ -12,6 +12,7 @@ bool sacct_column_applies(const struct column *column, const struct row *row);
 JobState accounted_state(const JobRecord *job);
 
 /* Sources that --json shares. Unlike squeue, sacct shows no time that is only expected. */
+int64_t accounted_wait_status(const struct row *row);
 int64_t accounted_start(const struct row *row);
 int64_t accounted_end(const struct row *row);
 int64_t accounted_submit(const struct row *row);

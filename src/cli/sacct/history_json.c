@@ -4,8 +4,8 @@
 #include "cli/sacct/columns.h"
 #include "cli/sacct/usage.h"
 #include "cli/view/job_fields.h"
-#include "cli/view/job_walk.h"
 #include "cli/view/spec_fields.h"
+#include "cli/view/step_walk.h"
 #include "model/job.h"
 
 static const struct column job_members[] = {
@@ -96,7 +96,7 @@ static void add_outcome(json_t *object, const struct row *row)
     json_set_path(object, "time.system", micros_to_json(system));
     json_set_path(object, "time.total", micros_to_json(user + system));
     json_set_path(object, "time.user", micros_to_json(user));
-    json_set_path(object, "exit_code", exit_to_json(row_wait_status(row)));
+    json_set_path(object, "exit_code", exit_to_json(accounted_wait_status(row)));
 }
 
 /* The numbers that every Slurm cluster gives its own kinds. Those of devices differ by site. */

@@ -9,9 +9,9 @@
 #include "cli/sacct/report.h"
 #include "cli/sacct/selection.h"
 #include "cli/view/job_fields.h"
-#include "cli/view/job_walk.h"
 #include "cli/view/output.h"
 #include "cli/view/payload.h"
+#include "cli/view/step_walk.h"
 
 #define DEFAULT_FIELDS "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode"
 #define BRIEF_FIELDS "JobID,State,ExitCode"
@@ -32,7 +32,7 @@ enum {
 struct sacct {
     struct sacct_options options;
     struct arena arena;
-    struct client client;
+    struct client client, payload_client;
     struct display display;
     struct selection selection;
     struct report report;
@@ -112,7 +112,7 @@ static void print_payload(struct sacct *sacct, const struct row *row)
     struct arena arena = {0};
     struct buf out = {0};
     struct error err;
-    const Payload *payload = payload_fetch(&sacct->client, row->job->id, &arena, &err);
+    const Payload *payload = payload_fetch(&sacct->payload_client, row->job->id, &arena, &err);
     if (payload || err.code == ERR_NOT_FOUND) {
         buf_puts(&out, sacct->options.script ? "Batch Script for " : "Environment used for ");
         row_id(&out, row);
@@ -205,11 +205,13 @@ int sacct_main(int argc, char **argv)
     struct sacct sacct = {.display = display_from_environment(), .json.key = "jobs"};
     struct error err;
     client_init(&sacct.client);
+    client_init(&sacct.payload_client);
     enum flags_outcome outcome =
         flags_read(&sacct_command_line, argc, argv, &sacct.options, &sacct.arena, NULL);
     int result = outcome == FLAGS_READ ? run(&sacct, &err) : outcome == FLAGS_WRONG;
     report_close(&sacct.report);
     client_close(&sacct.client);
+    client_close(&sacct.payload_client);
     arena_free(&sacct.arena);
     return output_exit_status(result, &err);
 }

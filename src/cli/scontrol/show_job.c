@@ -6,8 +6,8 @@
 #include "cli/scontrol/record.h"
 #include "cli/view/job_fields.h"
 #include "cli/view/job_json.h"
-#include "cli/view/job_walk.h"
 #include "cli/view/spec_fields.h"
+#include "cli/view/step_walk.h"
 #include "model/job.h"
 #include "wire/job_ref.h"
 

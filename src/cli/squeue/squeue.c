@@ -10,9 +10,9 @@
 #include "cli/view/job_fields.h"
 #include "cli/view/job_filter.h"
 #include "cli/view/job_json.h"
-#include "cli/view/job_walk.h"
 #include "cli/view/output.h"
 #include "cli/view/site.h"
+#include "cli/view/step_walk.h"
 #include "cli/view/table.h"
 #include "wire/job_ref.h"
 

@@ -185,7 +185,7 @@ int64_t row_derived_wait_status(const struct row *row)
     return row->job->derived_exit_code << 8 | row->job->derived_exit_signal;
 }
 
-static void put_exit(struct buf *out, int64_t status)
+void put_exit(struct buf *out, int64_t status)
 {
     buf_put_number(out, (uint64_t)status >> 8, 0);
     buf_putc(out, ':');

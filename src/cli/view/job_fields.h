@@ -32,7 +32,8 @@ void row_reason(struct buf *out, const struct row *row); /* with its detail */
 void row_cancelled_by(struct buf *out, const struct row *row);
 int64_t row_wait_status(const struct row *row); /* as wait(2) gives it */
 int64_t row_derived_wait_status(const struct row *row);
-void row_exit(struct buf *out, const struct row *row); /* code:signal */
+void put_exit(struct buf *out, int64_t status); /* code:signal */
+void row_exit(struct buf *out, const struct row *row);
 void row_derived_exit(struct buf *out, const struct row *row);
 
 /* Times. The start and the end may be expected ones. */

@@ -19,9 +19,8 @@ struct walker {
     const JobFilter *filter;
     uid_t uid;
     Reply *reply;
-    struct arena page;
-    struct map partitions; /* they come with the first page */
-    struct arena lasting;
+    struct map partitions;
+    struct arena lasting, page; /* the first page lasts, since it has the partitions */
 };
 
 static const JobSpec no_spec = JOB_SPEC__INIT;
@@ -37,7 +36,7 @@ static struct task_set read_tasks(const char *text)
     return tasks;
 }
 
-static bool ref_names_part(const JobRef *ref, const JobRecord *job, uint32_t part)
+bool ref_names_part(const JobRef *ref, const JobRecord *job, uint32_t part)
 {
     if (ref->id == job->array_id && *ref->tasks && !*job->array_tasks) {
         struct task_set tasks = read_tasks(ref->tasks);
@@ -146,7 +145,7 @@ static void keep_partitions(struct walker *walker)
 {
     for (size_t i = 0; i < walker->reply->n_partitions; i++) {
         struct known_partition *known = ARENA_NEW(&walker->lasting, struct known_partition);
-        known->info = message_copy(&walker->lasting, walker->reply->partitions[i]);
+        known->info = walker->reply->partitions[i];
         known->is_visible = partition_is_visible(known->info);
         map_put_text(&walker->partitions, known->info->name, known);
     }
@@ -195,26 +194,39 @@ static void visit_job(struct walker *walker, const JobRecord *job)
     }
 }
 
+static void visit_page(struct walker *walker)
+{
+    Reply *reply = walker->reply;
+    display_note_reply(walker->walk->display, reply);
+    keep_partitions(walker);
+    if (reply->n_steps)
+        qsort(reply->steps, reply->n_steps, sizeof *reply->steps, compare_steps);
+    for (size_t i = 0; i < reply->n_jobs; i++)
+        visit_job(walker, reply->jobs[i]);
+}
+
+/* The controller prepares each page while the one before is being read. If that goes wrong, an
+ * ordinary call tries again, or says why. */
 static int walk_pages(const struct job_walk *walk, Request *request, const JobFilter *filter,
                       uint64_t *page, struct error *err)
 {
     struct walker walker = {.walk = walk, .filter = filter, .uid = getuid()};
-    do {
-        arena_reset(&walker.page);
-        request->token.len = 0;
-        Reply *reply = walker.reply = client_call(walk->client, request, &walker.page, err);
-        if (!reply)
+    struct client *client = walk->client;
+    walker.reply = client_call(client, request, &walker.lasting, err);
+    if (request->body_case == REQUEST__BODY_LIST_JOBS)
+        request->list_jobs->partitions = false;
+    while (walker.reply) {
+        *page = walker.reply->next_page;
+        bool is_coming = *page && client_send(client, request, &walker.lasting, err) == 0;
+        visit_page(&walker);
+        if (!*page)
             break;
-        display_note_reply(walk->display, reply);
-        keep_partitions(&walker);
-        if (request->body_case == REQUEST__BODY_LIST_JOBS)
-            request->list_jobs->partitions = false;
-        if (reply->n_steps)
-            qsort(reply->steps, reply->n_steps, sizeof *reply->steps, compare_steps);
-        for (size_t i = 0; i < reply->n_jobs; i++)
-            visit_job(&walker, reply->jobs[i]);
-        *page = reply->next_page;
-    } while (*page);
+        arena_reset(&walker.page);
+        walker.reply =
+            is_coming ? client_receive(client, client->patience_ms, &walker.page, err) : NULL;
+        if (!walker.reply)
+            walker.reply = client_call(client, request, &walker.page, err);
+    }
     map_free(&walker.partitions);
     arena_free(&walker.lasting);
     arena_free(&walker.page);
@@ -255,81 +267,4 @@ int queue_has_job(struct client *client, uint32_t id, struct error *err)
     bool found = false;
     struct job_walk walk = {client, &(struct display){0}, note_job, .context = &found};
     return walk_queue(&walk, query, err) < 0 ? -1 : found;
-}
-
-bool filter_wants_only_steps(const JobFilter *filter, const struct row *row)
-{
-    bool for_steps = false;
-    for (size_t i = 0; i < filter->n_refs; i++) {
-        if (!ref_names_part(filter->refs[i], row->job, row->part_number))
-            continue;
-        if (!filter->refs[i]->has_step)
-            return false;
-        for_steps = true;
-    }
-    return for_steps;
-}
-
-static bool filter_names_step(const JobFilter *filter, const struct row *row, uint32_t step)
-{
-    for (size_t i = 0; i < filter->n_refs; i++) {
-        const JobRef *ref = filter->refs[i];
-        if (ref->has_step && ref->step == step && ref_names_part(ref, row->job, row->part_number))
-            return true;
-    }
-    return false;
-}
-
-struct step_walk {
-    const JobFilter *only; /* NULL: every step */
-    row_visitor *visit;
-    void *context;
-};
-
-static void visit_step(const struct step_walk *walk, struct row row, const StepRecord *step)
-{
-    if (walk->only && !filter_names_step(walk->only, &row, step->key->step))
-        return;
-    row.step = step;
-    row.part = step->spec->part ? step->spec->part : &no_part;
-    row.process = step->spec->process ? step->spec->process : &no_process;
-    walk->visit(&row, walk->context);
-}
-
-/* The script has no record of its own. It holds all that the job has on its first node. */
-static void visit_script(const struct step_walk *walk, const struct row *row)
-{
-    const JobRecord *job = row->job;
-    NodeGrant grant = *job->grants[0];
-    StepKey key = {.job = job->id, .attempt = job->attempt, .step = STEP_SCRIPT};
-    StepSpec spec = STEP_SPEC__INIT;
-    grant.tasks = 1;
-    spec.name = "batch";
-    StepRecord script = {
-        .key = &key,
-        .spec = &spec,
-        .state = job->script_running ? JOB_STATE__RUNNING : job->script_state,
-        .start_time = job->start_time,
-        .end_time = job->script_running ? 0 : job->end_time,
-        .exit_code = job->exit_code,
-        .exit_signal = job->exit_signal,
-        .n_grants = 1,
-        .grants = (NodeGrant *[]){&grant},
-        .nodelist = grant.node,
-        .usage = job->script_usage,
-        .failure = "",
-    };
-    visit_step(walk, *row, &script);
-}
-
-void walk_steps(const struct row *row, const JobFilter *filter, row_visitor *visit, void *context)
-{
-    const JobRecord *job = row->job;
-    struct step_walk walk = {filter_wants_only_steps(filter, row) ? filter : NULL, visit, context};
-    bool had_script = job->script_running || job->script_state != JOB_STATE__PENDING;
-    if (had_script && job->n_grants && row->part_number == 0)
-        visit_script(&walk, row);
-    for (size_t i = 0; i < row->step_count; i++)
-        if (row->steps[i]->spec && row->steps[i]->spec->job_part == row->part_number)
-            visit_step(&walk, *row, row->steps[i]);
 }

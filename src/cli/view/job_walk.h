@@ -4,7 +4,7 @@
 #include "cli/view/row.h"
 #include "client/client.h"
 
-/* The row, and all that it points to, lasts for the call. */
+/* The row, and all that it points to, lasts for the call. The client is busy meanwhile. */
 typedef void row_visitor(const struct row *row, void *context);
 
 struct job_walk {
@@ -22,12 +22,7 @@ struct job_walk {
 int walk_queue(const struct job_walk *walk, ListJobs query, struct error *err);
 int walk_history(const struct job_walk *walk, ListHistory query, struct error *err);
 
-/* Visits the steps of a job's row that the filter selects, the batch script first. The row must
- * have details. */
-void walk_steps(const struct row *row, const JobFilter *filter, row_visitor *visit, void *context);
-
-/* Whether the filter names this job only for the sake of some of its steps. */
-bool filter_wants_only_steps(const JobFilter *filter, const struct row *row);
+bool ref_names_part(const JobRef *ref, const JobRecord *job, uint32_t part);
 
 /* 1 if the controller still has a job or an array of this id in its queue, 0 if not, or -1. */
 int queue_has_job(struct client *client, uint32_t id, struct error *err);
