@@ -54,9 +54,11 @@ void put_size(struct buf *out, uint64_t amount, enum unit unit, const struct dis
         for (; power > display->unit; power--)
             value *= 1024;
     } else if (!display->unconverted) {
-        for (; power + 1 < (int)ARRAY_LEN(suffixes) && value >= 1024; power++, value /= 1024)
-            if (value != (double)((uint64_t)value / 512 * 512))
-                break;
+        for (; power + 1 < (int)ARRAY_LEN(suffixes) && value >= 1024 && amount % 512 == 0;
+             power++) {
+            value /= 1024;
+            amount = amount % 1024 ? 1 : amount / 1024; /* a half ends it */
+        }
     }
     if (value < (double)INT64_MAX && value == (double)(uint64_t)value)
         buf_put_number(out, (uint64_t)value, 0);

@@ -82,10 +82,8 @@ static void describe_to_getopt(struct parser *parser)
 
 static const struct flag *find_flag(const struct command_line *line, int code)
 {
-    if (code >= CODE_FIRST_FLAG)
-        return &line->flags[code - CODE_FIRST_FLAG];
     for (size_t i = 0; i < line->flag_count; i++)
-        if (line->flags[i].letter == code)
+        if (line->flags[i].letter == code || CODE_FIRST_FLAG + (int)i == code)
             return &line->flags[i];
     return NULL;
 }

@@ -346,17 +346,18 @@ void grant_put_devices(struct buf *out, const NodeGrant *grant)
     uint64_t milli = 0;
     for (size_t i = 0; i < grant->n_devices; i++) {
         const DeviceGrant *device = grant->devices[i];
-        const DeviceGrant *next = i + 1 < grant->n_devices ? grant->devices[i + 1] : NULL;
+        bool is_last = i + 1 == grant->n_devices;
         bitset_add(&numbers, device->number);
         milli += device->milli;
-        if (next && text_equal(next->kind, device->kind) && text_equal(next->type, device->type))
+        if (!is_last && text_equal(grant->devices[i + 1]->kind, device->kind) &&
+            text_equal(grant->devices[i + 1]->type, device->type))
             continue;
         put_device_name(out, device->kind, device->type);
         buf_putc(out, ':');
         count_format_milli(out, milli);
         buf_puts(out, "(IDX:");
         bitset_format(&numbers, out);
-        buf_puts(out, next ? ")," : ")");
+        buf_puts(out, is_last ? ")" : "),");
         bitset_clear(&numbers);
         milli = 0;
     }
