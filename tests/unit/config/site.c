@@ -48,8 +48,8 @@ struct cluster *site_load_files(const char *conf, ...)
     va_start(args, conf);
     vec_push(&files, "slurm.conf");
     vec_push(&files, conf);
-    for (const char *text; (text = va_arg(args, const char *));)
-        vec_push(&files, text);
+    for (const char *next; (next = va_arg(args, const char *));)
+        vec_push(&files, next);
     vec_push(&files, NULL);
     va_end(args);
     load(files.at, strlen(conf));
