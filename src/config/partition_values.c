@@ -1,4 +1,5 @@
 /* Parsers for the values that describe a partition's policies. */
+#include <dlfcn.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -28,7 +29,20 @@ int conf_memory_per_node(struct reader *reader, const char *value, void *field, 
     return parse_memory_rule(reader, PART__MEMORY_PER__NODE, value, field, err);
 }
 
-static int parse_plugin(struct reader *reader, const char *file, const char **policy,
+/* It is never unloaded, so a new version takes a new file name or a restart. */
+static int load_plugin(struct partition *partition, const char *path, struct error *err)
+{
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return fail(err, ERR_INVALID, "cannot load the plugin: %s", dlerror());
+    partition->placement_plugin =
+        (berth_placement_function *)dlsym(library, "berth_placement_cost");
+    if (!partition->placement_plugin)
+        return fail(err, ERR_INVALID, "the plugin %s does not define berth_placement_cost", path);
+    return 0;
+}
+
+static int parse_plugin(struct reader *reader, const char *file, struct partition *partition,
                         struct error *err)
 {
     if (!reader->directory)
@@ -42,9 +56,10 @@ static int parse_plugin(struct reader *reader, const char *file, const char **po
     char *path = realpath(file, NULL);
     if (!path)
         return fail_errno(err, "cannot find the plugin %s", file);
-    *policy = arena_printf(&reader->cluster->arena, "plugin:%s", path);
+    partition->placement_policy = arena_printf(&reader->cluster->arena, "plugin:%s", path);
+    int result = load_plugin(partition, path, err);
     free(path);
-    return 0;
+    return result;
 }
 
 int conf_placement_policy(struct reader *reader, const char *value, void *field, struct error *err)
@@ -52,8 +67,10 @@ int conf_placement_policy(struct reader *reader, const char *value, void *field,
     static const char *const words[] = {"fragment", "pack",           "dominant", "first",
                                         "load",     "plugin:FILE.so", NULL};
     const char **policy = field;
+    struct partition *partition = CONTAINER_OF(field, struct partition, placement_policy);
+    partition->placement_plugin = NULL;
     if (scan_word_nocase(&value, "plugin:"))
-        return parse_plugin(reader, value, policy, err);
+        return parse_plugin(reader, value, partition, err);
     int index = value_choice(value, words, err);
     if (index < 0)
         return -1;

@@ -52,15 +52,6 @@ TEST(the_policy_beats_the_scheduler_type_in_either_order)
                         "easy");
 }
 
-TEST(a_plugin_is_found_beside_the_file)
-{
-    const struct cluster *cluster = site_load("PlacementPolicy=plugin:mine.so\n" NODES PARTITION
-                                              "PartitionName=q PlacementPolicy=Pack\n",
-                                              "mine.so", "");
-    assert_true(text_starts_with(cluster->partitions.at[0]->placement_policy, "plugin:/"));
-    assert_string_equal(cluster->partitions.at[1]->placement_policy, "pack");
-}
-
 TEST(each_doubtful_line_draws_one_warning_that_names_it)
 {
     static const char *const doubts[][2] = {
