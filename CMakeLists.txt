@@ -82,7 +82,7 @@ berth_folder(controller PROGRAM berthd USES core net store Threads::Threads)
 berth_folder(shepherd PROGRAM berth-shepherd USES ledger)
 berth_folder(sim PROGRAM berth-sim USES core PkgConfig::jansson PkgConfig::zlib)
 
-foreach(command sacct sbatch scancel scontrol sinfo squeue srun)
+foreach(command sacct sbatch scancel scontrol sdiag sinfo squeue srun)
     file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
     file(CREATE_LINK berth ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${command} SYMBOLIC)
     install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${command} TYPE BIN)

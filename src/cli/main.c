@@ -29,6 +29,7 @@ static const struct command {
     {"scancel", scancel_main, .summary = "Cancel or signal jobs"},
     {"scontrol", scontrol_main, .summary = "Show or change jobs, nodes and partitions"},
     {"sacct", sacct_main, .summary = "List past and present jobs, with their results"},
+    {"sdiag", sdiag_main, .summary = "Show what the controller and its scheduler have done"},
 };
 
 static const struct command *command_find(const char *name)

@@ -131,6 +131,7 @@ static bool changes_state(const Request *request)
     case REQUEST__BODY_LIST_NODES:
     case REQUEST__BODY_LIST_SETTINGS:
     case REQUEST__BODY_READ_PAYLOAD:
+    case REQUEST__BODY_READ_STATISTICS:
         return false;
     default:
         return true;

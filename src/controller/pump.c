@@ -138,7 +138,10 @@ static void pump(uv_prepare_t *handle)
 {
     struct controller *controller = CONTAINER_OF(handle, struct controller, pump);
     struct core *core = controller_core(controller);
-    if (core_work(core, SLICE_US))
+    uint64_t began = uv_hrtime();
+    bool has_more = core_work(core, SLICE_US);
+    core_note_work(core, (uv_hrtime() - began) / 1000);
+    if (has_more)
         uv_idle_start(&controller->busy, on_idle);
     else
         uv_idle_stop(&controller->busy);

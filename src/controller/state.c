@@ -20,6 +20,11 @@ static void restore_failure(void *core, job_id id)
     core_restore_failure(core, id);
 }
 
+static void restore_run(void *core, const JobRecord *record)
+{
+    core_restore_run(core, record);
+}
+
 int state_load(struct controller *controller, struct cluster *cluster, struct error *err)
 {
     struct core_options options = {
@@ -32,7 +37,8 @@ int state_load(struct controller *controller, struct cluster *cluster, struct er
         .context = controller,
     };
     struct core *core = controller->core = core_create(cluster, &options, clock_now());
-    struct store_visitor visitor = {restore_batch, restore_failure, core};
+    struct store_visitor visitor = {restore_batch, restore_failure, restore_run, CORE_LESSONS,
+                                    core};
     if (store_load(controller->store, &visitor, err) < 0)
         return -1;
     core_restore_done(core);

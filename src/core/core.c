@@ -2,11 +2,13 @@
 #include "core/state.h"
 
 #include "core/jobs.h"
+#include "core/lessons.h"
 #include "core/nodes.h"
 #include "core/outbox.h"
 #include "core/partitions.h"
 #include "core/queue.h"
 #include "core/receipts.h"
+#include "core/reservations.h"
 #include "core/run.h"
 #include "core/watch.h"
 
@@ -46,6 +48,8 @@ struct core *core_create(struct cluster *cluster, const struct core_options *opt
     counters__init(&core->counters);
     core->counters.next_job_id = MAX(1U, cluster->settings.first_job_id);
     core->counters.next_payload_id = 1;
+    statistics__init(&core->statistics);
+    core->statistics.since = core->sched_since = now;
     core_set_time(core, now);
     vec_each (node, &cluster->nodes)
         vec_push(&core->hosts, host_create(core, *node));
@@ -56,6 +60,8 @@ struct cluster *core_dismantle(struct core *core)
 {
     struct cluster *cluster = core->cluster;
     watches_free(core);
+    reservations_free(core);
+    lessons_free(core);
     jobs_free(core);
     vec_each (host, &core->hosts)
         host_destroy(core, *host);

@@ -41,6 +41,10 @@ const struct cluster *core_cluster(const struct core *core);
 void core_restore(struct core *core, const Batch *batch);
 /* A job, or a task of that array, ended badly and is now only history. */
 void core_restore_failure(struct core *core, job_id id);
+/* The attempts that ended last, oldest first, for the scheduler to learn from. It keeps this many.
+ */
+#define CORE_LESSONS 4096
+void core_restore_run(struct core *core, const JobRecord *record);
 void core_restore_done(struct core *core);
 
 /* From now on, answer questions and refuse changes with this cause. */
@@ -76,6 +80,8 @@ bool core_reconfigure(struct core *core, peer_id client, struct cluster *cluster
 
 /* Fires timers and starts jobs, for about `budget` microseconds. True if there is more to do. */
 bool core_work(struct core *core, int budget);
+/* How long that took, for sdiag. */
+void core_note_work(struct core *core, uint64_t microseconds);
 /* When core_work() is next needed if no event comes, or FOREVER. */
 seconds core_wakeup(const struct core *core);
 

@@ -3,6 +3,7 @@
 #include "core/depend.h"
 #include "core/describe.h"
 #include "core/jobs.h"
+#include "core/lessons.h"
 #include "core/orders.h"
 #include "core/outbox.h"
 #include "core/run.h"
@@ -82,6 +83,16 @@ static seconds end_time(const struct core *core, const struct entry *entry)
     return MAX(time, MAX(entry->job.start_time, core->counters.jobs_retired_until + 1));
 }
 
+static void count_ending(Statistics *statistics, const JobRecord *record)
+{
+    if (record->state == JOB_STATE__NODE_FAIL || record->reason == REASON__LAUNCH_FAILURE)
+        statistics->jobs_failed++;
+    else if (record->state == JOB_STATE__COMPLETED || record->state == JOB_STATE__FAILED)
+        statistics->jobs_completed++;
+    else if (!record->requeue_follows)
+        statistics->jobs_cancelled++;
+}
+
 void finish_conclude(struct core *core, struct entry *entry, JobRecord *record)
 {
     enum phase from = entry->run ? PHASE_RUNNING : PHASE_WAITING;
@@ -90,8 +101,11 @@ void finish_conclude(struct core *core, struct entry *entry, JobRecord *record)
     link_remove(&entry->changed);
     outbox_put_job(core, entry, record);
 
-    if (entry->run)
+    count_ending(&core->statistics, record);
+    if (entry->run) {
+        lessons_add(core, entry->spec, entry->job.owner, record->end_time - record->start_time);
         run_destroy(core, entry);
+    }
     sched_forget(core->sched, &entry->job);
     if (record->requeue_follows)
         queue_again(core, entry, record->hold_on_requeue, from);

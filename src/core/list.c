@@ -3,6 +3,7 @@
 #include "core/describe.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
+#include "core/reservations.h"
 #include "core/select.h"
 #include "wire/job_filter.h"
 
@@ -94,6 +95,7 @@ int handle_list_nodes(struct core *core, struct call *call, struct error *err)
         MESSAGE_APPEND(arena, call->reply, nodes, describe_node(core, *host, arena));
     vec_each (partition, &core->cluster->partitions)
         MESSAGE_APPEND(arena, call->reply, partitions, describe_partition(core, *partition, arena));
+    reservations_describe(core, call->reply);
     return handle_ping(core, call, err);
 }
 

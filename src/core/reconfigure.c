@@ -5,10 +5,12 @@
 #include "base/text.h"
 #include "core/describe.h"
 #include "core/jobs.h"
+#include "core/lessons.h"
 #include "core/nodes.h"
 #include "core/orders.h"
 #include "core/outbox.h"
 #include "core/partitions.h"
+#include "core/reservations.h"
 #include "core/run.h"
 
 /* The allocations of running jobs, by name, in the order of the table of jobs. */
@@ -105,7 +107,11 @@ void move_finish(struct core *core, struct move *move, struct cluster *cluster)
     core->cluster = cluster;
     core->sched = sched_create(cluster);
     sched_set_time(core->sched, core->now);
+    core->sched_since = core->now;
+    core->statistics.work_us = 0;
     move_hosts(core, old);
+    reservations_announce(core);
+    lessons_teach(core);
     move_jobs(core, move);
     if (old != cluster)
         cluster_destroy(old);

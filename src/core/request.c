@@ -8,6 +8,8 @@
 #include "core/partitions.h"
 #include "core/receipts.h"
 #include "core/reconfigure.h"
+#include "core/reservations.h"
+#include "core/statistics.h"
 #include "core/step.h"
 #include "core/submit.h"
 #include "core/watch.h"
@@ -25,15 +27,19 @@ static const struct route routes[] = {
     [REQUEST__BODY_LIST_HISTORY] = {handle_list_history, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_LIST_NODES] = {handle_list_nodes, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_LIST_SETTINGS] = {handle_list_settings, ROLE_UNVOUCHED, false},
+    [REQUEST__BODY_READ_STATISTICS] = {handle_read_statistics, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_AWAIT] = {handle_await, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_START_STEP] = {handle_start_step, ROLE_UNVOUCHED, true},
     [REQUEST__BODY_ACT] = {handle_act, ROLE_UNVOUCHED, true},
     [REQUEST__BODY_READ_PAYLOAD] = {handle_read_payload, ROLE_USER, false},
     [REQUEST__BODY_SUBMIT] = {handle_submit, ROLE_USER, true},
     [REQUEST__BODY_UPDATE_NODES] = {handle_update_nodes, ROLE_OPERATOR, true},
+    [REQUEST__BODY_CHANGE_RESERVATION] = {handle_change_reservation, ROLE_OPERATOR, true},
     [REQUEST__BODY_UPDATE_PARTITION] = {handle_update_partition, ROLE_ADMIN, true},
     [REQUEST__BODY_RECONFIGURE] = {handle_reconfigure, ROLE_ADMIN, true},
 };
+
+_Static_assert(ARRAY_LEN(routes) <= ARRAY_LEN(((struct core *)NULL)->requests), "a count for each");
 
 static bool is_listed(const char *name, const string_vec *names)
 {
@@ -114,6 +120,7 @@ static int dispatch(struct core *core, struct call *call, struct error *err)
     const struct route *route = route_of(call->request);
     if (check_route(core, call, route, err) < 0)
         return -1;
+    core->requests[route - routes]++;
     if (route->changes && receipt_replay(core, call->origin, call->request)) {
         call->deferred = true;
         return 0;

@@ -4,10 +4,12 @@
 #include "core/depend.h"
 #include "core/finish.h"
 #include "core/jobs.h"
+#include "core/lessons.h"
 #include "core/nodes.h"
 #include "core/outbox.h"
 #include "core/partitions.h"
 #include "core/receipts.h"
+#include "core/reservations.h"
 #include "core/run.h"
 #include "core/step.h"
 #include "core/watch.h"
@@ -161,6 +163,14 @@ static void restore_step(struct core *core, const StepRecord *record)
     watch_expect_client(core, entry);
 }
 
+static void restore_entry(struct core *core, const Entry *entry)
+{
+    if (text_equal(entry->family, OVERRIDE_FAMILY))
+        override_restore(core, entry);
+    else if (text_equal(entry->family, RESERVATION_FAMILY))
+        reservation_restore(core, entry);
+}
+
 void core_restore(struct core *core, const Batch *batch)
 {
     if (batch->counters) {
@@ -171,8 +181,7 @@ void core_restore(struct core *core, const Batch *batch)
         core->sequence = batch->sequence;
     }
     for (size_t i = 0; i < batch->n_entries; i++)
-        if (text_equal(batch->entries[i]->family, OVERRIDE_FAMILY))
-            override_restore(core, batch->entries[i]);
+        restore_entry(core, batch->entries[i]);
     for (size_t i = 0; i < batch->n_nodes; i++)
         restore_node(core, batch->nodes[i]);
     for (size_t i = 0; i < batch->n_receipts; i++)
@@ -192,6 +201,7 @@ void core_restore_failure(struct core *core, job_id id)
 
 void core_restore_done(struct core *core)
 {
+    lessons_teach(core);
     vec_each (slot, &core->slots) {
         if (slot->entry && job_is_waiting(slot->entry)) {
             /* It may wait for a job of a higher id, which was not there when it was restored. */

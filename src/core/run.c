@@ -130,6 +130,7 @@ void run_start(struct core *core, const struct decision *decision)
         entry = array_split_task(core, entry, entry->member->tasks.ranges.at[0].first);
     sched_dequeue(core->sched, &entry->job);
 
+    core->statistics.jobs_started++;
     entry->state = JOB_STATE__RUNNING;
     entry->job.start_time = core->now;
     entry->job.time_limit = decision->time_limit;

@@ -127,7 +127,14 @@ struct core {
     struct map receipts;
     struct list receipts_by_age;
     struct map overrides; /* partition name to struct override */
+    VEC(struct kept_reservation *) reservations;
     struct heap timers;
+
+    struct lesson *lessons; /* a ring of CORE_LESSONS */
+    size_t lesson_count;
+    Statistics statistics;
+    uint64_t requests[64], passes_timed; /* the first by kind */
+    seconds sched_since;
 
     struct outbox *outbox;
     struct list changed_jobs, changed_steps, changed_hosts;

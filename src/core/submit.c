@@ -91,6 +91,7 @@ static job_id accept_job(struct core *core, const struct owner *owner, JobSpec *
         array_join(core, entry, id, tasks);
         entry->member->array->throttle = throttle;
     }
+    core->statistics.jobs_submitted++;
     vec_push(&core->to_review, id);
     job_changed(core, entry);
     depend_set(core, entry, spec->dependency);

@@ -128,6 +128,12 @@ struct node_use sched_node_use(struct sched *sched, uint32_t node)
                              used + LANE_DEVICES};
 }
 
+uint32_t sched_licenses_used(const struct sched *sched, uint32_t license)
+{
+    const amount *room = sched->fleet.calendar.licenses.rooms.at;
+    return (uint32_t)(sched->cluster->licenses.at[license].count - room[license]);
+}
+
 struct sched_counters sched_counters(const struct sched *sched)
 {
     struct sched_counters counters = sched->counters;

@@ -119,6 +119,9 @@ struct node_use {
 
 struct node_use sched_node_use(struct sched *sched, uint32_t node);
 
+/* Of the cluster's licence at this index. */
+uint32_t sched_licenses_used(const struct sched *sched, uint32_t license);
+
 /* For sdiag. Counts are since sched_create(), and work is in the units of sched_next()'s budget. */
 struct sched_counters {
     uint64_t passes, started, backfilled, failed_tries, bookings_made;

@@ -51,6 +51,23 @@ static void load_failures(struct loader *loader, seconds retired_until)
         loader->visitor->failure(loader->visitor->context, (job_id)sqlite3_column_int64(row, 0));
 }
 
+static void load_past_runs(struct loader *loader)
+{
+    const struct store_visitor *visitor = loader->visitor;
+    sqlite3_stmt *row = sql_query(loader->store,
+                                  "SELECT record FROM (SELECT key, end_time, record FROM jobs "
+                                  "WHERE end_time < ? ORDER BY end_time DESC LIMIT ?) "
+                                  "ORDER BY end_time, key",
+                                  INTEGER(FOREVER), INTEGER(visitor->past_runs));
+    while (sql_next(loader->store, row)) {
+        const JobRecord *job =
+            sql_message(loader->store, row, &loader->arena, &job_record__descriptor);
+        if (job)
+            visitor->past_run(visitor->context, job);
+        arena_reset(&loader->arena);
+    }
+}
+
 int store_load(struct store *store, const struct store_visitor *visitor, struct error *err)
 {
     struct loader loader = {store, visitor, {0}};
@@ -65,6 +82,7 @@ int store_load(struct store *store, const struct store_visitor *visitor, struct 
          "AND key IN (SELECT key FROM jobs WHERE end_time > ?) ORDER BY key",
          INTEGER(retired_until))
     LOAD(&loader, steps, step_record, "SELECT record FROM steps WHERE running ORDER BY job, step")
+    load_past_runs(&loader);
     arena_free(&loader.arena);
     return sql_check(store, err);
 }

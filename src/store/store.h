@@ -29,6 +29,8 @@ int store_probe(struct store *store, struct error *err);
 struct store_visitor {
     void (*batch)(void *context, const Batch *batch);
     void (*failure)(void *context, job_id id);
+    void (*past_run)(void *context, const JobRecord *record);
+    size_t past_runs; /* how many of the latest to give, oldest first */
     void *context;
 };
 

@@ -54,8 +54,8 @@ command_function scontrol_show;
 void show_print_help(void);
 
 /* The subjects of show. */
-command_function show_jobs, show_steps, show_nodes, show_partitions, show_config, show_hostnames,
-    show_hostlist, show_sorted_hostlist;
+command_function show_jobs, show_steps, show_nodes, show_partitions, show_reservations,
+    show_licenses, show_config, show_hostnames, show_hostlist, show_sorted_hostlist;
 
 /* From a reply that has the settings. */
 const char *controller_host(const Reply *settings, struct arena *arena);
@@ -68,4 +68,4 @@ int jobs_update(struct scontrol *scontrol, const char *selector, bool by_name,
                 Assignment **assignments, size_t count, struct error *err);
 
 /* update.c */
-command_function scontrol_update, nodes_drain, nodes_resume;
+command_function scontrol_create, scontrol_update, scontrol_delete, nodes_drain, nodes_resume;

@@ -3,20 +3,6 @@
 #include <stdio.h>
 
 #include "cli/scontrol/scontrol.h"
-#include "cli/view/site.h"
-
-static int show_reservations(struct scontrol *scontrol, struct words words, struct error *err)
-{
-    if (!scontrol_ask(scontrol, REQUEST__BODY_PING, err))
-        return -1;
-    if (words.count)
-        return complain("Reservation %s not found", words.at[0]);
-    if (scontrol->json)
-        json_listing_end(&(struct json_listing){.key = "reservations"});
-    else
-        puts(NO_RESERVATIONS);
-    return 0;
-}
 
 static const struct command subjects[] = {
     {"jobs", 1, show_jobs, 0, 1, "[JOB]", "Jobs that wait, run or ended lately"},
@@ -28,15 +14,17 @@ static const struct command subjects[] = {
     {"partitionname", 10, show_partitions, 0, 1, NULL, NULL},
     {"config", 1, show_config, 0, 1, "[KEY]", "The settings in force"},
     {"configuration", 7, show_config, 0, 1, NULL, NULL},
-    {"reservations", 1, show_reservations, 0, 1, NULL, NULL},
+    {"reservations", 1, show_reservations, 0, 1, "[NAME]", "Nodes that are set aside"},
+    {"reservationname", 12, show_reservations, 0, 1, NULL, NULL},
+    {"licenses", 1, show_licenses, 0, 1, "[NAME]", "How many there are, and are in use"},
     {"hostnames", 5, show_hostnames, 0, 1, "[NODES]", "A name on each line [$SLURM_JOB_NODELIST]"},
     {"hostlist", 5, show_hostlist, 1, 1, "NAMES|/FILE", "Fold names into ranges"},
     {"hostlistsorted", 9, show_sorted_hostlist, 1, 1, "NAMES|/FILE", "The same, sorted first"},
 };
 
 static const char *const unsupported[] = {
-    "aliases", "assoc_mgr",  "bbstat",   "burstbuffer", "cache",  "daemons",
-    "dwstat",  "federation", "frontend", "licenses",    "slurmd", "topology",
+    "aliases", "assoc_mgr",  "bbstat",   "burstbuffer", "cache",    "daemons",
+    "dwstat",  "federation", "frontend", "slurmd",      "topology",
 };
 
 void show_print_help(void)

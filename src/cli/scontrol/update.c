@@ -1,4 +1,7 @@
-/* scontrol update, and its short forms for nodes. The controller judges the keys and values. */
+/* scontrol create, update and delete, and the short forms for nodes. The controller judges the keys
+ * and values. */
+
+#include <stdio.h>
 
 #include "base/text.h"
 #include "cli/cli.h"
@@ -50,6 +53,31 @@ static int update_partition(struct scontrol *scontrol, const char *name, struct 
     return send_update(scontrol, &request, err);
 }
 
+static int change_reservation(struct scontrol *scontrol, ChangeReservation__Verb verb,
+                              const char *name, struct changes changes, struct error *err)
+{
+    ChangeReservation change = CHANGE_RESERVATION__INIT;
+    Request request = REQUEST__INIT;
+    change.verb = verb;
+    change.name = name;
+    change.assignments = changes.at;
+    change.n_assignments = changes.count;
+    request.body_case = REQUEST__BODY_CHANGE_RESERVATION;
+    request.change_reservation = &change;
+    const Reply *reply = client_call(&scontrol->client, &request, &scontrol->arena, err);
+    if (reply && verb == CHANGE_RESERVATION__VERB__CREATE && reply->n_reservations)
+        printf("Reservation created: %s\n", reply->reservations[0]->name);
+    if (reply && verb == CHANGE_RESERVATION__VERB__UPDATE)
+        puts("Reservation updated.");
+    return reply ? 0 : -1;
+}
+
+static int update_reservation(struct scontrol *scontrol, const char *name, struct changes changes,
+                              struct error *err)
+{
+    return change_reservation(scontrol, CHANGE_RESERVATION__VERB__UPDATE, name, changes, err);
+}
+
 static int update_jobs(struct scontrol *scontrol, const char *name, struct changes changes,
                        struct error *err)
 {
@@ -74,7 +102,7 @@ static const struct subject {
     {"JobName", 4, update_named_jobs},
     {"Name", 4, update_named_jobs},
     {"StepId", 4, NULL},
-    {"ReservationName", 3, NULL},
+    {"ReservationName", 3, update_reservation},
     {"FrontendName", 2, NULL},
     {"PartitionName", 3, update_partition},
 };
@@ -107,14 +135,21 @@ static int read_changes(struct changes *changes, struct words words, struct aren
     return 0;
 }
 
+/* Returns its value. */
+static const char *take_change(struct changes *changes, size_t index)
+{
+    const char *value = changes->at[index]->value;
+    memmove(changes->at + index, changes->at + index + 1,
+            (--changes->count - index) * sizeof *changes->at);
+    return value;
+}
+
 static int apply(struct scontrol *scontrol, const struct subject *subject, struct changes changes,
                  size_t index, struct error *err)
 {
-    const char *name = changes.at[index]->value;
+    const char *name = take_change(&changes, index);
     if (!subject->update)
         return fail(err, ERR_UNSUPPORTED, "'update %s=' is not supported", subject->key);
-    memmove(changes.at + index, changes.at + index + 1,
-            (--changes.count - index) * sizeof *changes.at);
     if (!changes.count)
         return complain("No changes specified");
     return subject->update(scontrol, name, changes, err);
@@ -134,7 +169,41 @@ int scontrol_update(struct scontrol *scontrol, struct words words, struct error 
         for (size_t i = 0; i < changes.count; i++)
             if (word_abbreviates(changes.at[i]->key, subject->key, subject->shortest))
                 return apply(scontrol, subject, changes, i, err);
-    return fail(err, ERR_INVALID, "say what to update, with JobId=, NodeName= or PartitionName=");
+    return fail(err, ERR_INVALID,
+                "say what to update, with JobId=, NodeName=, PartitionName= or ReservationName=");
+}
+
+/* Takes "reservation", "reservation NAME" or ReservationName=NAME from among the words. */
+static int create_or_delete(struct scontrol *scontrol, ChangeReservation__Verb verb,
+                            struct words words, struct error *err)
+{
+    const char *name = NULL;
+    if (word_abbreviates(words.at[0], "reservations", 1)) {
+        bool is_named = words.count > 1 && !strchr(words.at[1], '=');
+        name = is_named ? words.at[1] : "";
+        words = (struct words){words.at + 1 + is_named, words.count - 1 - is_named};
+    }
+    struct changes changes = {0};
+    if (read_changes(&changes, words, &scontrol->arena, err) < 0)
+        return -1;
+    for (size_t i = changes.count; i--;)
+        if (word_abbreviates(changes.at[i]->key, "ReservationName", 1))
+            name = take_change(&changes, i);
+    if (!name)
+        return fail(err, ERR_UNSUPPORTED,
+                    "only reservations are created and deleted. For nodes and partitions, change "
+                    "slurm.conf and run `scontrol reconfigure`");
+    return change_reservation(scontrol, verb, name, changes, err);
+}
+
+int scontrol_create(struct scontrol *scontrol, struct words words, struct error *err)
+{
+    return create_or_delete(scontrol, CHANGE_RESERVATION__VERB__CREATE, words, err);
+}
+
+int scontrol_delete(struct scontrol *scontrol, struct words words, struct error *err)
+{
+    return create_or_delete(scontrol, CHANGE_RESERVATION__VERB__DELETE, words, err);
 }
 
 static int set_node_state(struct scontrol *scontrol, const char *state, struct words words,

@@ -25,6 +25,9 @@ static struct state_names name_state(const NodeInfo *node)
                                   : (struct state_names){"drain", "drained"};
     if (node->completing && !node->record->down)
         return (struct state_names){"comp", "completing"};
+    if (node->reserved && (node_state(node) & NODE_BASE) == NODE_IDLE)
+        return node->in_maintenance ? (struct state_names){"maint", "maint"}
+                                    : (struct state_names){"resv", "reserved"};
     return bases[node_state(node) & NODE_BASE];
 }
 

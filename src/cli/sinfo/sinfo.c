@@ -11,6 +11,7 @@
 #include "cli/view/flags.h"
 #include "cli/view/node_fields.h"
 #include "cli/view/output.h"
+#include "cli/view/reservation_fields.h"
 #include "cli/view/site.h"
 
 struct options {
@@ -192,7 +193,7 @@ static void print_site(const struct sinfo *sinfo, const Reply *site)
                    site->n_nodes, site->cluster);
 
     if (options->reservations)
-        puts(NO_RESERVATIONS);
+        reservations_print_table(site, &sinfo->display, !options->no_heading);
     else if (options->json)
         print_json(sinfo, &grouping);
     else

@@ -15,6 +15,8 @@ enum condition {
     IS_DRAINING = IS_MIXED << 2,
     IS_COMPLETING = IS_MIXED << 3,
     IS_SILENT = IS_MIXED << 4,
+    IS_IN_MAINTENANCE = IS_MIXED << 5,
+    IS_RESERVED = IS_MIXED << 6,
 };
 
 /* A word selects nodes in any of its conditions. Some of Slurm's have none in Berth. */
@@ -29,13 +31,15 @@ static const struct state_word {
     {"drained", IS_DRAINED},
     {"draining,drng", IS_DRAINING},
     {"idle", IS_IDLE},
+    {"maint", IS_IN_MAINTENANCE},
+    {"reserved,resv", IS_RESERVED},
     {"mixed,mix", IS_MIXED},
     {"no_respond,not_responding", IS_SILENT},
     {"unknown,unk", IS_UNKNOWN},
     {"all", ~0U},
-    {"cloud,fail,failg,failing,future,futr,inval,maint,npc,perfctrs,planned,plnd,pow_dn,pow_up,"
+    {"cloud,fail,failg,failing,future,futr,inval,npc,perfctrs,planned,plnd,pow_dn,pow_up,"
      "power_down,power_up,powered_down,powering_down,powering_up,reboot,reboot^,reboot_issued,"
-     "reboot_requested,reserved,resv",
+     "reboot_requested",
      0},
 };
 
@@ -59,10 +63,11 @@ int state_filter_read(struct state_filter *filter, const char *text, struct erro
         if (word)
             vec_push(&filter->words, word);
         else
-            result = fail(err, ERR_INVALID,
-                          "Bad state string: \"%s\". The states are allocated, completing, down, "
-                          "drain, drained, draining, idle, mixed, no_respond and unknown",
-                          name);
+            result = fail(
+                err, ERR_INVALID,
+                "Bad state string: \"%s\". The states are allocated, completing, down, "
+                "drain, drained, draining, idle, maint, mixed, no_respond, reserved and unknown",
+                name);
     }
     free(copy);
     return result;
@@ -76,6 +81,8 @@ static unsigned conditions_of(const NodeInfo *node)
         conditions = IS_ALLOCATED;
     if (node->record->drain)
         conditions |= node_is_busy(node) ? IS_DRAINING : IS_DRAINED;
+    if (node->reserved)
+        conditions |= IS_RESERVED | (node->in_maintenance ? IS_IN_MAINTENANCE : 0);
     return conditions | (node->completing ? IS_COMPLETING : 0) | (node->responding ? 0 : IS_SILENT);
 }
 

@@ -30,7 +30,8 @@ static enum node_state base_state(const NodeInfo *node)
 unsigned node_state(const NodeInfo *node)
 {
     return base_state(node) | (node->record->drain ? NODE_DRAIN : 0) |
-           (node->completing ? NODE_COMPLETING : 0) | (node->responding ? 0 : NODE_SILENT);
+           (node->completing ? NODE_COMPLETING : 0) | (node->responding ? 0 : NODE_SILENT) |
+           (node->in_maintenance ? NODE_MAINTENANCE : 0) | (node->reserved ? NODE_RESERVED : 0);
 }
 
 static void put_flags(struct buf *out, unsigned state, const char *separator)
@@ -39,7 +40,10 @@ static void put_flags(struct buf *out, unsigned state, const char *separator)
         enum node_state flag;
         const char *name;
     } flags[] = {
-        {NODE_COMPLETING, "completing"}, {NODE_DRAIN, "drain"}, {NODE_SILENT, "not_responding"}};
+        {NODE_COMPLETING, "completing"},   {NODE_DRAIN, "drain"},
+        {NODE_MAINTENANCE, "maintenance"}, {NODE_RESERVED, "reserved"},
+        {NODE_SILENT, "not_responding"},
+    };
     for (size_t i = 0; i < ARRAY_LEN(flags); i++) {
         if (state & flags[i].flag) {
             buf_separate(out, separator);

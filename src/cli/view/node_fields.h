@@ -15,6 +15,8 @@ enum node_state {
     NODE_DRAIN = 1 << 3,
     NODE_COMPLETING = 1 << 4,
     NODE_SILENT = 1 << 5,
+    NODE_MAINTENANCE = 1 << 6,
+    NODE_RESERVED = 1 << 7,
 };
 
 unsigned node_state(const NodeInfo *node);

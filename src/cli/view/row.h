@@ -50,5 +50,7 @@ struct row {
     const NodeStatus *status;
     const struct node_tally *tally;
     const PartitionInfo *partition;
+    const ReservationRecord *reservation;
+    const LicenseInfo *license;
     const Reply *site; /* every node and partition */
 };

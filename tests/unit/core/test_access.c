@@ -51,12 +51,20 @@ static const struct {
 /* A column for each caller: the owner, another user, an operator, root, root on a host in
  * AdminHosts, root on any other host, and an operator there. */
 static const char *const allowed[] = {
-    [REQUEST__BODY_PING] = "yyyyyyy",          [REQUEST__BODY_LIST_JOBS] = "yyyyyyy",
-    [REQUEST__BODY_LIST_HISTORY] = "yyyyyyy",  [REQUEST__BODY_LIST_NODES] = "yyyyyyy",
-    [REQUEST__BODY_LIST_SETTINGS] = "yyyyyyy", [REQUEST__BODY_SUBMIT] = "yyyyy-y",
-    [REQUEST__BODY_ACT] = "y-yyy--",           [REQUEST__BODY_AWAIT] = "y------",
-    [REQUEST__BODY_START_STEP] = "y------",    [REQUEST__BODY_READ_PAYLOAD] = "y--yy--",
-    [REQUEST__BODY_UPDATE_NODES] = "--yyy--",  [REQUEST__BODY_UPDATE_PARTITION] = "---yy--",
+    [REQUEST__BODY_PING] = "yyyyyyy",
+    [REQUEST__BODY_LIST_JOBS] = "yyyyyyy",
+    [REQUEST__BODY_LIST_HISTORY] = "yyyyyyy",
+    [REQUEST__BODY_LIST_NODES] = "yyyyyyy",
+    [REQUEST__BODY_LIST_SETTINGS] = "yyyyyyy",
+    [REQUEST__BODY_READ_STATISTICS] = "yyyyyyy",
+    [REQUEST__BODY_CHANGE_RESERVATION] = "--yyy--",
+    [REQUEST__BODY_SUBMIT] = "yyyyy-y",
+    [REQUEST__BODY_ACT] = "y-yyy--",
+    [REQUEST__BODY_AWAIT] = "y------",
+    [REQUEST__BODY_START_STEP] = "y------",
+    [REQUEST__BODY_READ_PAYLOAD] = "y--yy--",
+    [REQUEST__BODY_UPDATE_NODES] = "--yyy--",
+    [REQUEST__BODY_UPDATE_PARTITION] = "---yy--",
     [REQUEST__BODY_RECONFIGURE] = "---yy--",
 };
 
