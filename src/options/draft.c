@@ -10,6 +10,9 @@
     "account,qos,wckey,time-min,begin,deadline,dependency,hold,nice,priority,signal,mail-type,"    \
     "partition,reservation,licenses"
 
+/* It is too late for these once the script is being read. */
+#define FLAG_ONLY "help,version,wrap"
+
 void draft_init(struct draft *draft, enum option_command command, struct options *options)
 {
     *draft = (struct draft){
@@ -56,6 +59,10 @@ static int apply(struct parser *parser, const struct setting *setting, struct dr
         warn_at(parser, &setting->origin, "--%s has no effect: %s", option->name, option->help);
         return 0;
     }
+    if (setting->origin.source == FROM_DIRECTIVE && text_list_has(FLAG_ONLY, option->name)) {
+        warn_at(parser, &setting->origin, "--%s has no effect in a directive", option->name);
+        return 0;
+    }
 
     draft->refused_late = false;
     bool garbled =
@@ -66,7 +73,7 @@ static int apply(struct parser *parser, const struct setting *setting, struct dr
     }
     if (support == HELD_ONLY)
         draft_note_unsupported(draft, arena_printf(draft->arena, "--%s", option->name));
-    if (looks_like_shell(setting) && !text_equal(option->name, "wrap"))
+    if (looks_like_shell(setting))
         warn_at(parser, &setting->origin, "nothing is expanded in a directive, so --%s is '%s'",
                 option->name, setting->value);
     return 0;
@@ -79,13 +86,17 @@ static bool is_inherited(const setting_vec *chosen, const char *name)
 }
 
 /* The counts that srun inherits bend to those that it is given. */
-static void fit_inherited_counts(Part *part, const setting_vec *chosen)
+static void fit_inherited_counts(const struct parser *parser, Part *part, const setting_vec *chosen)
 {
-    uint64_t room = (uint64_t)part->max_nodes * part->tasks_per_node;
+    const char *around = environment_get(parser->options->environment, "SLURM_JOB_NUM_NODES");
+    uint64_t job_nodes = 0;
+    if (around)
+        text_to_number(around, UINT32_MAX, &job_nodes);
     if (is_inherited(chosen, "ntasks")) {
-        if (!is_inherited(chosen, "nodes") && room && room < part->tasks)
-            part->tasks = (uint32_t)room;
-        if (part->tasks < part->min_nodes)
+        /* On some of the job's nodes, a step has the tasks that the job has there. */
+        bool on_fewer =
+            !is_inherited(chosen, "nodes") && part->max_nodes && part->max_nodes < job_nodes;
+        if (on_fewer || part->tasks < part->min_nodes)
             part->tasks = 0;
     } else if (part->tasks && is_inherited(chosen, "nodes")) {
         uint32_t nodes = part->tasks;
@@ -94,7 +105,7 @@ static void fit_inherited_counts(Part *part, const setting_vec *chosen)
         part->min_nodes = MIN(part->min_nodes, nodes);
         part->max_nodes = MIN(part->max_nodes, nodes);
     }
-    room = (uint64_t)part->max_nodes * part->tasks_per_node;
+    uint64_t room = (uint64_t)part->max_nodes * part->tasks_per_node;
     if (is_inherited(chosen, "ntasks-per-node") && part->tasks && room != part->tasks)
         part->tasks_per_node = 0;
 }
@@ -151,7 +162,7 @@ static int settle(struct parser *parser, struct draft *draft, const setting_vec 
                   struct error *err)
 {
     if (parser->command == FOR_SRUN)
-        fit_inherited_counts(&draft->own.part, chosen);
+        fit_inherited_counts(parser, &draft->own.part, chosen);
     fit_nodes(draft);
     if (settle_devices(parser, draft, chosen, err) < 0)
         return -1;

@@ -175,11 +175,11 @@ static bool has_flag_among(const setting_vec *chosen, const char *names)
 static void yield_to_flags(const struct parser *parser, setting_vec *chosen)
 {
     const struct setting *job = setting_find(chosen, "jobid");
+    if (!job)
+        return;
     const char *around = environment_get(parser->options->environment, "SLURM_JOB_ID");
-    bool elsewhere =
-        parser->components.count > 1 || (job && around && !text_equal(job->value, around));
-    if (job)
-        drop(chosen, "job-name", FROM_ENVIRONMENT);
+    bool elsewhere = parser->components.count > 1 || (around && !text_equal(job->value, around));
+    drop(chosen, "job-name", FROM_ENVIRONMENT);
     for (size_t i = 0; i < ARRAY_LEN(yields); i++)
         if (elsewhere || has_flag_among(chosen, yields[i].flags))
             drop(chosen, yields[i].variable, FROM_ENVIRONMENT);

@@ -137,6 +137,14 @@ def test_a_job_submitted_from_a_job_has_its_own_shape(cluster):
     assert out.read_text() == "none inner.sh\nonce\n"
 
 
+def test_sruns_flags_beat_the_jobs_variables(cluster):
+    flags = ["", "-n1", "-N1", "--ntasks-per-node=1", "-w n2"]
+    script = "; ".join(f"echo $(srun {each} printenv SLURMD_NODENAME | sort)" for each in flags)
+    for shape in "-n4", "--ntasks-per-node=2":
+        assert run_job(cluster, "-N2", shape, "--wrap", script).splitlines() == [
+            "n1 n1 n2 n2", "n1", "n1 n1", "n1 n2", "n2 n2"]
+
+
 def test_the_berth_program_dispatches(cluster):
     assert cluster.out("berth sbatch --version").startswith("slurm 22.05")
     assert "--gpus-per-node" in cluster.out("berth help sbatch")

@@ -119,6 +119,7 @@ TEST(a_line_that_is_not_obeyed_draws_a_warning_unless_it_is_commented_out)
         {"# #SBATCH -t 5", ""},
         {"#!SBATCH -t 5", ""},
         {"#match - or not", ""},
+        {"#SBATCH -V", "stdin:2: --version has no effect in a directive"},
         {"\t#SBATCH -t 5", "stdin:2: this line is ignored: a directive must start at the margin"},
         {"#sbatch -t 5", "stdin:2: this line is ignored: did you mean #SBATCH?"},
         {"#SBTACH -t 5", "stdin:2: this line is ignored: did you mean #SBATCH?"},

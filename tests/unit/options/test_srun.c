@@ -27,13 +27,15 @@ TEST(flags_beat_the_jobs_counts)
     } cases[] = {
         {IN_JOB "x", 4, 8, 0},
         {IN_JOB "-n1 x", 1, 1, 0},
-        {IN_JOB "-N2 x", 2, 8, 0},
+        {IN_JOB "-N2 x", 2, 0, 0},
+        {IN_JOB "-N4 x", 4, 8, 0},
+        {"SLURM_NTASKS=8 -N2 -w n1 x", 2, 8, 0},
         {IN_JOB "--ntasks-per-node=1 x", 4, 0, 1},
         {IN_JOB "-n4 --ntasks-per-node=2 x", 2, 4, 2},
         {IN_JOB "-w n2 x", 0, 0, 0},
         {IN_JOB "--jobid=9 x", 0, 0, 0},
         {TWO_EACH "x", 4, 8, 2},
-        {TWO_EACH "-N1 x", 1, 2, 2},
+        {TWO_EACH "-N1 x", 1, 0, 2},
         {TWO_EACH "-n3 x", 3, 3, 0},
         /* As Open MPI and MPICH start their daemons. */
         {TWO_EACH
