@@ -80,7 +80,7 @@ berth_folder(agent PROGRAM berth-agent USES ledger net)
 berth_folder(cli PROGRAM berth USES client options PkgConfig::jansson)
 berth_folder(controller PROGRAM berthd USES core net store Threads::Threads)
 berth_folder(shepherd PROGRAM berth-shepherd USES ledger)
-berth_folder(sim PROGRAM berth-sim USES core PkgConfig::jansson PkgConfig::zlib)
+berth_folder(sim PROGRAM berth-sim USES client core m PkgConfig::jansson PkgConfig::zlib)
 
 foreach(command sacct sbatch scancel scontrol sdiag sinfo squeue srun)
     file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

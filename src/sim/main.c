@@ -1,0 +1,119 @@
+/* berth-sim, which is `berth sim`: workloads through the controller's own core, in virtual time. */
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "sim/console.h"
+#include "sim/report.h"
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+/* Before the run, so that a long one is not lost to a slip. */
+static int check_output(const struct command *command, const char *path, struct error *err)
+{
+    if (!path)
+        return 0;
+    if (is_same_file(path, command->trace) || is_same_file(path, command->conf) ||
+        is_same_file(path, command->nodes))
+        return fail(err, ERR_INVALID, "%s is an input: write to another file", path);
+    char *copy = xstrdup(path);
+    int result = access(access(path, F_OK) == 0 ? path : dirname(copy), W_OK);
+    if (result < 0)
+        error_set_errno(err, "cannot write %s", path);
+    free(copy);
+    return result;
+}
+
+/* Writes the text to a file, or with NULL to standard output, and frees it. */
+static int emit(const char *path, struct buf *text, struct error *err)
+{
+    int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) : STDOUT_FILENO;
+    int result = fd < 0 ? -1 : write_all(fd, text->data, text->length);
+    if ((path && fd >= 0 && close(fd) < 0) || result < 0)
+        result = fail_errno(err, "cannot write %s", path ? path : "to standard output");
+    buf_free(text);
+    return result;
+}
+
+static int run_replay(const struct command *command, struct error *err)
+{
+    struct study study = {0};
+    const struct {
+        bool wanted;
+        const char *path;
+        void (*report)(const struct study *study, struct buf *out);
+    } outputs[] = {
+        {command->starts, command->starts, report_starts},
+        {true, NULL, command->json ? report_json : report_text},
+    };
+    int result = study_run(&study, command, err);
+    for (size_t i = 0; result == 0 && i < ARRAY_LEN(outputs); i++) {
+        if (!outputs[i].wanted)
+            continue;
+        struct buf text = {0};
+        outputs[i].report(&study, &text);
+        result = emit(outputs[i].path, &text, err);
+    }
+    study_free(&study);
+    return result;
+}
+
+static int run_fill(const struct command *command, struct error *err)
+{
+    struct fill_study study = {0};
+    const struct {
+        bool wanted;
+        const char *path;
+        void (*report)(const struct fill_study *study, struct buf *out);
+    } outputs[] = {
+        {command->placed, command->placed, report_fill_placements},
+        {true, NULL, command->json ? report_fill_json : report_fill_text},
+    };
+    int result = fill_study_run(&study, command, err);
+    for (size_t i = 0; result == 0 && i < ARRAY_LEN(outputs); i++) {
+        if (!outputs[i].wanted)
+            continue;
+        struct buf text = {0};
+        outputs[i].report(&study, &text);
+        result = emit(outputs[i].path, &text, err);
+    }
+    fill_study_free(&study);
+    return result;
+}
+
+static int run(const struct command *command, struct error *err)
+{
+    if (command->help) {
+        struct buf text = {0};
+        command_help(&text);
+        return emit(NULL, &text, err);
+    }
+    if (check_output(command, command->starts, err) < 0 ||
+        check_output(command, command->placed, err) < 0 ||
+        check_output(command, command->html, err) < 0)
+        return -1;
+    return command->fill ? run_fill(command, err) : run_replay(command, err);
+}
+
+int main(int argc, char **argv)
+{
+    struct command command = {0};
+    struct error err;
+    int status = 0;
+    if (command_parse(&command, argc, argv, &err) < 0) {
+        console_say("error", "%s; see 'berth sim --help'", err.message);
+        status = 2;
+    } else if (run(&command, &err) < 0) {
+        console_say("error", "%s", err.message);
+        status = 1;
+    }
+    command_free(&command);
+    return status;
+}

@@ -1,0 +1,39 @@
+/* The controller's own core on a virtual clock, with a stand-in for each agent and for the clients.
+ * Everything reaches it as it would in berthd, and what it would store is thrown away. */
+#pragma once
+
+#include "core/core.h"
+#include "sim/workload.h"
+
+/* What the stand-in agents are told to do. These may not call the rig. */
+struct rig_listener {
+    /* `node` runs the script, and is the cluster's own string. */
+    void (*launch)(void *context, const char *node, const Launch *launch);
+    void (*terminate)(void *context, const StepKey *key); /* optional */
+    void *context;
+};
+
+struct rig {
+    struct core *core;
+    struct rig_listener listener;
+    seconds now;
+    struct arena scratch;
+};
+
+/* Takes the cluster, and brings up every node. `now` must be above 0. */
+void rig_open(struct rig *rig, struct cluster *cluster, seconds now, struct rig_listener listener);
+void rig_close(struct rig *rig);
+
+void rig_set_time(struct rig *rig, seconds now);
+
+/* Returns the job's id, or 0 if it is refused. */
+job_id rig_submit(struct rig *rig, const struct submitter *submitter, const JobSpec *spec,
+                  struct error *err);
+void rig_cancel(struct rig *rig, job_id id);
+/* A script has ended on its node. */
+void rig_report_end(struct rig *rig, const char *node, StepKey key, StepResult__Cause cause);
+/* Lets the scheduler work until it has nothing more to start. */
+void rig_schedule(struct rig *rig);
+
+/* What squeue would give as the reason that a job waits. */
+Reason rig_reason(struct rig *rig, job_id id);

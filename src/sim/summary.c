@@ -1,0 +1,138 @@
+#include "sim/summary.h"
+
+#include "base/sizes.h"
+#include "base/text.h"
+#include "sim/words.h"
+
+enum style {
+    AS_COUNT,
+    AS_DURATION,
+    AS_RATIO,
+    AS_PERCENT,
+};
+
+struct measure {
+    const char *heading;
+    enum style style;
+    int better; /* 1 if more is better, -1 if less is, and 0 if neither */
+    double value;
+};
+
+static const char *measure_text(const struct measure *measure, struct arena *arena)
+{
+    if (measure->style == AS_COUNT)
+        return words_number(arena, (uint64_t)measure->value);
+    if (measure->style == AS_DURATION)
+        return words_duration(arena, measure->value);
+    return arena_printf(arena, "%.2f%s", measure->value, measure->style == AS_PERCENT ? "%" : "");
+}
+
+/* A value is best if it shows as better than some other, and as worse than none. */
+static void mark_best(struct summary *summary, size_t column, int better)
+{
+    vec_each (row, &summary->rows) {
+        struct summary_cell *cell = &row->cells[column];
+        bool wins = false, loses = row->is_recorded;
+        vec_each (other, &summary->rows) {
+            const struct summary_cell *rival = &other->cells[column];
+            if (other->is_recorded || text_equal(cell->text, rival->text))
+                continue;
+            wins |= better * (cell->value - rival->value) > 0;
+            loses |= better * (cell->value - rival->value) < 0;
+        }
+        cell->is_best = wins && !loses;
+    }
+}
+
+static void add_row(struct summary *summary, struct summary_row row, const struct measure *measures,
+                    size_t count)
+{
+    row.cells = ARENA_ARRAY(&summary->arena, struct summary_cell, count);
+    vec_push(&summary->rows, row);
+    summary->headings.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        vec_push(&summary->headings, measures[i].heading);
+        row.cells[i].text = measure_text(&measures[i], &summary->arena);
+        row.cells[i].value = measures[i].value;
+        mark_best(summary, i, measures[i].better);
+    }
+}
+
+/* Runs mostly drop the same jobs, which are then listed once. */
+static void add_drops(struct summary *summary, const struct drops *drops)
+{
+    vec_each (drop, &drops->causes) {
+        const char *line = arena_printf(&summary->arena, "%s: %s (%s%s)",
+                                        words_number(&summary->arena, drop->count), drop->cause,
+                                        drop->count > 1 ? "first, " : "", drop->first);
+        if (!text_is_among(line, summary->dropped.at, summary->dropped.count))
+            vec_push(&summary->dropped, line);
+    }
+}
+
+static void add_result(struct summary *summary, const struct study *study,
+                       const struct result *result)
+{
+    const struct waits *waits = &result->figures.all;
+    const struct measure measures[] = {
+        {"Jobs", AS_COUNT, 0, (double)waits->jobs},
+        {"Mean wait", AS_DURATION, -1, waits->mean},
+        {"Median", AS_DURATION, -1, (double)waits->median},
+        {"95th pct", AS_DURATION, -1, (double)waits->p95},
+        {"Longest", AS_DURATION, -1, (double)waits->longest},
+        {"Slowdown", AS_RATIO, -1, waits->bounded_slowdown},
+        {study->in_gpus ? "GPU use" : "CPU use", AS_PERCENT, 1,
+         100 * study_utilization(study, result)},
+    };
+    struct summary_row row = {result->schedule.label,
+                              .is_recorded = !result->schedule.variant.policy};
+    add_row(summary, row, measures, ARRAY_LEN(measures));
+    if (!row.is_recorded)
+        add_drops(summary, &result->schedule.drops);
+}
+
+struct summary summary_of(const struct study *study)
+{
+    struct summary summary = {.label_heading = "Policy"};
+    struct arena *arena = &summary.arena;
+    const struct workload *workload = &study->workload;
+    seconds span = vec_last(&workload->jobs).submit - workload->jobs.at[0].submit;
+    summary.headline =
+        arena_printf(arena, "%s from %s, submitted over %s, on %s",
+                     words_counted(arena, workload->jobs.count, "job"), workload->source,
+                     words_duration(arena, (double)span), study->testbed.summary);
+    vec_each (result, &study->results)
+        add_result(&summary, study, result);
+    return summary;
+}
+
+struct summary summary_of_fill(const struct fill_study *study)
+{
+    struct summary summary = {.label_heading = "Placement"};
+    struct arena *arena = &summary.arena;
+    const struct pod_lists *lists = &study->lists;
+    summary.headline = arena_printf(arena, "%s from %s ask for %.1f%% of %s on %s",
+                                    words_counted(arena, lists->pods.count, "pod"), study->source,
+                                    study->packings.at[0].arrived,
+                                    words_counted(arena, lists->gpu_milli / MILLI, "GPU"),
+                                    words_counted(arena, lists->nodes.count, "node"));
+    vec_each (packing, &study->packings) {
+        const struct measure measures[] = {
+            {"Allocation", AS_PERCENT, 1, packing_allocation(packing, study->demand)},
+            {"Placed", AS_COUNT, 0, (double)packing->placed.count},
+            {"No room", AS_COUNT, 0, (double)(lists->pods.count - packing->placed.count)},
+        };
+        add_row(&summary, (struct summary_row){.label = packing->placement}, measures,
+                ARRAY_LEN(measures));
+    }
+    add_drops(&summary, &lists->drops);
+    return summary;
+}
+
+void summary_free(struct summary *summary)
+{
+    vec_free(&summary->headings);
+    vec_free(&summary->rows);
+    vec_free(&summary->dropped);
+    arena_free(&summary->arena);
+}

@@ -1,0 +1,29 @@
+/* What the terminal and the HTML report both say: a headline, the runs side by side, and what was
+ * dropped. The text is not escaped. */
+#pragma once
+
+#include "sim/study.h"
+
+struct summary_cell {
+    const char *text;
+    double value;
+    bool is_best;
+};
+
+struct summary_row {
+    const char *label;
+    bool is_recorded;
+    struct summary_cell *cells;
+};
+
+struct summary {
+    const char *headline, *label_heading;
+    string_vec headings;
+    VEC(struct summary_row) rows;
+    string_vec dropped;
+    struct arena arena;
+};
+
+struct summary summary_of(const struct study *study);
+struct summary summary_of_fill(const struct fill_study *study);
+void summary_free(struct summary *summary);
