@@ -88,6 +88,10 @@ foreach(command sacct sbatch scancel scontrol sdiag sinfo squeue srun)
     install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${command} TYPE BIN)
 endforeach()
 
+add_executable(planner EXCLUDE_FROM_ALL bench/planner.c)
+target_link_libraries(planner PRIVATE core)
+set_target_properties(planner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+
 if(BERTH_TESTS)
     enable_testing()
     add_subdirectory(tests/unit)

@@ -24,11 +24,12 @@ struct turf {
     const struct enclave *enclave;
     VEC(struct turf *) rivals; /* those that share a node with it, and itself */
     double cpu_milli, gpu_milli;
+    double backlog; /* the sizes of its waiting jobs, times their time limits */
 
     uint32_t ahead;       /* in this walk: the jobs that wait ahead, in it or a rival */
     bool has_leader;      /* while leaders are marked */
     seconds latest_start; /* in this round of estimates */
-    double backlog;       /* the fraction of a second after that */
+    double fraction;      /* of a second, after that */
 };
 
 /* What keeps a demand from starting however long it waits, unless the cluster changes. */

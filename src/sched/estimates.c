@@ -123,9 +123,9 @@ static void extrapolate(struct sched *sched, const struct entry *entry)
         return;
     turf->latest_start = MAX(turf->latest_start, sched->now + 1);
     entry->ticket->expected_start = turf->latest_start;
-    turf->backlog += entry->demand->size * (double)entry->shortest;
-    turf->latest_start += (seconds)turf->backlog;
-    turf->backlog -= (double)(seconds)turf->backlog;
+    turf->fraction += entry->demand->size * (double)entry->shortest;
+    turf->latest_start += (seconds)turf->fraction;
+    turf->fraction -= (double)(seconds)turf->fraction;
 }
 
 /* Takes the next job in order, if it is still there. */

@@ -29,8 +29,12 @@ void fleet_init(struct fleet *fleet, const struct cluster *cluster)
         .journal_size = SHORTEST_JOURNAL,
         .changes = 1, /* so that no reader has ever seen just 0 */
     };
-    for (size_t i = 0; i < fleet->count; i++)
+    for (size_t i = 0; i < fleet->count; i++) {
+        const struct host *host = &fleet->hosts[i];
         fleet->present[i] = nothing;
+        fleet->model_gpus[host->model] += host->gpu_end - host->gpu_lane;
+        fleet->model_count = MAX(fleet->model_count, host->model + 1);
+    }
     while (fleet->journal_size < fleet->count)
         fleet->journal_size *= 2;
     fleet->journal = NEW_ARRAY(struct change, fleet->journal_size);

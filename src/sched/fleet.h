@@ -25,6 +25,7 @@ struct fleet {
     const struct cluster *cluster;
     size_t count;
     struct host *hosts;
+    uint32_t model_count, model_gpus[MOST_MODELS];
     struct node_state *states;
     gist *present; /* as in the latest change of each node */
     struct bitset usable;

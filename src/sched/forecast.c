@@ -23,10 +23,10 @@ static bool displace(const struct sched *sched, const struct key *key, struct ca
     return copy->nodes;
 }
 
-static bool forecast_by(struct sched *sched, struct ticket *ticket, struct demand *demand,
+static bool forecast_by(struct sched *sched, const struct ticket *ticket, struct demand *demand,
                         struct claim *claim)
 {
-    struct key key = line_key(sched, ticket, demand);
+    struct key key = line_key(sched, ticket, demand, &(struct standing){.review = FOREVER});
     bool is_behind = is_behind_any(sched, demand, &key);
     bool waits_its_turn = is_behind && sched->policy->planning == PLAN_NOTHING;
     struct view view = attempt_view(sched, ticket, demand);

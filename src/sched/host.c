@@ -76,12 +76,36 @@ static void rank_weights(struct host *hosts, size_t count)
     vec_free(&sorted);
 }
 
+static bool are_one_model(const struct host *a, const struct host *b)
+{
+    const string_vec *features = &a->node->features, *others = &b->node->features;
+    bool same = host_device(a, a->gpu_lane)->type == host_device(b, b->gpu_lane)->type &&
+                features->count == others->count;
+    for (size_t i = 0; same && i < features->count; i++)
+        same = text_equal(features->at[i], others->at[i]);
+    return same;
+}
+
+static void number_models(struct host *hosts, size_t count)
+{
+    const struct host *first_of[MOST_MODELS] = {0};
+    for (struct host *host = hosts; host < hosts + count; host++) {
+        if (!host->gpu_lane)
+            continue;
+        while (host->model < MOST_MODELS - 1 && first_of[host->model] &&
+               !are_one_model(first_of[host->model], host))
+            host->model++;
+        first_of[host->model] = first_of[host->model] ? first_of[host->model] : host;
+    }
+}
+
 struct host *hosts_create(const struct cluster *cluster)
 {
     struct host *hosts = NEW_ARRAY(struct host, cluster->nodes.count);
     for (size_t i = 0; i < cluster->nodes.count; i++)
         host_init(&hosts[i], cluster->nodes.at[i], cluster);
     rank_weights(hosts, cluster->nodes.count);
+    number_models(hosts, cluster->nodes.count);
     return hosts;
 }
 

@@ -30,6 +30,11 @@ enum {
     GIST_OTHER, /* all other devices together */
 };
 
+/* GPU nodes of one type and with the same features are one model. The last stands for the rest. */
+enum {
+    MOST_MODELS = 64
+};
+
 struct host {
     const struct node *node;
     amount *capacity;
@@ -39,7 +44,7 @@ struct host {
     uint32_t threads;  /* CPU ids in each core */
     bool whole_cores;  /* jobs get all of those, or none */
     amount memory_mib; /* the most that a job may ask for, scheduled or not; 0 if unknown */
-    uint32_t weight_rank;
+    uint32_t weight_rank, model;
     VEC(const struct partition *) capped; /* in the order of their lanes */
     uint32_t *neighbourhood; /* for each device: the first that is near the same cores */
 };

@@ -13,7 +13,7 @@ static struct ticket *ticket_of(const struct heap_node *node)
 
 static bool is_reviewed_sooner(const struct heap_node *a, const struct heap_node *b)
 {
-    return ticket_of(a)->review < ticket_of(b)->review;
+    return ticket_of(a)->standing.review < ticket_of(b)->standing.review;
 }
 
 void line_init(struct sched *sched)
@@ -48,10 +48,16 @@ static void set_head(struct sched *sched, struct demand *demand, struct entry *h
     }
 }
 
+static double work_of(const struct entry *entry)
+{
+    return entry->demand->size * (double)entry->shortest;
+}
+
 static void enter(struct sched *sched, struct entry *entry)
 {
     struct demand *demand = entry->demand;
     queue_insert(&demand->queue, entry);
+    demand->turf->backlog += work_of(entry);
     demand->shortest = demand->queue.root->shortest_beneath;
     if (!demand->head || key_before(&entry->key, &demand->head_key))
         set_head(sched, demand, entry);
@@ -61,13 +67,15 @@ static void leave(struct sched *sched, struct entry *entry)
 {
     struct demand *demand = entry->demand;
     queue_remove(&demand->queue, entry);
+    demand->turf->backlog -= work_of(entry);
     if (demand->queue.root)
         demand->shortest = demand->queue.root->shortest_beneath;
     if (demand->head == entry)
         set_head(sched, demand, queue_first(&demand->queue));
 }
 
-struct key line_key(struct sched *sched, struct ticket *ticket, const struct demand *demand)
+struct key line_key(struct sched *sched, const struct ticket *ticket, const struct demand *demand,
+                    struct standing *standing)
 {
     const struct job *job = ticket->job;
     struct contender contender = {
@@ -76,29 +84,28 @@ struct key line_key(struct sched *sched, struct ticket *ticket, const struct dem
         .eligible_time = MIN(MAX(job->submit_time, job->eligible_time), sched->now),
         .time_limit = MIN(ticket_durations(ticket, demand).longest, LONGEST_RUN),
         .size = demand->size,
-        .past = &user_of(sched, job->owner->uid)->past,
+        .backlog = MAX(demand->turf->backlog, 0),
+        .usual_run = usual_run(&user_of(sched, job->owner->uid)->runs),
+        .typical_run = typical_run(&sched->runs),
     };
     int64_t tier = demand->tier + (demand->enclave ? UINT16_MAX + 1 : 0);
-    seconds review = FOREVER;
-    int64_t order = sched->policy->order(&contender, &review);
-    ticket->review = MIN(ticket->review, review);
     return (struct key){
-        .standing = -(tier << TIER_SHIFT) - ticket->priority,
-        .order = order,
+        .precedence = -(tier << TIER_SHIFT) - ticket->priority,
+        .order = sched->policy->order(&contender, standing),
         .id = (uint64_t)job->id << DEMAND_BITS | ticket->entry_count,
     };
 }
 
 static void enter_all(struct sched *sched, struct ticket *ticket)
 {
-    ticket->review = FOREVER;
+    ticket->standing.review = FOREVER;
     ticket->entry_count = 0;
     vec_each (demand, &ticket->request->demands) {
         if (ticket_bar(ticket, *demand))
             continue;
         struct entry *entry = &ticket->entries[ticket->entry_count];
         *entry = (struct entry){
-            .key = line_key(sched, ticket, *demand),
+            .key = line_key(sched, ticket, *demand, &ticket->standing),
             .shortest = MIN(ticket_durations(ticket, *demand).shortest, LONGEST_RUN),
             .ticket = ticket,
             .demand = *demand,
@@ -106,7 +113,7 @@ static void enter_all(struct sched *sched, struct ticket *ticket)
         ticket->entry_count++;
         enter(sched, entry);
     }
-    if (ticket->review < FOREVER)
+    if (ticket->standing.review < FOREVER)
         heap_place(&sched->reviews, &ticket->by_review);
     else
         heap_remove(&sched->reviews, &ticket->by_review);
@@ -125,6 +132,7 @@ void sched_enqueue(struct sched *sched, struct job *job)
     if (ticket->enqueued)
         return;
     ticket->enqueued = true;
+    ticket->standing.deadline = 0;
     ticket->entries = NEW_ARRAY(struct entry, ticket->request->demands.count);
     ticket_join_mix(sched, ticket);
     enter_all(sched, ticket);
@@ -150,7 +158,8 @@ void sched_dequeue(struct sched *sched, struct job *job)
 
 seconds line_next_review(const struct sched *sched)
 {
-    return heap_top(&sched->reviews) ? ticket_of(heap_top(&sched->reviews))->review : FOREVER;
+    return heap_top(&sched->reviews) ? ticket_of(heap_top(&sched->reviews))->standing.review
+                                     : FOREVER;
 }
 
 void line_review(struct sched *sched)

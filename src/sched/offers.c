@@ -82,7 +82,7 @@ static double cost_of(const struct view *view, const struct shape *shape, const 
     if (!shape->policy->cost || !view->calendar)
         return 0;
     amount *after = memcpy(view->fleet->scratch[1], room, host->width * sizeof *room);
-    const float *share_waste = shape->policy->learns ? view->mix->share_waste : NULL;
+    const float *share_waste = shape->policy->learns ? view->mix->prospects.share_waste : NULL;
     pick_portion(&(struct pick){shape, host, portion, share_waste, NULL}, after, NULL);
     return shape->policy->cost(&(struct trial){
         shape, host, portion.of[WORKERS] * shape->tasks_per_worker, room, after, view->mix});

@@ -26,7 +26,7 @@ static void grant_offer(struct placing *placing, const struct shape *shape,
                           host->width * sizeof(amount));
     struct pick pick = {shape, host, offer->given, NULL, NULL};
     if (shape->policy->learns)
-        pick.share_waste = view->mix->share_waste;
+        pick.share_waste = view->mix->prospects.share_waste;
     if (view->calendar &&
         (view->span.from != PRESENT || view->calendar->nodes[offer->node].bookings))
         pick.always_free = timeline_room(&view->calendar->nodes[offer->node],

@@ -16,14 +16,7 @@ const struct queue_policy *queue_policy_named(const char *name)
     return policies[0];
 }
 
-int64_t order_by_submission(const struct contender *job, seconds *review UNUSED)
+int64_t order_by_submission(const struct contender *job, struct standing *standing UNUSED)
 {
     return job->submit_time;
-}
-
-void past_runs_add(struct past_runs *past, seconds run_time)
-{
-    memmove(past->run_time + 1, past->run_time, sizeof past->run_time - sizeof run_time);
-    past->run_time[0] = run_time;
-    past->count = MIN(past->count + 1, ARRAY_LEN(past->run_time));
 }

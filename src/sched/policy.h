@@ -4,17 +4,19 @@
 
 #include "base/times.h"
 
-/* The last runs of one user's jobs, newest first. */
-struct past_runs {
-    seconds run_time[2];
-    uint32_t count;
-};
-
-/* What a policy may know of a job. */
+/* What a policy may know of a job. Durations that are not known are 0. */
 struct contender {
     seconds now, submit_time, eligible_time, time_limit;
-    double size; /* its share of its partition's CPUs or GPUs, whichever is larger */
-    const struct past_runs *past;
+    double size;        /* its share of its partition's CPUs or GPUs, whichever is larger */
+    double backlog;     /* how long the jobs that wait there would fill it, by their limits */
+    double usual_run;   /* of its user's recent jobs */
+    double typical_run; /* of the jobs that have filled the cluster lately */
+};
+
+/* What a policy keeps with a job while it is enqueued. */
+struct standing {
+    seconds review;   /* when to be asked again; FOREVER before each call */
+    seconds deadline; /* the policy's own; 0 at first */
 };
 
 enum planning {
@@ -25,8 +27,8 @@ enum planning {
 
 struct queue_policy {
     const char *name;
-    /* Lower goes first. It may set `*review` to the time at which it would answer differently. */
-    int64_t (*order)(const struct contender *job, seconds *review);
+    /* Lower goes first. */
+    int64_t (*order)(const struct contender *job, struct standing *standing);
     enum planning planning;
     uint32_t plan_depth; /* unless the site sets its own */
 };
@@ -36,5 +38,4 @@ extern const struct queue_policy policy_fcfs, policy_sjf, policy_easy, policy_co
 
 NEVER_NULL const struct queue_policy *queue_policy_named(const char *name);
 
-int64_t order_by_submission(const struct contender *job, seconds *review);
-void past_runs_add(struct past_runs *past, seconds run_time);
+int64_t order_by_submission(const struct contender *job, struct standing *standing);

@@ -7,9 +7,9 @@
 
 /* A place in the order of all jobs. Lower goes first. */
 struct key {
-    int64_t standing; /* reservation, tier and priority */
-    int64_t order;    /* the queue policy's */
-    uint64_t id;      /* the job's, then which of its partitions */
+    int64_t precedence; /* reservation, tier and priority */
+    int64_t order;      /* the queue policy's */
+    uint64_t id;        /* the job's, then which of its partitions */
 };
 
 struct entry {
@@ -28,8 +28,8 @@ struct queue {
 
 static inline bool key_before(const struct key *a, const struct key *b)
 {
-    if (a->standing != b->standing)
-        return a->standing < b->standing;
+    if (a->precedence != b->precedence)
+        return a->precedence < b->precedence;
     return a->order != b->order ? a->order < b->order : a->id < b->id;
 }
 

@@ -188,7 +188,7 @@ void sched_release(struct sched *sched, struct job *job)
         sched->fleet.states[grant->node].jobs--;
         bitset_subtract(&sched->fleet.states[grant->node].busy_cpus, &grant->cpu_ids);
     }
-    past_runs_add(&user_of(sched, job->owner->uid)->past, MAX(sched->now - job->start_time, 0));
+    sched_recall(sched, job, sched->now - job->start_time);
 }
 
 void sched_retime(struct sched *sched, struct job *job)
@@ -202,5 +202,6 @@ void sched_retime(struct sched *sched, struct job *job)
 void sched_recall(struct sched *sched, struct job *job, seconds run_time)
 {
     ticket_join_mix(sched, job->ticket);
-    past_runs_add(&user_of(sched, job->owner->uid)->past, MAX(run_time, 0));
+    usual_run_add(&user_of(sched, job->owner->uid)->runs, run_time);
+    typical_run_add(&sched->runs, MAX(run_time, 0), job->ticket->request->demands.at[0]->size);
 }

@@ -1,6 +1,7 @@
 /* The scheduler's state, for the files of sched/ alone. docs/scheduling.md has a map of them. */
 #pragma once
 
+#include "sched/history.h"
 #include "sched/place.h"
 #include "sched/policy.h"
 #include "sched/sched.h"
@@ -15,7 +16,7 @@ struct user {
     uid_t uid;
     bool
         keeps_nodes; /* has asked for --exclusive=user, so their jobs may fit where others do not */
-    struct past_runs past;
+    struct fading_mean runs;
 };
 
 /* Where a waiting job is expected to run. */
@@ -35,7 +36,7 @@ struct ticket {
     struct planned_nodes *planned;
     seconds expected_start; /* or 0 */
     seconds time_min;
-    seconds review;     /* while it is enqueued: when its place in the order changes */
+    struct standing standing;
     seconds held_until; /* while it occupies */
     int64_t priority;
     struct heap_node by_review;
@@ -73,6 +74,7 @@ struct sched {
     seconds now;
     struct fleet fleet;
     struct mix mix;
+    struct fading_mean runs;
 
     struct map requests, users, enclaves;
     size_t unused_requests;
@@ -106,7 +108,8 @@ uint64_t sched_charge(struct sched *sched, int *budget);
 
 void line_init(struct sched *sched);
 /* The job's place in the order, if it were enqueued by that demand now. */
-struct key line_key(struct sched *sched, struct ticket *ticket, const struct demand *demand);
+struct key line_key(struct sched *sched, const struct ticket *ticket, const struct demand *demand,
+                    struct standing *standing);
 /* Moves the jobs whose time for review has come. */
 void line_review(struct sched *sched);
 seconds line_next_review(const struct sched *sched);

@@ -55,7 +55,8 @@ struct shape {
     struct bitset allowed;  /* by the partition, the constraint and --exclude */
     struct bitset eligible; /* of those, the nodes whose hardware can hold `least` */
     uint32_t required_count;
-    gist need; /* covered by any room that can hold `least` */
+    uint64_t models; /* a bit for that of each eligible node */
+    gist need;       /* covered by any room that can hold `least` */
 
     const struct placement_policy *policy;
     struct census census;

@@ -247,6 +247,7 @@ int shape_survey(struct shape *shape, const struct fleet *fleet, struct error *e
         if (!fit_has_layout(shape, host) || !fit_most(shape, host, host->capacity, &most))
             continue;
         bitset_add(&shape->eligible, node);
+        shape->models |= UINT64_C(1) << host->model;
         for (int kind = 0; kind < DEALT_KINDS; kind++)
             vec_push(&counts[kind], most.of[kind]);
     }

@@ -1,28 +1,38 @@
-/* Jobs that are likely to be short and small go first, until another has waited too long. */
+/* Jobs that are likely to be short and small go first, until another has waited too long.
+ *
+ * How long is too long follows the site: its backlog, and how long its jobs run. A fixed age would
+ * be a needless wait at one site, and first come, first served at another. */
 #include <math.h>
 
 #include "sched/policy.h"
 
 enum {
-    OVERDUE = 40 * HOUR,
-    SHORTEST_PREDICTION = 10,
+    LONGEST_PATIENCE = 3 * DAY,
+    /* A job is ranked again after this, and whenever its wait has grown by the factor. */
+    FIRST_REVIEW = 10 * MINUTE,
+    REVIEW_FACTOR = 3,
 };
 
-static double predicted_run(const struct contender *job)
+static seconds patience(const struct contender *job)
 {
-    double sum = 0;
-    for (uint32_t i = 0; i < job->past->count; i++)
-        sum += (double)job->past->run_time[i];
-    double mean = job->past->count ? sum / job->past->count : (double)job->time_limit;
-    return MAX(MIN(mean, (double)job->time_limit), SHORTEST_PREDICTION);
+    double fair = 0.6 * job->backlog + 0.75 * (double)job->time_limit + 0.3 * job->typical_run;
+    return (seconds)MIN(ceil(fair), LONGEST_PATIENCE);
 }
 
-static int64_t order(const struct contender *job, seconds *review)
+static int64_t order(const struct contender *job, struct standing *standing)
 {
-    if (job->now - job->eligible_time >= OVERDUE)
+    if (!standing->deadline)
+        standing->deadline = job->eligible_time + patience(job);
+    if (job->now >= standing->deadline)
         return job->eligible_time - FOREVER;
-    *review = job->eligible_time + OVERDUE;
-    return llround(1000 * log2(predicted_run(job) * (double)job->time_limit * job->size));
+
+    seconds waited = job->now - job->eligible_time;
+    standing->review =
+        MIN(standing->deadline, job->eligible_time + MAX(REVIEW_FACTOR * waited, FIRST_REVIEW));
+    double limit = (double)job->time_limit;
+    double prediction = job->usual_run > 0 ? MIN(job->usual_run, limit) : limit;
+    double cost = prediction * limit * sqrt(job->size) / (1 + (double)waited / HOUR);
+    return llround(1000 * log2(cost));
 }
 
 const struct queue_policy policy_adaptive = {

@@ -1,7 +1,7 @@
 /* Shortest job first, by time limit: no job passes a shorter one that waits. */
 #include "sched/policy.h"
 
-static int64_t order(const struct contender *job, seconds *review UNUSED)
+static int64_t order(const struct contender *job, struct standing *standing UNUSED)
 {
     return job->time_limit;
 }

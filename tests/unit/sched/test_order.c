@@ -174,11 +174,11 @@ TEST(adaptive_lets_nothing_overtake_an_overdue_job)
     given(POOL);
     submit("-n2 -t 10");
     struct test_job *large = submit("-n4 -t 7-0");
-    for (seconds time = 0; !is_running(large) && time < 3 * DAY; time += 5 * MINUTE) {
+    for (seconds time = 0; !is_running(large) && time < 4 * DAY; time += 5 * MINUTE) {
         run_until(time);
         submit("-n2 -t 10");
     }
-    assert_in_range(large->started, HOUR, 2 * DAY);
+    assert_in_range(large->started, HOUR, 3 * DAY + 10 * MINUTE);
 }
 
 /* ---- Reservations ---- */

@@ -1,0 +1,379 @@
+/* The scheduler's speed, measured through the real core in virtual time, in CPU seconds.
+ *
+ * usage: planner                                  every case, as JSON
+ *        planner steady NODES WAITING [STARTS]    one case
+ *        planner estimates NODES WAITING
+ *
+ * docs/scheduling.md describes the workload. */
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/heap.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "core/core.h"
+
+enum {
+    GPUS = 8,
+    CPUS = 96,
+    MEMORY_MIB = 1024 * 1024,
+    SHAPES = 500,
+    USERS = 1000,
+    TIMED_STARTS = 200000,
+    EPOCH = 1800000000,
+    SLICE_US = 1000,
+};
+
+struct shape {
+    Part part;
+    DeviceAsk gpus, *asks[1];
+};
+
+struct running {
+    struct heap_node by_end;
+    job_id id;
+    seconds end;
+    const char *host;
+    uint64_t gpu_milli;
+};
+
+struct bench {
+    struct core *core;
+    uint64_t random;
+    seconds now;
+    size_t nodes;
+    struct shape shapes[SHAPES];
+    char users[USERS][8];
+    struct heap running;
+    uint64_t gpu_milli, started, multi_node, shares, waiting;
+    double gpu_milli_seconds;
+};
+
+static double cpu_seconds(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static uint32_t random_below(struct bench *bench, uint32_t bound)
+{
+    bench->random = bench->random * 6364136223846793005U + 1442695040888963407U;
+    return (uint32_t)(bench->random >> 33) % bound;
+}
+
+#define ONE_OF(bench, ...)                                                                         \
+    ((uint32_t[]){__VA_ARGS__})[random_below(bench, ARRAY_LEN(((uint32_t[]){__VA_ARGS__})))]
+
+/* ---- The workload ---- */
+
+/* Each has its own amount of memory, so no two are equal. */
+static void draw_shape(struct bench *bench, uint32_t index, bool multi_node, bool share)
+{
+    struct shape *shape = &bench->shapes[index];
+    uint32_t gpu_milli = multi_node ? MILLI * ONE_OF(bench, 1, 2, 4, 4, 8, 8)
+                         : share    ? ONE_OF(bench, 100, 200, 250, 300, 500, 500, 700)
+                                    : MILLI * ONE_OF(bench, 1, 1, 1, 1, 1, 2, 2, 4, 8);
+    uint32_t nodes = multi_node ? ONE_OF(bench, 2, 2, 2, 2, 3, 4, 4, 4, 8, 8, 16, 32) : 1;
+    device_ask__init(&shape->gpus);
+    shape->gpus.kind = "gpu";
+    shape->gpus.milli = gpu_milli;
+    shape->asks[0] = &shape->gpus;
+
+    Part *part = &shape->part;
+    part__init(part);
+    part->devices = shape->asks;
+    part->n_devices = 1;
+    part->min_nodes = part->max_nodes = nodes;
+    uint32_t most_cpus = gpu_milli < 4 * MILLI ? 14 : CPUS / GPUS;
+    uint32_t cpus_per_gpu = 2 + random_below(bench, most_cpus - 1);
+    part->cpu_milli_per_task = DIV_CEIL(cpus_per_gpu * gpu_milli, MILLI) * MILLI;
+    part->memory_per = PART__MEMORY_PER__NODE;
+    part->memory_mib = (uint64_t)gpu_milli * (16 + random_below(bench, 110)) + index;
+
+    /* Some leave it to the scheduler how their tasks lie on nodes. */
+    if (multi_node && index % 4 == 0) {
+        part->min_nodes = part->max_nodes = 0;
+        part->tasks = MAX(nodes * gpu_milli / MILLI, GPUS + 1);
+        part->cpu_milli_per_task = (uint64_t)cpus_per_gpu * MILLI;
+        shape->gpus.per = DEVICE_ASK__PER__TASK;
+        shape->gpus.milli = MILLI;
+    }
+}
+
+static struct cluster *make_cluster(size_t nodes, bool with_estimates)
+{
+    struct cluster *cluster = cluster_create();
+    cluster->settings.node_timeout = 0;
+    cluster->settings.without_estimates = !with_estimates;
+    struct partition *partition = cluster->default_partition =
+        cluster_add_partition(cluster, "gpu");
+    for (size_t i = 0; i < nodes; i++) {
+        struct node *node = cluster_add_node(cluster, arena_printf(&cluster->arena, "n%06zu", i));
+        node->sockets = 2;
+        node->cores_per_socket = CPUS / 2;
+        node->cpus = CPUS;
+        node->memory_mib = MEMORY_MIB;
+        for (int gpu = 0; gpu < GPUS; gpu++)
+            cluster_add_device(cluster, node, "gpu", "h100");
+        bitset_add(&partition->nodes, i);
+    }
+    return cluster;
+}
+
+/* ---- Playing the clients and the agents ---- */
+
+static struct running *running_of(const struct heap_node *node)
+{
+    return CONTAINER_OF(node, struct running, by_end);
+}
+
+static bool ends_sooner(const struct heap_node *a, const struct heap_node *b)
+{
+    return running_of(a)->end < running_of(b)->end;
+}
+
+/* A job runs for anything up to its time limit. */
+static void note_start(struct bench *bench, const JobRecord *job)
+{
+    struct running *running = NEW(struct running);
+    *running = (struct running){
+        .id = job->id,
+        .end = bench->now + 1 + random_below(bench, (uint32_t)job->time_limit),
+        .host = cluster_find_node(core_cluster(bench->core), job->grants[0]->node)->name,
+        .gpu_milli = job->parts[0]->devices[0]->milli,
+    };
+    heap_place(&bench->running, &running->by_end);
+    bench->gpu_milli += running->gpu_milli;
+    bench->multi_node += job->n_grants > 1;
+    bench->shares += running->gpu_milli < MILLI;
+    bench->started++;
+    bench->waiting--;
+}
+
+static void collect(struct bench *bench)
+{
+    struct outbox *outbox = core_collect(bench->core);
+    for (size_t i = 0; outbox && outbox->batch && i < outbox->batch->n_jobs; i++)
+        if (outbox->batch->jobs[i]->state == JOB_STATE__RUNNING)
+            note_start(bench, outbox->batch->jobs[i]);
+    outbox_destroy(outbox);
+}
+
+static void work(struct bench *bench)
+{
+    for (bool more = true; more; collect(bench))
+        more = core_work(bench->core, SLICE_US);
+}
+
+static void ask(struct bench *bench, uint32_t user, const Request *request)
+{
+    Caller caller = CALLER__INIT;
+    caller.uid = caller.gid = 1000 + user;
+    caller.user = bench->users[user];
+    core_request(bench->core, &(struct origin){bench->nodes + 1, &caller, NULL}, request);
+}
+
+static void submit(struct bench *bench)
+{
+    static uint8_t script[] = "#!/bin/sh\n";
+    Part *parts[] = {&bench->shapes[random_below(bench, SHAPES)].part};
+    Process process = PROCESS__INIT;
+    process.work_dir = "/home";
+    JobSpec spec = JOB_SPEC__INIT;
+    spec.name = "train";
+    spec.parts = parts;
+    spec.n_parts = 1;
+    spec.process = &process;
+    spec.time_limit = (seconds)MINUTE * ONE_OF(bench, 10, 30, 60, 60, 120, 240, 480, 720);
+    Payload payload = PAYLOAD__INIT;
+    payload.script = (ProtobufCBinaryData){sizeof script - 1, script};
+    Submit submission = SUBMIT__INIT;
+    submission.spec = &spec;
+    submission.payload = &payload;
+    Request request = REQUEST__INIT;
+    request.body_case = REQUEST__BODY_SUBMIT;
+    request.submit = &submission;
+    ask(bench, random_below(bench, USERS), &request);
+    if (++bench->waiting % 256 == 0)
+        collect(bench);
+}
+
+static void end_jobs(struct bench *bench)
+{
+    for (struct heap_node *top;
+         (top = heap_top(&bench->running)) && running_of(top)->end <= bench->now;) {
+        struct running *running = running_of(top);
+        StepKey key = STEP_KEY__INIT;
+        key.job = running->id;
+        key.step = STEP_SCRIPT;
+        StepResult result = STEP_RESULT__INIT;
+        result.key = &key;
+        result.end_time = bench->now;
+        core_step_ended(bench->core, running->host, &result);
+        bench->gpu_milli -= running->gpu_milli;
+        heap_remove(&bench->running, top);
+        free(running);
+    }
+}
+
+/* Goes on to the next second in which a job ends, and tops the queue up. */
+static void advance(struct bench *bench, uint64_t waiting)
+{
+    struct heap_node *top = heap_top(&bench->running);
+    seconds next = top ? running_of(top)->end : bench->now + 1;
+    bench->gpu_milli_seconds += (double)bench->gpu_milli * (double)(next - bench->now);
+    core_set_time(bench->core, bench->now = next);
+    end_jobs(bench);
+    while (bench->waiting < waiting)
+        submit(bench);
+    work(bench);
+}
+
+static void open_cluster(struct bench *bench, size_t nodes, bool with_estimates)
+{
+    *bench = (struct bench){.now = EPOCH, .nodes = nodes, .running.before = ends_sooner};
+    bench->core =
+        core_create(make_cluster(nodes, with_estimates), &(struct core_options){0}, EPOCH);
+    core_restore_done(bench->core);
+    NodeStatus status = NODE_STATUS__INIT;
+    Hello hello = HELLO__INIT;
+    hello.boot_id = "1";
+    hello.status = &status;
+    vec_each (node, &core_cluster(bench->core)->nodes)
+        core_hello(bench->core, (*node)->index + 1, (*node)->name, "", &hello);
+    for (uint32_t user = 0; user < USERS; user++)
+        snprintf(bench->users[user], sizeof bench->users[user], "u%u", user);
+    collect(bench);
+}
+
+/* ---- The cases ---- */
+
+static void measure_steady_state(size_t nodes, uint64_t waiting, uint64_t starts)
+{
+    static struct bench bench;
+    open_cluster(&bench, nodes, false);
+    for (uint32_t i = 0; i < SHAPES; i++)
+        draw_shape(&bench, i, i < SHAPES / 10, i >= SHAPES - SHAPES / 5);
+
+    /* Small jobs go first, so the mix that starts settles only as the queue turns over. */
+    while (bench.started < 2 * waiting + 20 * nodes)
+        advance(&bench, waiting);
+    bench.started = bench.multi_node = bench.shares = 0;
+    bench.gpu_milli_seconds = 0;
+    seconds virtual_start = bench.now;
+    double cpu_start = cpu_seconds();
+    while (bench.started < starts)
+        advance(&bench, waiting);
+
+    double taken = cpu_seconds() - cpu_start, started = (double)bench.started;
+    double capacity = (double)nodes * GPUS * MILLI * (double)(bench.now - virtual_start);
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("{\"case\": \"steady\", \"nodes\": %zu, \"waiting\": %ju, \"starts_per_second\": %.0f, "
+           "\"microseconds_per_start\": %.1f, \"allocation_percent\": %.1f, "
+           "\"multi_node_percent\": %.1f, \"share_percent\": %.1f, \"peak_rss_mib\": %ld}",
+           nodes, (uintmax_t)waiting, started / taken, 1e6 * taken / started,
+           100 * bench.gpu_milli_seconds / capacity, 100 * (double)bench.multi_node / started,
+           100 * (double)bench.shares / started, usage.ru_maxrss / 1024);
+}
+
+/* Reads the queue as `squeue --start` does. */
+static size_t count_estimates(struct bench *bench)
+{
+    ListJobs list = LIST_JOBS__INIT;
+    Request request = REQUEST__INIT;
+    request.body_case = REQUEST__BODY_LIST_JOBS;
+    request.list_jobs = &list;
+    size_t count = 0;
+    do {
+        ask(bench, 0, &request);
+        struct outbox *outbox = core_collect(bench->core);
+        ProtobufCBinaryData packed = vec_last(&outbox->effects).message;
+        const Reply *reply = MESSAGE_UNPACK(&outbox->arena, reply, packed.data, packed.len);
+        for (size_t i = 0; i < reply->n_jobs; i++)
+            count += reply->jobs[i]->state == JOB_STATE__PENDING && reply->jobs[i]->start_time;
+        list.page = reply->next_page;
+        outbox_destroy(outbox);
+    } while (list.page);
+    return count;
+}
+
+static void measure_estimates(size_t nodes, uint64_t waiting)
+{
+    static struct bench bench;
+    open_cluster(&bench, nodes, true);
+    for (uint32_t i = 0; i < SHAPES; i++)
+        draw_shape(&bench, i, true, false);
+    while (bench.waiting < 20 || bench.gpu_milli < nodes * GPUS * MILLI * 9 / 10)
+        advance(&bench, 100);
+
+    /* None of these has been looked at when the timing begins. */
+    core_set_time(bench.core, ++bench.now);
+    while (bench.waiting < waiting)
+        submit(&bench);
+    collect(&bench);
+    double cpu_start = cpu_seconds();
+    work(&bench);
+    double taken = cpu_seconds() - cpu_start;
+    printf("{\"case\": \"estimates\", \"nodes\": %zu, \"waiting\": %ju, \"with_estimate\": %zu, "
+           "\"seconds\": %.3f}",
+           nodes, (uintmax_t)bench.waiting, count_estimates(&bench), taken);
+}
+
+static int measure(const char *name, uint64_t nodes, uint64_t waiting, uint64_t starts)
+{
+    if (text_equal(name, "steady"))
+        measure_steady_state(nodes, waiting, starts);
+    else if (text_equal(name, "estimates"))
+        measure_estimates(nodes, waiting);
+    else
+        return 2;
+    return fflush(stdout) != 0;
+}
+
+/* Each in a process of its own, so that its memory is its own. */
+static int measure_all(void)
+{
+    static const struct {
+        const char *name;
+        uint64_t nodes, waiting;
+    } cases[] = {
+        {"estimates", 1024, 5000},
+        {"steady", 10000, 1000000},
+        {"steady", 10000, 100000},
+        {"steady", 1000, 1000000},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        fputs(i ? ",\n " : "[", stdout);
+        fflush(stdout);
+        int status = 1;
+        pid_t child = fork();
+        if (child == 0)
+            _exit(measure(cases[i].name, cases[i].nodes, cases[i].waiting, TIMED_STARTS));
+        if (child < 0 || waitpid(child, &status, 0) < 0 || status != 0)
+            return 1;
+    }
+    puts("]");
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 1)
+        return measure_all();
+    uint64_t nodes, waiting, starts = TIMED_STARTS;
+    int status = 2;
+    if (argc >= 4 && argc <= 5 && text_to_number(argv[2], 131072, &nodes) && nodes >= 64 &&
+        text_to_number(argv[3], 5000000, &waiting) && waiting &&
+        (argc == 4 || (text_to_number(argv[4], UINT32_MAX, &starts) && starts)))
+        status = measure(argv[1], nodes, waiting, starts);
+    if (status == 2)
+        fputs("usage: planner [steady|estimates NODES WAITING [STARTS]], with 64 nodes or more",
+              stderr);
+    putchar('\n');
+    return status;
+}
