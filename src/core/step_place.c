@@ -377,11 +377,40 @@ static int try_place(struct core *core, const struct entry *entry, uint32_t part
     return result;
 }
 
+/* Into how many shards the job's GPUs divide, or 0. */
+static uint32_t shards_per_gpu(const struct core *core, const struct entry *entry)
+{
+    uint32_t most = 0;
+    vec_each (grant, &entry->job.allocation->grants)
+        vec_each (share, &grant->devices)
+            most =
+                MAX(most, core->cluster->nodes.at[grant->node]->devices.at[share->device].shards);
+    return most;
+}
+
+/* A job holds shards as a share of a GPU, so its steps ask for them as that too. */
+static StepSpec *shards_as_shares(struct core *core, const struct entry *entry, StepSpec *spec)
+{
+    uint32_t shards = asks_for_kind(spec->part, "shard") ? shards_per_gpu(core, entry) : 0;
+    if (!shards)
+        return spec;
+    spec = message_copy(&core->scratch, spec);
+    for (size_t i = 0; i < spec->part->n_devices; i++) {
+        DeviceAsk *ask = spec->part->devices[i];
+        if (text_equal(ask->kind, "shard")) {
+            ask->kind = "gpu";
+            ask->milli /= shards;
+        }
+    }
+    return spec;
+}
+
 int step_place(struct core *core, const struct entry *entry, uint32_t part, StepRecord *record,
                struct error *err)
 {
     if (part >= entry->spec->parts)
         return fail(err, ERR_INVALID, "job %u has no part %u", entry->job.id, part);
+    record->spec = shards_as_shares(core, entry, record->spec);
     int fits = try_place(core, entry, part, !record->spec->overlap, record, err);
     if (fits)
         return fits < 0 ? -1 : 0;

@@ -109,6 +109,14 @@ def test_shares_of_a_gpu_run_together(cluster):
     assert sorted(until(lambda: cluster.log(job)) for job in jobs) == ["0\n", "0\n", "1\n", "1\n"]
 
 
+def test_shards_are_shares_for_jobs_and_for_steps(start):
+    cluster = start("GresTypes=gpu,shard\nNodeName=n1 CPUs=8 Gres=gpu:2,shard:6\n"
+                    "PartitionName=main Nodes=n1 Default=YES\n")
+    cluster.reach(cluster.submit(FOREVER, "--gres=shard:2"), "RUNNING")
+    assert cluster.out("srun --gres=shard:1 printenv CUDA_VISIBLE_DEVICES") == "0"
+    assert cluster.out("srun --gres=shard:2 printenv CUDA_VISIBLE_DEVICES") == "1"
+
+
 def test_a_job_shrinks_in_nodes_and_time_to_start_now(cluster):
     cluster.run("scontrol create res=soon start=now+1hour duration=60 nodes=ALL users=root "
                 "flags=maint")
