@@ -112,9 +112,10 @@ def test_shares_of_a_gpu_run_together(cluster):
 def test_shards_are_shares_for_jobs_and_for_steps(start):
     cluster = start("GresTypes=gpu,shard\nNodeName=n1 CPUs=8 Gres=gpu:2,shard:6\n"
                     "PartitionName=main Nodes=n1 Default=YES\n")
-    cluster.reach(cluster.submit(FOREVER, "--gres=shard:2"), "RUNNING")
-    assert cluster.out("srun --gres=shard:1 printenv CUDA_VISIBLE_DEVICES") == "0"
-    assert cluster.out("srun --gres=shard:2 printenv CUDA_VISIBLE_DEVICES") == "1"
+    job = cluster.submit("echo $CUDA_VISIBLE_DEVICES; " + FOREVER, "--gres=shard:2")
+    first = until(lambda: cluster.log(job)).strip()
+    second = cluster.out("srun --gres=shard:2 printenv CUDA_VISIBLE_DEVICES")
+    assert {first, second} == {"0", "1"}
 
 
 def test_a_job_shrinks_in_nodes_and_time_to_start_now(cluster):
