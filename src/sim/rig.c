@@ -54,6 +54,7 @@ void rig_open(struct rig *rig, struct cluster *cluster, seconds now, struct rig_
 {
     cluster->settings.node_timeout = 0; /* so that the agents need send no heartbeats */
     cluster->settings.min_job_age = 1;
+    cluster->settings.without_estimates = true; /* they decide nothing, and nobody asks for them */
     struct core_options options = {.emulated = true, .incarnation = 1, .epoch = 1};
     *rig = (struct rig){core_create(cluster, &options, now), listener, .now = now};
     core_restore_done(rig->core);
