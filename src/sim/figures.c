@@ -72,6 +72,14 @@ static int compare_accounts(const void *left, const void *right)
     return strcmp(a->job->submitter.account, b->job->submitter.account);
 }
 
+static int compare_business(const void *left, const void *right)
+{
+    const struct account_waits *a = left, *b = right;
+    int order = COMPARE(b->waits.gpu_hours, a->waits.gpu_hours);
+    order = order ? order : COMPARE(b->waits.cpu_hours, a->waits.cpu_hours);
+    return order ? order : strcmp(a->account, b->account);
+}
+
 /* Sorts the samples, of which there must be some. */
 static struct waits summarise(struct sample *samples, size_t count)
 {
@@ -122,6 +130,7 @@ static void summarise_groups(sample_vec *samples, struct figures *figures)
             vec_push(&figures->by_account,
                      (struct account_waits){account, summarise(&samples->at[i], length)});
     }
+    vec_sort(&figures->by_account, compare_business);
 }
 
 static double utilization(double hours, uint64_t capacity_milli, const struct figures *figures)
@@ -173,6 +182,7 @@ struct usage_series usage_series_of(const struct workload *workload,
 {
     struct usage_series series = {ARENA_ARRAY(arena, double, count),
                                   ARENA_ARRAY(arena, double, count)};
+    double capacity = (double)MAX(milli_of(schedule->capacity, in_gpus), 1);
     double period = (double)(to - from) / (double)count;
     for (size_t i = 0; i < workload->jobs.count; i++) {
         const struct outcome *outcome = &schedule->outcomes[i];
@@ -180,8 +190,8 @@ struct usage_series usage_series_of(const struct workload *workload,
             continue;
         double start = (double)(outcome->start - from) / period;
         spread(series.waiting, count, start - (double)outcome->wait / period, start, 1);
-        spread(series.in_use, count, start, start + (double)outcome->run_time / period,
-               (double)milli_of(outcome->held, in_gpus) / MILLI);
+        spread(series.percent_used, count, start, start + (double)outcome->run_time / period,
+               100 * (double)milli_of(outcome->held, in_gpus) / capacity);
     }
     return series;
 }

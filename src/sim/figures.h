@@ -24,7 +24,7 @@ struct account_waits {
 
 struct figures {
     struct waits all, by_size[SIZE_CLASSES];
-    VEC(struct account_waits) by_account; /* by name */
+    VEC(struct account_waits) by_account; /* the busiest first */
     seconds first_submit, last_end;
     double cpu_utilization, gpu_utilization; /* fractions, between those two times */
 };
@@ -40,8 +40,8 @@ void figures_free(struct figures *figures);
 
 /* The means over each of `count` equal periods between `from` and `to`. */
 struct usage_series {
-    double *in_use;  /* CPUs or GPUs */
-    double *waiting; /* jobs */
+    double *percent_used; /* of CPUs or GPUs */
+    double *waiting;      /* jobs */
 };
 
 struct usage_series usage_series_of(const struct workload *workload,

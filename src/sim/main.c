@@ -51,6 +51,7 @@ static int run_replay(const struct command *command, struct error *err)
         void (*report)(const struct study *study, struct buf *out);
     } outputs[] = {
         {command->starts, command->starts, report_starts},
+        {command->html, command->html, report_html},
         {true, NULL, command->json ? report_json : report_text},
     };
     int result = study_run(&study, command, err);
@@ -74,6 +75,7 @@ static int run_fill(const struct command *command, struct error *err)
         void (*report)(const struct fill_study *study, struct buf *out);
     } outputs[] = {
         {command->placed, command->placed, report_fill_placements},
+        {command->html, command->html, report_fill_html},
         {true, NULL, command->json ? report_fill_json : report_fill_text},
     };
     int result = fill_study_run(&study, command, err);

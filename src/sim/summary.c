@@ -1,8 +1,14 @@
 #include "sim/summary.h"
 
+#include <math.h>
+
 #include "base/sizes.h"
 #include "base/text.h"
 #include "sim/words.h"
+
+enum {
+    MOST_ACCOUNTS = 15
+};
 
 enum style {
     AS_COUNT,
@@ -20,6 +26,8 @@ struct measure {
 
 static const char *measure_text(const struct measure *measure, struct arena *arena)
 {
+    if (isnan(measure->value))
+        return "-";
     if (measure->style == AS_COUNT)
         return words_number(arena, (uint64_t)measure->value);
     if (measure->style == AS_DURATION)
@@ -75,14 +83,14 @@ static void add_result(struct summary *summary, const struct study *study,
 {
     const struct waits *waits = &result->figures.all;
     const struct measure measures[] = {
-        {"Jobs", AS_COUNT, 0, (double)waits->jobs},
-        {"Mean wait", AS_DURATION, -1, waits->mean},
-        {"Median", AS_DURATION, -1, (double)waits->median},
-        {"95th pct", AS_DURATION, -1, (double)waits->p95},
-        {"Longest", AS_DURATION, -1, (double)waits->longest},
-        {"Slowdown", AS_RATIO, -1, waits->bounded_slowdown},
-        {study->in_gpus ? "GPU use" : "CPU use", AS_PERCENT, 1,
-         100 * study_utilization(study, result)},
+        [SUMMARY_JOBS] = {"Jobs", AS_COUNT, 0, (double)waits->jobs},
+        [SUMMARY_MEAN_WAIT] = {"Mean wait", AS_DURATION, -1, waits->mean},
+        [SUMMARY_MEDIAN_WAIT] = {"Median", AS_DURATION, -1, (double)waits->median},
+        [SUMMARY_P95_WAIT] = {"95th pct", AS_DURATION, -1, (double)waits->p95},
+        [SUMMARY_LONGEST_WAIT] = {"Longest", AS_DURATION, -1, (double)waits->longest},
+        [SUMMARY_SLOWDOWN] = {"Slowdown", AS_RATIO, -1, waits->bounded_slowdown},
+        [SUMMARY_USE] = {study->in_gpus ? "GPU use" : "CPU use", AS_PERCENT, 1,
+                         100 * study_utilization(study, result)},
     };
     struct summary_row row = {result->schedule.label,
                               .is_recorded = !result->schedule.variant.policy};
@@ -93,7 +101,7 @@ static void add_result(struct summary *summary, const struct study *study,
 
 struct summary summary_of(const struct study *study)
 {
-    struct summary summary = {.label_heading = "Policy"};
+    struct summary summary = {.label_heading = "Policy", .rows_are_runs = true};
     struct arena *arena = &summary.arena;
     const struct workload *workload = &study->workload;
     seconds span = vec_last(&workload->jobs).submit - workload->jobs.at[0].submit;
@@ -106,9 +114,47 @@ struct summary summary_of(const struct study *study)
     return summary;
 }
 
+static double mean_wait_of(const struct result *result, const char *account)
+{
+    vec_each (group, &result->figures.by_account)
+        if (text_equal(group->account, account))
+            return group->waits.mean;
+    return NAN;
+}
+
+static void add_account(struct summary *summary, const struct study *study,
+                        const struct account_waits *group)
+{
+    VEC(struct measure) measures = {0};
+    double hours = study->in_gpus ? group->waits.gpu_hours : group->waits.cpu_hours;
+    vec_push(&measures, (struct measure){"Jobs", AS_COUNT, 0, (double)group->waits.jobs});
+    vec_push(&measures, (struct measure){study->in_gpus ? "GPU hours" : "CPU hours", AS_COUNT, 0,
+                                         round(hours)});
+    vec_each (result, &study->results)
+        vec_push(&measures, (struct measure){result->schedule.label, AS_DURATION, 0,
+                                             mean_wait_of(result, group->account)});
+    add_row(summary, (struct summary_row){.label = group->account}, measures.at, measures.count);
+    vec_free(&measures);
+}
+
+struct summary summary_of_accounts(const struct study *study)
+{
+    struct summary summary = {.label_heading = "Account"};
+    const struct figures *first = &study->results.at[0].figures;
+    for (size_t i = 0; i < MIN(first->by_account.count, MOST_ACCOUNTS); i++)
+        add_account(&summary, study, &first->by_account.at[i]);
+    summary.headline =
+        first->by_account.count <= MOST_ACCOUNTS
+            ? "The mean wait under each policy."
+            : arena_printf(
+                  &summary.arena, "The mean wait under each policy, for the busiest %d of %s.",
+                  MOST_ACCOUNTS, words_counted(&summary.arena, first->by_account.count, "account"));
+    return summary;
+}
+
 struct summary summary_of_fill(const struct fill_study *study)
 {
-    struct summary summary = {.label_heading = "Placement"};
+    struct summary summary = {.label_heading = "Placement", .rows_are_runs = true};
     struct arena *arena = &summary.arena;
     const struct pod_lists *lists = &study->lists;
     summary.headline = arena_printf(arena, "%s from %s ask for %.1f%% of %s on %s",
