@@ -49,7 +49,7 @@ struct bench {
     char users[USERS][8];
     struct heap running;
     uint64_t gpu_milli, started, multi_node, shares, waiting;
-    double gpu_milli_seconds;
+    double gpu_milli_seconds, submitting_seconds;
 };
 
 static double cpu_seconds(void)
@@ -228,8 +228,12 @@ static void advance(struct bench *bench, uint64_t waiting)
     bench->gpu_milli_seconds += (double)bench->gpu_milli * (double)(next - bench->now);
     core_set_time(bench->core, bench->now = next);
     end_jobs(bench);
+    collect(bench);
+    double cpu_start = cpu_seconds();
     while (bench->waiting < waiting)
         submit(bench);
+    collect(bench);
+    bench->submitting_seconds += cpu_seconds() - cpu_start;
     work(bench);
 }
 
@@ -263,7 +267,7 @@ static void measure_steady_state(size_t nodes, uint64_t waiting, uint64_t starts
     while (bench.started < 2 * waiting + 20 * nodes)
         advance(&bench, waiting);
     bench.started = bench.multi_node = bench.shares = 0;
-    bench.gpu_milli_seconds = 0;
+    bench.gpu_milli_seconds = bench.submitting_seconds = 0;
     seconds virtual_start = bench.now;
     double cpu_start = cpu_seconds();
     while (bench.started < starts)
@@ -274,9 +278,9 @@ static void measure_steady_state(size_t nodes, uint64_t waiting, uint64_t starts
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     printf("{\"case\": \"steady\", \"nodes\": %zu, \"waiting\": %ju, \"starts_per_second\": %.0f, "
-           "\"microseconds_per_start\": %.1f, \"allocation_percent\": %.1f, "
+           "\"with_submissions\": %.0f, \"allocation_percent\": %.1f, "
            "\"multi_node_percent\": %.1f, \"share_percent\": %.1f, \"peak_rss_mib\": %ld}",
-           nodes, (uintmax_t)waiting, started / taken, 1e6 * taken / started,
+           nodes, (uintmax_t)waiting, started / (taken - bench.submitting_seconds), started / taken,
            100 * bench.gpu_milli_seconds / capacity, 100 * (double)bench.multi_node / started,
            100 * (double)bench.shares / started, usage.ru_maxrss / 1024);
 }

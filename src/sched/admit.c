@@ -13,7 +13,7 @@ static int check_enclave(struct sched *sched, const struct job *job, struct dema
         return fail(err, ERR_DENIED,
                     "Access denied to requested reservation: %s is not for user %s in account '%s'",
                     name, job->owner->user, job->owner->account);
-    if (demand_fits_enclave(sched, demand))
+    if (demand_is_possible(sched, demand, enclave))
         return 0;
 
     struct buf nodes = {0};

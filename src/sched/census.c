@@ -1,68 +1,94 @@
 #include "sched/census.h"
 
-static void make_room(struct census *census, size_t blocks)
+static uint64_t bit_of(size_t number)
 {
-    census->nodes = (struct bitset){NEW_ARRAY(uint64_t, blocks), blocks};
-    census->unranked = (struct bitset){NEW_ARRAY(uint64_t, blocks), blocks};
-    census->floors = NEW_ARRAY(rank, blocks);
+    return UINT64_C(1) << number % CENSUS_BLOCK;
 }
 
-static void recount(struct census *census, const struct fleet *fleet, const struct bitset *eligible,
-                    gist need)
+static void enrol(struct census *census, uint32_t node)
 {
-    if (!census->floors)
-        make_room(census, DIV_CEIL(fleet->count, CENSUS_BLOCK));
-    bitset_clear(&census->nodes);
-    for (size_t node = 0; node < fleet->count; node++)
-        census->nodes.words[node / CENSUS_BLOCK] |=
-            (uint64_t)gist_covers(fleet->present[node], need) << node % CENSUS_BLOCK;
-    bitset_intersect(&census->nodes, eligible);
-    census->count = bitset_count(&census->nodes);
-    census_unrank(census);
+    size_t index = node / CENSUS_BLOCK;
+    struct census_block *block = &census->blocks[index];
+    census->count += !(block->nodes & bit_of(node));
+    block->nodes |= bit_of(node);
+    block->unranked |= bit_of(node);
+    census->peopled.words[index / CENSUS_BLOCK] |= bit_of(index);
+}
+
+static void strike(struct census *census, uint32_t node)
+{
+    size_t index = node / CENSUS_BLOCK;
+    struct census_block *block = &census->blocks[index];
+    census->count--;
+    block->nodes &= ~bit_of(node);
+    if (!block->nodes) {
+        block->floor = RANK_WORST;
+        census->peopled.words[index / CENSUS_BLOCK] &= ~bit_of(index);
+    }
+}
+
+static void recount(struct census *census, const struct fleet *fleet, const struct bitset *eligible)
+{
+    size_t blocks = DIV_CEIL(fleet->count, CENSUS_BLOCK);
+    if (!census->blocks)
+        census->blocks = NEW_ARRAY(struct census_block, blocks);
+    for (size_t i = 0; i < blocks; i++)
+        census->blocks[i] = (struct census_block){.floor = RANK_WORST};
+    bitset_add(&census->peopled, blocks);
+    bitset_clear(&census->peopled);
+    census->count = 0;
+    for (uint32_t node = 0; node < fleet->count; node++)
+        if (gist_covers(fleet->present[node], census->need) && bitset_has(eligible, node))
+            enrol(census, node);
 }
 
 void census_update(struct census *census, const struct fleet *fleet, const struct bitset *eligible,
                    gist need)
 {
+    census->need = need;
     if (!fleet_remembers(fleet, census->seen)) {
-        recount(census, fleet, eligible, need);
-        census->seen = fleet->changes;
-    }
-    for (; census->seen < fleet->changes; census->seen++) {
-        const struct change *change = fleet_change(fleet, census->seen);
-        if (!gist_covers(change->present, need)) {
-            if (census->count)
-                census_strike(census, change->node);
-        } else if (gist_covers(fleet->present[change->node], need) &&
-                   bitset_has(eligible, change->node)) {
-            uint64_t bit = UINT64_C(1) << change->node % CENSUS_BLOCK;
-            size_t block = change->node / CENSUS_BLOCK;
-            census->count += !(census->nodes.words[block] & bit);
-            census->nodes.words[block] |= bit;
-            census->unranked.words[block] |= bit;
+        recount(census, fleet, eligible);
+    } else {
+        for (uint64_t seen = census->seen, end = fleet->changes; seen < end; seen++) {
+            const struct change *change = fleet_change(fleet, seen);
+            if (gist_covers(change->present, need) && bitset_has(eligible, change->node))
+                enrol(census, change->node);
         }
     }
+    census->seen = fleet->changes;
 }
 
-void census_strike(struct census *census, uint32_t node)
+uint64_t census_check(struct census *census, const struct fleet *fleet, size_t block,
+                      uint64_t among)
 {
-    uint64_t *word = &census->nodes.words[node / CENSUS_BLOCK];
-    uint64_t bit = UINT64_C(1) << node % CENSUS_BLOCK;
-    census->count -= (*word & bit) != 0;
-    *word &= ~bit;
+    census_block_each (node, block, census->blocks[block].nodes & among)
+        if (!gist_covers(fleet->present[node], census->need))
+            strike(census, node);
+    return census->blocks[block].nodes & among;
+}
+
+bool census_has(struct census *census, const struct fleet *fleet, size_t count)
+{
+    size_t found = 0;
+    bitset_each (block, &census->peopled) {
+        if (found >= count || census->count < count)
+            break;
+        found += (size_t)__builtin_popcountll(census_check(census, fleet, block, UINT64_MAX));
+    }
+    return found >= count;
 }
 
 void census_unrank(struct census *census)
 {
-    bitset_copy(&census->unranked, &census->nodes);
-    for (size_t block = 0; block < census->nodes.word_count; block++)
-        census->floors[block] = RANK_WORST;
+    bitset_each (block, &census->peopled) {
+        census->blocks[block].unranked = census->blocks[block].nodes;
+        census->blocks[block].floor = RANK_WORST;
+    }
 }
 
 void census_free(struct census *census)
 {
-    bitset_free(&census->nodes);
-    bitset_free(&census->unranked);
-    free(census->floors);
+    bitset_free(&census->peopled);
+    free(census->blocks);
     *census = (struct census){0};
 }

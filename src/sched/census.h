@@ -16,20 +16,34 @@ typedef uint64_t rank;
 
 #define RANK_WORST UINT64_MAX
 
-/* Zeroed is empty. */
+struct census_block {
+    uint64_t nodes;
+    uint64_t unranked; /* those that the floor does not allow for */
+    rank floor;
+};
+
+/* Zeroed is empty. A node that loses its room stays until it is next checked. */
 struct census {
     uint64_t seen; /* changes */
     size_t count;
-    struct bitset nodes;
-    struct bitset unranked; /* nodes that their block's floor does not allow for */
-    rank *floors;
+    gist need;
+    struct census_block *blocks;
+    struct bitset peopled; /* the blocks that have any node */
     uint64_t ranked_under; /* the edition of the job mix */
 };
 
+/* `node` is each of those of a block that have a bit in `bits`. */
+#define census_block_each(node, block, bits)                                                       \
+    for (uint64_t left_ = (bits), (node) = 0;                                                      \
+         left_ && ((node) = (block)*CENSUS_BLOCK + __builtin_ctzll(left_), 1); left_ &= left_ - 1)
+
 void census_update(struct census *census, const struct fleet *fleet, const struct bitset *eligible,
                    gist need);
-/* For a node that turns out not to fit. It returns when it next changes. */
-void census_strike(struct census *census, uint32_t node);
+/* Checks a block's nodes that have a bit in `among`, and returns those that stay. */
+uint64_t census_check(struct census *census, const struct fleet *fleet, size_t block,
+                      uint64_t among);
+/* Whether that many nodes stay when they are checked. */
+bool census_has(struct census *census, const struct fleet *fleet, size_t count);
 /* Forgets the floors. */
 void census_unrank(struct census *census);
 void census_free(struct census *census);

@@ -1,4 +1,4 @@
-/* Resolving a job's parts against their partitions, and finding what stands in their way. */
+/* Resolving a job's parts against their partitions. */
 #include "model/message.h"
 #include "sched/fit.h"
 #include "sched/scheduler.h"
@@ -12,25 +12,13 @@ static void set_bar(struct demand *demand, Reason reason, const struct error *er
     demand->refusal = xstrdup(err->message);
 }
 
-/* Whether the demand may fit on these nodes when they are idle. */
-static bool fits_idle(struct sched *sched, struct demand *demand, const struct bitset *among,
-                      const struct bitset *closed, const struct enclave *enclave)
-{
-    struct view view = {&sched->fleet, &sched->mix, .among = among, .closed = closed,
-                        .enclave = enclave};
-    struct allocation *allocation = place(&view, demand);
-    bool fits = allocation || view.given_up;
-    allocation_destroy(allocation);
-    return fits;
-}
-
 /* What the survey of each part alone cannot rule out. */
 static bool can_be_arranged(struct sched *sched, struct demand *demand)
 {
     const struct shape *first = demand->shapes.at;
     if (demand->shapes.count == 1 && choose_is_by_rank(first) && !first->total.of[LOOSE_DEVICES])
         return true;
-    return fits_idle(sched, demand, &demand->turf->nodes, NULL, NULL);
+    return demand_is_possible(sched, demand, NULL);
 }
 
 static void refuse_arrangement(struct sched *sched, struct demand *demand)
@@ -156,6 +144,7 @@ static void inherit_from_partition(struct demand *demand, const struct partition
             partition->default_time ? partition->default_time : partition->max_time);
     if (partition->max_time < demand->max_time) {
         demand->max_time = partition->max_time;
+        demand->default_time = MIN(demand->default_time, demand->max_time);
         demand->time_limiter = partition;
     }
 }
@@ -225,67 +214,4 @@ void demand_destroy(struct sched *sched, struct demand *demand)
     free(demand->obstacle.detail);
     free(demand->refusal);
     free(demand);
-}
-
-/* ---- Obstacles ---- */
-
-/* The nodes that are down or drained, of those that the demand could use. */
-static char *name_unavailable(const struct sched *sched, const struct demand *demand)
-{
-    struct bitset missing = {0}, required = {0};
-    vec_each (shape, &demand->shapes) {
-        bitset_unite(&missing, &shape->eligible);
-        bitset_unite(&required, &shape->required);
-    }
-    bitset_subtract(&missing, &sched->fleet.usable);
-    if (bitset_overlaps(&missing, &required))
-        bitset_intersect(&missing, &required);
-    if (demand->enclave)
-        bitset_intersect(&missing, &demand->enclave->reservation.nodes);
-    struct buf text = {0};
-    buf_puts(&text, "UnavailableNodes:");
-    cluster_format_nodes(sched->cluster, &missing, &text);
-    bitset_free(&missing);
-    bitset_free(&required);
-    return buf_take(&text);
-}
-
-static seconds first_maintenance(struct sched *sched, struct demand *demand)
-{
-    seconds first = NEVER;
-    map_each (entry, &sched->enclaves) {
-        const struct enclave *enclave = entry->value;
-        if (enclave->exists && enclave->reservation.maintenance && !enclave->has_ended &&
-            enclave != demand->enclave && enclave->reservation.start_time < first &&
-            !fits_idle(sched, demand, NULL, &enclave->reservation.nodes, demand->enclave))
-            first = enclave->reservation.start_time;
-    }
-    return first;
-}
-
-bool demand_fits_enclave(struct sched *sched, struct demand *demand)
-{
-    return fits_idle(sched, demand, &demand->turf->nodes, NULL, demand->enclave);
-}
-
-const struct obstacle *demand_obstacle(struct sched *sched, struct demand *demand)
-{
-    struct obstacle *obstacle = &demand->obstacle;
-    if (obstacle->as_of == sched->availability)
-        return obstacle;
-    free(obstacle->detail);
-    *obstacle = (struct obstacle){sched->availability, .maintenance = NEVER};
-
-    const struct enclave *enclave = demand->enclave;
-    if (enclave && (!enclave->exists || !enclave->has_begun || enclave->has_ended ||
-                    !demand_fits_enclave(sched, demand))) {
-        obstacle->reason = REASON__RESERVATION;
-    } else if (!bitset_covers(&sched->fleet.usable, &demand->turf->nodes) &&
-               !fits_idle(sched, demand, NULL, NULL, enclave)) {
-        obstacle->reason = REASON__NODE_NOT_AVAILABLE;
-        obstacle->detail = name_unavailable(sched, demand);
-    } else {
-        obstacle->maintenance = first_maintenance(sched, demand);
-    }
-    return obstacle;
 }

@@ -24,12 +24,12 @@ struct turf {
     const struct enclave *enclave;
     VEC(struct turf *) rivals; /* those that share a node with it, and itself */
     double cpu_milli, gpu_milli;
-    double backlog; /* the sizes of its waiting jobs, times their time limits */
+    double backlog; /* how long its waiting jobs would fill it */
 
-    uint32_t ahead;       /* in this walk: the jobs that wait ahead, in it or a rival */
-    bool has_leader;      /* while leaders are marked */
-    seconds latest_start; /* in this round of estimates */
-    double fraction;      /* of a second, after that */
+    uint32_t ahead;             /* in this walk: the jobs that wait ahead, in it or a rival */
+    const struct entry *leader; /* while leaders are marked */
+    seconds latest_start;       /* in this round of estimates */
+    double fraction;            /* of a second, after that */
 };
 
 /* What keeps a demand from starting however long it waits, unless the cluster changes. */
@@ -37,7 +37,7 @@ struct obstacle {
     uint64_t as_of; /* sched->availability */
     Reason reason;
     char *detail;
-    seconds maintenance; /* the start of the first that leaves it too few nodes, or NEVER */
+    const struct reservation *next; /* the first that leaves it too few nodes, or NULL */
 };
 
 /* The nodes that could hold some of a demand by `horizon`, as of `seen` changes. */
@@ -62,7 +62,6 @@ struct demand {
     struct entry *candidate; /* in this walk */
     struct heap_node in_walk;
     uint64_t unplannable_at; /* sched->availability, when no time could be found for it */
-    bool leads;              /* its head is the first of its turf */
 
     VEC(struct shape) shapes; /* the hardest to place first, whatever order they were given in */
     struct enclave *enclave;
@@ -115,6 +114,8 @@ void enclaves_free(struct sched *sched);
 /* Notes the reservations that have begun or ended by now, and when the next will. */
 void enclaves_follow_time(struct sched *sched);
 
-/* Whether it could run on the nodes of its reservation, were they all up and idle. */
-bool demand_fits_enclave(struct sched *sched, struct demand *demand);
+/* Whether it could run on its nodes, or those in a reservation, were they all up and idle. */
+bool demand_is_possible(struct sched *sched, struct demand *demand, const struct enclave *enclave);
 NEVER_NULL const struct obstacle *demand_obstacle(struct sched *sched, struct demand *demand);
+/* Jobs that need this long, or longer, cannot start until the obstacle has gone; or NEVER. */
+seconds demand_obstructed_from(struct sched *sched, struct demand *demand);

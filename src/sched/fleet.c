@@ -63,7 +63,11 @@ static void record_change(struct fleet *fleet, uint32_t node, bool freed)
 {
     bool usable = bitset_has(&fleet->usable, node);
     fleet->present[node] = usable ? fleet->calendar.nodes[node].steps.at[0].gist : nothing;
-    fleet->journal[fleet->changes++ & (fleet->journal_size - 1)] =
+    uint64_t *last = &fleet->states[node].last_change;
+    if (fleet_remembers(fleet, *last))
+        fleet->journal[*last & (fleet->journal_size - 1)].present = nothing;
+    *last = fleet->changes++;
+    fleet->journal[*last & (fleet->journal_size - 1)] =
         (struct change){fleet->present[node], node, freed};
 }
 

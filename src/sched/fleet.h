@@ -8,7 +8,7 @@
 #include "sched/calendar.h"
 
 struct change {
-    gist present; /* covers nothing if the node is unusable */
+    gist present; /* covers nothing if the node is unusable, or has changed again */
     uint32_t node;
     bool freed; /* by the world, as opposed to by a change of plan */
 };
@@ -16,6 +16,7 @@ struct change {
 struct node_state {
     struct heap_node by_next_step;
     seconds next_step;
+    uint64_t last_change;
     uint32_t jobs;
     bool fresh;
     struct bitset busy_cpus;

@@ -44,6 +44,8 @@ static void survey_devices(struct host *host)
 static void host_init(struct host *host, const struct node *node, const struct cluster *cluster)
 {
     host->node = node;
+    host->index = node->index;
+    host->devices = node->devices.at;
     vec_each (partition, &cluster->partitions)
         if ((*partition)->max_cpus_per_node < node->cpus &&
             bitset_has(&(*partition)->nodes, node->index))
@@ -56,6 +58,21 @@ static void host_init(struct host *host, const struct node *node, const struct c
     host->whole_cores = cluster->settings.whole_cores;
     count_capacity(host, &cluster->settings);
     survey_devices(host);
+}
+
+static void share_hardware(struct host *host, const struct host *neighbour)
+{
+    bool same = host->width == neighbour->width && host->device_end == neighbour->device_end &&
+                !memcmp(host->capacity, neighbour->capacity, host->width * sizeof(amount));
+    for (size_t i = 0; same && i < host->node->devices.count; i++) {
+        const struct device *a = &host->devices[i], *b = &neighbour->devices[i];
+        same = a->kind == b->kind && a->type == b->type && a->shards == b->shards;
+    }
+    if (same) {
+        free(host->capacity);
+        host->capacity = neighbour->capacity;
+        host->devices = neighbour->devices;
+    }
 }
 
 static int compare_weights(const void *a, const void *b)
@@ -102,8 +119,11 @@ static void number_models(struct host *hosts, size_t count)
 struct host *hosts_create(const struct cluster *cluster)
 {
     struct host *hosts = NEW_ARRAY(struct host, cluster->nodes.count);
-    for (size_t i = 0; i < cluster->nodes.count; i++)
+    for (size_t i = 0; i < cluster->nodes.count; i++) {
         host_init(&hosts[i], cluster->nodes.at[i], cluster);
+        if (i)
+            share_hardware(&hosts[i], &hosts[i - 1]);
+    }
     rank_weights(hosts, cluster->nodes.count);
     number_models(hosts, cluster->nodes.count);
     return hosts;
@@ -111,8 +131,9 @@ struct host *hosts_create(const struct cluster *cluster)
 
 void hosts_destroy(struct host *hosts, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        free(hosts[i].capacity);
+    for (size_t i = count; i--;) {
+        if (!i || hosts[i].capacity != hosts[i - 1].capacity)
+            free(hosts[i].capacity);
         free(hosts[i].neighbourhood);
         vec_free(&hosts[i].capped);
     }

@@ -37,7 +37,10 @@ enum {
 
 struct host {
     const struct node *node;
+    /* Neighbours with equal hardware share these, which keeps them in the processor's cache. */
     amount *capacity;
+    const struct device *devices; /* for their kinds, types and sizes */
+    uint32_t index;
     uint32_t width;             /* lanes in each of its rooms */
     uint32_t gpu_lane, gpu_end; /* the lanes of its GPUs */
     uint32_t device_end;
@@ -62,7 +65,7 @@ gist host_gist(const struct host *host, const amount *room);
 
 static inline const struct device *host_device(const struct host *host, uint32_t lane)
 {
-    return &host->node->devices.at[lane - LANE_DEVICES];
+    return &host->devices[lane - LANE_DEVICES];
 }
 
 static inline bool host_counts_memory(const struct host *host)

@@ -4,6 +4,7 @@
 enum {
     TIER_SHIFT = 36, /* above any priority */
     DEMAND_BITS = 8,
+    REVIEW_NS = 2000,
 };
 
 static struct ticket *ticket_of(const struct heap_node *node)
@@ -48,9 +49,10 @@ static void set_head(struct sched *sched, struct demand *demand, struct entry *h
     }
 }
 
+/* A few very long jobs hold up little beside them, so none counts for more than a day. */
 static double work_of(const struct entry *entry)
 {
-    return entry->demand->size * (double)entry->shortest;
+    return entry->demand->size * (double)MIN(entry->shortest, DAY);
 }
 
 static void enter(struct sched *sched, struct entry *entry)
@@ -85,6 +87,7 @@ struct key line_key(struct sched *sched, const struct ticket *ticket, const stru
         .time_limit = MIN(ticket_durations(ticket, demand).longest, LONGEST_RUN),
         .size = demand->size,
         .backlog = MAX(demand->turf->backlog, 0),
+        .waiting = sched->counters.waiting,
         .usual_run = usual_run(&user_of(sched, job->owner->uid)->runs),
         .typical_run = typical_run(&sched->runs),
     };
@@ -162,13 +165,16 @@ seconds line_next_review(const struct sched *sched)
                                      : FOREVER;
 }
 
-void line_review(struct sched *sched)
+bool line_review(struct sched *sched, int64_t allowed_ns)
 {
-    while (line_next_review(sched) <= sched->now) {
+    for (; line_next_review(sched) <= sched->now; sched->fleet.work += REVIEW_NS) {
+        if (sched->fleet.work > allowed_ns)
+            return false;
         struct ticket *ticket = ticket_of(heap_top(&sched->reviews));
         leave_all(sched, ticket);
         enter_all(sched, ticket);
     }
+    return true;
 }
 
 void line_wake(struct sched *sched)

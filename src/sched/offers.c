@@ -7,7 +7,7 @@
 
 enum {
     MOST_SHORTFALL = (1 << (RANK_STANDING_SHIFT - 32)) - 1,
-    FEW_NODES = 48, /* too few for floors to save anything */
+    FEW_NODES = 16, /* too few for floors to save anything */
     LOOK_NS = 25,
     RANK_NS = 100,
 };
@@ -103,11 +103,11 @@ static bool offer_in(const struct shape *shape, const struct host *host, const a
                      struct offer *offer)
 {
     *offer = (struct offer){
-        .node = host->node->index,
+        .node = host->index,
         .least = shape->least,
-        .forced = shape->required_count && bitset_has(&shape->required, host->node->index),
+        .forced = shape->required_count && bitset_has(&shape->required, host->index),
     };
-    return room && fit_most(shape, host, room, &offer->most);
+    return fit_most(shape, host, room, &offer->most);
 }
 
 static bool is_live(const struct view *view)
@@ -115,21 +115,28 @@ static bool is_live(const struct view *view)
     return view->calendar == &view->fleet->calendar && view->span.from == PRESENT && !view->among;
 }
 
+static void add_offer(struct view *view, const struct shape *shape, uint32_t node,
+                      const struct allocation *taken, offer_vec *offers)
+{
+    const amount *room = view_room(view, shape, node, taken);
+    struct offer offer;
+    if (room && offer_in(shape, &view->fleet->hosts[node], room, &offer))
+        vec_push(offers, offer);
+}
+
 void offers_gather(struct view *view, struct shape *shape, const struct allocation *taken,
                    offer_vec *offers)
 {
-    const struct bitset *nodes = view->among ? view->among : &view->fleet->usable;
+    struct census *census = &shape->census;
     if (is_live(view)) {
-        census_update(&shape->census, view->fleet, &shape->eligible, shape->need);
-        nodes = &shape->census.nodes;
-    }
-    bitset_each (node, nodes) {
-        if (!bitset_has(&shape->eligible, node))
-            continue;
-        const amount *room = view_room(view, shape, node, taken);
-        struct offer offer;
-        if (offer_in(shape, &view->fleet->hosts[node], room, &offer))
-            vec_push(offers, offer);
+        census_update(census, view->fleet, &shape->eligible, shape->need);
+        bitset_each (block, &census->peopled)
+            census_block_each (node, block, census_check(census, view->fleet, block, UINT64_MAX))
+                add_offer(view, shape, node, taken, offers);
+    } else {
+        bitset_each (node, view->among ? view->among : &view->fleet->usable)
+            if (bitset_has(&shape->eligible, node))
+                add_offer(view, shape, node, taken, offers);
     }
     if (offers->count < shape->min_nodes || (offers->count == 1 && !taken))
         return;
@@ -145,12 +152,10 @@ static bool offer_at_present(const struct view *view, struct shape *shape, uint3
                              struct offer *offer)
 {
     const amount *room = view->calendar->nodes[node].rooms.at;
-    if (!offer_in(shape, &view->fleet->hosts[node], room, offer)) {
-        census_strike(&shape->census, node);
+    if (!offer_in(shape, &view->fleet->hosts[node], room, offer))
         return false;
-    }
     offer->rank = rank_of(view, shape, node, room, offer->most);
-    rank *floor = &shape->census.floors[node / CENSUS_BLOCK];
+    rank *floor = &shape->census.blocks[node / CENSUS_BLOCK].floor;
     *floor = MIN(*floor, offer->rank);
     return true;
 }
@@ -161,19 +166,20 @@ static void lay_floors(const struct view *view, struct shape *shape)
     if (shape->policy->learns && census->ranked_under != view->mix->edition)
         census_unrank(census);
     census->ranked_under = view->mix->edition;
-    bitset_intersect(&census->unranked, &census->nodes);
-    struct offer offer;
-    bitset_each (node, &census->unranked)
-        offer_at_present(view, shape, node, &offer);
-    bitset_clear(&census->unranked);
+    bitset_each (block, &census->peopled) {
+        struct offer offer;
+        census_block_each (node, block,
+                           census_check(census, view->fleet, block, census->blocks[block].unranked))
+            offer_at_present(view, shape, node, &offer);
+        census->blocks[block].unranked = 0;
+    }
 }
 
 /* Gathers a block's offers, and makes its floor exact. */
 static void open_block(struct view *view, struct shape *shape, size_t block, offer_vec *offers)
 {
-    shape->census.floors[block] = RANK_WORST;
-    for (uint64_t bits = shape->census.nodes.words[block]; bits; bits &= bits - 1) {
-        uint32_t node = (uint32_t)(block * CENSUS_BLOCK) + (uint32_t)__builtin_ctzll(bits);
+    shape->census.blocks[block].floor = RANK_WORST;
+    census_block_each (node, block, census_check(&shape->census, view->fleet, block, UINT64_MAX)) {
         struct offer offer;
         if (!offer_at_present(view, shape, node, &offer))
             continue;
@@ -189,11 +195,10 @@ static size_t lowest_block(const struct census *census, const struct bitset *ope
 {
     size_t lowest = SIZE_MAX;
     rank floor = RANK_WORST;
-    for (size_t block = 0; block < census->nodes.word_count; block++) {
-        if (census->floors[block] < floor && census->nodes.words[block] &&
-            !bitset_has(opened, block)) {
+    bitset_each (block, &census->peopled) {
+        if (census->blocks[block].floor < floor && !bitset_has(opened, block)) {
             lowest = block;
-            floor = census->floors[block];
+            floor = census->blocks[block].floor;
         }
     }
     return lowest;
@@ -218,7 +223,7 @@ bool offers_gather_best(struct view *view, struct shape *shape, size_t count, of
     struct census *census = &shape->census;
     if (is_live(view))
         census_update(census, view->fleet, &shape->eligible, shape->need);
-    if (!is_live(view) || census->count <= MAX(FEW_NODES, 2 * count)) {
+    if (!is_live(view) || !census_has(census, view->fleet, MAX(FEW_NODES, 2 * count))) {
         offers_gather(view, shape, NULL, offers);
         return false;
     }
@@ -227,7 +232,7 @@ bool offers_gather_best(struct view *view, struct shape *shape, size_t count, of
     struct bitset opened = {0};
     size_t block, settled = 0;
     while ((block = lowest_block(census, &opened)) != SIZE_MAX &&
-           (settled = settle(offers, settled, census->floors[block], block)) < count) {
+           (settled = settle(offers, settled, census->blocks[block].floor, block)) < count) {
         bitset_add(&opened, block);
         open_block(view, shape, block, offers);
     }

@@ -16,12 +16,18 @@ static void mark_leaders(struct sched *sched)
         return;
     sched->leaders_are_marked = true;
     vec_each (turf, &sched->turfs)
-        (*turf)->has_leader = false;
+        (*turf)->leader = NULL;
     vec_each (next, &sched->line) {
         struct demand *demand = *next;
-        demand->leads = !demand->turf->has_leader && !demand_obstacle(sched, demand)->reason &&
-                        !lacks_licenses(sched, demand);
-        demand->turf->has_leader |= demand->leads;
+        const struct entry **leader = &demand->turf->leader, *entry = demand->head;
+        if ((*leader && key_before(&(*leader)->key, &demand->head_key)) ||
+            lacks_licenses(sched, demand))
+            continue;
+        seconds too_long = demand_obstructed_from(sched, demand);
+        if (entry->shortest >= too_long)
+            entry = queue_next(&demand->queue, &entry->key, too_long);
+        if (entry && (!*leader || key_before(&entry->key, &(*leader)->key)))
+            *leader = entry;
     }
 }
 
@@ -32,14 +38,15 @@ static Reason reason_of(struct sched *sched, const struct entry *entry, const ch
     *detail = obstacle->detail ? obstacle->detail : "";
     if (obstacle->reason)
         return obstacle->reason;
-    if (sched->now + entry->shortest > obstacle->maintenance) {
-        *detail = "Reserved for maintenance";
+    if (entry->shortest >= demand_obstructed_from(sched, demand)) {
+        *detail =
+            obstacle->next->maintenance ? "Reserved for maintenance" : "Reserved for other jobs";
         return REASON__NODE_NOT_AVAILABLE;
     }
     if (lacks_licenses(sched, demand))
         return REASON__LICENSES;
     mark_leaders(sched);
-    return demand->leads && demand->head == entry ? REASON__RESOURCES : REASON__PRIORITY;
+    return demand->turf->leader == entry ? REASON__RESOURCES : REASON__PRIORITY;
 }
 
 /* Of a job's reasons in several partitions, the one that is nearest to a start. */

@@ -139,10 +139,20 @@ static bool lead(struct walk *walk, struct entry *entry)
     return false;
 }
 
-static inline bool may_lead(struct sched *sched, struct demand *demand)
+/* Jobs of the demand that need this long, or longer, get no booking at this point of the walk. One
+ * that waits for a reservation to pass would only keep it from a job that has use for it. */
+static inline seconds too_long_to_lead(struct sched *sched, struct demand *demand)
 {
-    return demand->turf->ahead < sched->plan.depth &&
-           demand->unplannable_at != sched->availability && !demand_obstacle(sched, demand)->reason;
+    if (demand->turf->ahead >= sched->plan.depth || demand->unplannable_at == sched->availability)
+        return 0;
+    return demand_obstructed_from(sched, demand);
+}
+
+/* The same, for jobs that have any prospect: of a booking or of a start. */
+static inline seconds too_long_to_visit(const struct walk *walk, struct demand *demand)
+{
+    seconds to_lead = too_long_to_lead(walk->sched, demand), to_start = too_long_for(walk, demand);
+    return MAX(to_lead, to_start);
 }
 
 /* Gives a job its turn, and puts the next of its queue that has any prospect among the candidates.
@@ -153,11 +163,11 @@ static bool visit(struct walk *walk, struct entry *entry)
     struct demand *demand = entry->demand;
     const struct entry *booked = entry->ticket->booked;
     bool is_booked_elsewhere = booked && key_before(&booked->key, &entry->key);
-    if (may_lead(sched, demand) && !is_booked_elsewhere ? lead(walk, entry)
-                                                        : try_to_start(walk, entry))
+    bool leads = !is_booked_elsewhere && entry->shortest < too_long_to_lead(sched, demand);
+    if (leads ? lead(walk, entry) : try_to_start(walk, entry))
         return true;
 
-    seconds too_long = may_lead(sched, demand) ? NEVER : too_long_for(walk, demand);
+    seconds too_long = too_long_to_visit(walk, demand);
     demand->candidate =
         demand->shortest < too_long ? queue_next(&demand->queue, &entry->key, too_long) : NULL;
     if (demand->candidate)
@@ -174,7 +184,7 @@ static struct entry *next_entry(struct walk *walk, size_t *cursor)
     struct heap_node *top = heap_top(&sched->candidates);
     for (; *cursor < sched->line.count; ++*cursor) {
         struct demand *demand = sched->line.at[*cursor];
-        if (demand->shortest >= too_long_for(walk, demand) && !may_lead(sched, demand))
+        if (demand->shortest >= too_long_to_visit(walk, demand))
             continue;
         if (top && key_before(&demand_of(top)->candidate->key, &demand->head_key))
             break;
@@ -268,7 +278,10 @@ enum sched_result pass_run(struct sched *sched, int *budget, struct decision *de
     struct fleet *fleet = &sched->fleet;
     if (*budget <= 0)
         return SCHED_BUSY;
-    line_review(sched);
+    if (!line_review(sched, INT64_C(1000) * *budget)) {
+        sched->pass_work += sched_charge(sched, budget);
+        return SCHED_BUSY;
+    }
     sched->restarts += sched->changes_at_pause && sched->changes_at_pause != fleet->changes;
     int64_t allowed_ns = sched->restarts < MOST_RESTARTS ? INT64_C(1000) * *budget : INT64_MAX;
 

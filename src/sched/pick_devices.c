@@ -145,7 +145,7 @@ void pick_portion(const struct pick *pick, amount *room, struct grant *grant)
     room[LANE_TMP] -= shape->tmp_mib;
     if (grant)
         *grant = (struct grant){
-            .node = host->node->index,
+            .node = host->index,
             .part = shape->part,
             .tasks = pick->portion.of[WORKERS] * shape->tasks_per_worker,
             .cpu_milli = (uint64_t)usage.cpu_milli,

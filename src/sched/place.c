@@ -213,7 +213,7 @@ bool place_is_plausible(const struct fleet *fleet, struct demand *demand)
 {
     vec_each (shape, &demand->shapes) {
         census_update(&shape->census, fleet, &shape->eligible, shape->need);
-        if (shape->census.count < shape->min_nodes)
+        if (!census_has(&shape->census, fleet, shape->min_nodes))
             return false;
     }
     return true;

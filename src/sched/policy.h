@@ -8,7 +8,8 @@
 struct contender {
     seconds now, submit_time, eligible_time, time_limit;
     double size;        /* its share of its partition's CPUs or GPUs, whichever is larger */
-    double backlog;     /* how long the jobs that wait there would fill it, by their limits */
+    double backlog;     /* how long the jobs that wait there would fill it: see line.c */
+    uint64_t waiting;   /* jobs, in the whole cluster */
     double usual_run;   /* of its user's recent jobs */
     double typical_run; /* of the jobs that have filled the cluster lately */
 };

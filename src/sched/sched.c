@@ -69,6 +69,7 @@ uint64_t sched_charge(struct sched *sched, int *budget)
 
 void sched_set_time(struct sched *sched, seconds now)
 {
+    sched->leaders_are_marked &= now == sched->now;
     sched->now = now;
     if (now >= sched->next_enclave_change)
         enclaves_follow_time(sched);

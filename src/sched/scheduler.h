@@ -110,8 +110,8 @@ void line_init(struct sched *sched);
 /* The job's place in the order, if it were enqueued by that demand now. */
 struct key line_key(struct sched *sched, const struct ticket *ticket, const struct demand *demand,
                     struct standing *standing);
-/* Moves the jobs whose time for review has come. */
-void line_review(struct sched *sched);
+/* Moves the jobs whose time for review has come. False if some are left for lack of time. */
+bool line_review(struct sched *sched, int64_t allowed_ns);
 seconds line_next_review(const struct sched *sched);
 /* Forgets which demands have failed. */
 void line_wake(struct sched *sched);

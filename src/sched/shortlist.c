@@ -36,7 +36,9 @@ static void draw_up(struct fleet *fleet, struct demand *demand, seconds horizon)
     bitset_clear(&list->nodes);
     vec_each (shape, &demand->shapes) {
         census_update(&shape->census, fleet, &shape->eligible, shape->need);
-        bitset_unite(&list->nodes, &shape->census.nodes);
+        bitset_each (block, &shape->census.peopled)
+            census_block_each (node, block, census_check(&shape->census, fleet, block, UINT64_MAX))
+                bitset_add(&list->nodes, node);
     }
     list->horizon = fleet_changing_by(fleet, horizon, &list->nodes) ? NEVER - 1 : horizon;
     list->seen = fleet->changes;

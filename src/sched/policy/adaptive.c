@@ -8,14 +8,18 @@
 
 enum {
     LONGEST_PATIENCE = 3 * DAY,
-    /* A job is ranked again after this, and whenever its wait has grown by the factor. */
+    LONGEST_WITHOUT_BACKLOG = 36 * HOUR,
+    /* A job is ranked again after this, and whenever its wait has grown by the factor. In a long
+     * queue it is later, so that only a few jobs are ranked again each second. */
     FIRST_REVIEW = 10 * MINUTE,
     REVIEW_FACTOR = 3,
+    REVIEWS_PER_SECOND = 4,
 };
 
 static seconds patience(const struct contender *job)
 {
-    double fair = 0.6 * job->backlog + 0.75 * (double)job->time_limit + 0.3 * job->typical_run;
+    double own = 0.75 * (double)job->time_limit + 0.3 * job->typical_run;
+    double fair = 0.6 * job->backlog + MIN(own, LONGEST_WITHOUT_BACKLOG);
     return (seconds)MIN(ceil(fair), LONGEST_PATIENCE);
 }
 
@@ -27,8 +31,9 @@ static int64_t order(const struct contender *job, struct standing *standing)
         return job->eligible_time - FOREVER;
 
     seconds waited = job->now - job->eligible_time;
+    seconds first_review = MAX(FIRST_REVIEW, (seconds)job->waiting / REVIEWS_PER_SECOND);
     standing->review =
-        MIN(standing->deadline, job->eligible_time + MAX(REVIEW_FACTOR * waited, FIRST_REVIEW));
+        MIN(standing->deadline, job->eligible_time + MAX(REVIEW_FACTOR * waited, first_review));
     double limit = (double)job->time_limit;
     double prediction = job->usual_run > 0 ? MIN(job->usual_run, limit) : limit;
     double cost = prediction * limit * sqrt(job->size) / (1 + (double)waited / HOUR);

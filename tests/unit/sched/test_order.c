@@ -210,6 +210,17 @@ TEST(no_job_runs_into_maintenance)
     assert_int_equal(slow->started, 2 * HOUR);
 }
 
+TEST(a_job_that_waits_for_maintenance_leaves_the_booking_to_the_next)
+{
+    given("SchedulerPolicy=easy\n" POOL);
+    reserve((struct reservation){"down", DAY, 2 * DAY, .maintenance = true}, "ALL", 0);
+    submit("-n2 -t 10");
+    submit("-n4 -t 3-0");
+    struct test_job *wide = submit("-n4 -t 10");
+    assert_false(is_running(submit("-n1 -t 20")));
+    assert_string_equal(reason_of(wide), "Resources");
+}
+
 TEST(a_reservation_is_for_its_users_while_it_lasts)
 {
     given("NodeName=n[1-2] CPUs=4");
@@ -229,6 +240,8 @@ TEST(a_reservation_is_for_its_users_while_it_lasts)
     world.uid = 2;
     assert_contains(refusal("--reservation=course"), "Access denied");
     struct test_job *outside = submit("-w n2 -t 90");
+
+    assert_string_equal(reason_of(outside), "ReqNodeNotAvail, Reserved for other jobs");
 
     run_until(HOUR);
     assert_string_equal(nodes_of(inside), "n2");
