@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test lint format bench install clean
+.PHONY: all demo test test-traces lint format bench install clean
 
 all:
 	@tools/need build
@@ -23,6 +23,10 @@ test: all $(BUILD)/.with-tests
 	@cmake --build $(BUILD) -j $(JOBS) --target unit-tests
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 	BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -n 4 tests/e2e
+
+test-traces: all
+	@tools/need test
+	BERTH_LONG_TESTS=1 BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -rs -n $(JOBS) tests/e2e/test_sim_public.py
 
 lint: all $(BUILD)/.with-tests
 	@tools/need lint

@@ -37,9 +37,10 @@ static char *trim_end(const char *start, char *end)
 static char *find_closing_quote(char *opening, char separator)
 {
     char *at = opening + 1;
-    while (*(at += strcspn(at, separator == '|' ? "\"\n" : "\"")) == '"' && at[1] == '"')
+    while (*(at += strcspn(at, "\"")) && at[1] == '"')
         at += 2;
-    if (*at != '"')
+    size_t length = (size_t)(at - opening);
+    if (!*at || (separator == '|' && memchr(opening, '\n', length) && memchr(opening, '|', length)))
         return NULL;
     return ends_cell(at[1], separator) || ends_cell(*skip_blanks(at + 1, separator), separator)
                ? at

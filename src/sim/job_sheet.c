@@ -203,15 +203,13 @@ static void read_times(struct sheet_row *row, const struct trace_options *option
 
 /* ---- Rows ---- */
 
-/* 7.batch, 7_2.0 or 7.extern, under sacct's own heading. */
-static bool is_step(const struct sheet_row *row)
+/* 7.batch, or 7_2.0 if there is a job 7_2: without -X, sacct lists the steps too. */
+static bool is_step(const struct sheet_row *row, const struct map *ids)
 {
-    const struct sheet *sheet = row->sheet;
-    const char *id = sheet_text(row, ID), *dot = id + strspn(id, "0123456789_+");
-    if (dot == id || *dot != '.')
-        return false;
-    return strncasecmp(sheet->headings[ID].text, "JobID", strlen("JobID")) == 0 &&
-           (sheet->separator == '|' || sheet_has(sheet, STATE) || !isdigit((unsigned char)dot[1]));
+    const char *id = sheet_text(row, ID);
+    size_t length = strspn(id, "0123456789_+");
+    return length && id[length] == '.' &&
+           (isalpha((unsigned char)id[length + 1]) || map_get(ids, id, length));
 }
 
 static const char *find_flaw(const struct sheet_row *row, const struct trace_job *job)
@@ -224,12 +222,6 @@ static const char *find_flaw(const struct sheet_row *row, const struct trace_job
     if (!job->size.total.cpu_milli && !job->size.total.gpu_milli && !job->size.nodes)
         return "no size";
     return NULL;
-}
-
-static const char *label_of(const struct sheet_row *row, struct arena *arena)
-{
-    const char *label = sheet_text(row, sheet_has(row->sheet, ID) ? ID : NAME);
-    return *label ? arena_strdup(arena, label) : arena_printf(arena, "%zu", row->index + 1);
 }
 
 static int add_row(struct sheet_row *row, const struct trace_options *options,
@@ -246,7 +238,7 @@ static int add_row(struct sheet_row *row, const struct trace_options *options,
         drops_add(&workload->drops, flaw, "line %u", row->line);
         return 0;
     }
-    job.label = label_of(row, &workload->arena);
+    job.label = sheet_label(row, sheet_has(row->sheet, ID) ? ID : NAME, &workload->arena);
     job.submitter = workload_submitter(workload, sheet_text(row, USER), sheet_text(row, ACCOUNT));
     vec_push(&workload->jobs, job);
     return 0;
@@ -283,15 +275,21 @@ int job_sheet_parse(struct sheet *sheet, const struct trace_options *options,
 {
     if (check_columns(sheet, err) < 0)
         return -1;
+    struct map ids = {0};
+    for (size_t i = 0; sheet_has(sheet, ID) && i < sheet->lines.count; i++) {
+        struct sheet_row row = sheet_row(sheet, i);
+        map_put_text(&ids, sheet_text(&row, ID), sheet);
+    }
     struct arena scratch = {0};
     int result = 0;
     for (size_t i = 0; result == 0 && i < sheet->lines.count; i++) {
         struct sheet_row row = sheet_row(sheet, i);
-        if (!is_step(&row))
+        if (!is_step(&row, &ids))
             result = add_row(&row, options, workload, &scratch, err);
         arena_reset(&scratch);
     }
     arena_free(&scratch);
+    map_free(&ids);
     note_time_limits(sheet, options, workload);
     workload->epoch = sheet->has_dates ? 0 : NO_TIME;
     return result;

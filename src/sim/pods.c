@@ -55,7 +55,7 @@ static int read_sheet(struct pod_lists *lists, struct sheet *sheet, char *text,
             "no line is a header with columns such as name, cpu_milli, memory_mib and gpus");
     if (sheet_read_rows(sheet, text, notation, err) < 0)
         return -1;
-    for (size_t column = NAME; column <= GPUS; column++)
+    for (size_t column = CPUS; column <= GPUS; column++)
         if (sheet_require(sheet, column, err) < 0)
             return -1;
     for (size_t i = 0; i < sheet->lines.count; i++) {
@@ -104,7 +104,7 @@ static int read_node(struct pod_lists *lists, struct sheet_row *row, struct erro
         return fail(err, ERR_LIMIT, "it has over %d nodes", MOST_NODES);
 
     struct pod_node node = {
-        .name = arena_strdup(&lists->arena, sheet_text(row, NAME)),
+        .name = sheet_label(row, NAME, &lists->arena),
         .model = arena_strdup(&lists->arena, sheet_text(row, MODEL)),
         .cpus = (uint32_t)lround(cpus),
         .gpus = (uint32_t)lround(gpus),
@@ -160,7 +160,7 @@ static int read_pod(struct pod_lists *lists, struct sheet_row *row, struct error
         return 0;
     }
     struct pod pod = {
-        .name = arena_strdup(&lists->arena, sheet_text(row, NAME)),
+        .name = sheet_label(row, NAME, &lists->arena),
         .models = arena_strdup(&lists->arena, sheet_text(row, MODEL)),
         .cpu_milli = (uint64_t)llround(cpus * MILLI),
         .memory_mib = (uint64_t)ceil(memory),

@@ -32,7 +32,6 @@ struct replay {
     struct rig rig;
     struct player *players; /* for each job of the workload */
     struct map by_id;       /* of submissions: for an array, the first task */
-    struct map by_script;   /* of the running scripts */
     struct heap ends;
     size_t submitted, settled; /* the second counts those that have started or been dropped */
     uint64_t starts;
@@ -75,19 +74,6 @@ static void on_launch(void *context, const char *node, const Launch *launch)
     player->cause =
         needed > launch->time_left ? STEP_RESULT__CAUSE__TIME_LIMIT : STEP_RESULT__CAUSE__EXITED;
     heap_place(&replay->ends, &player->place);
-    map_put(&replay->by_script, &player->script_job, sizeof player->script_job, player);
-}
-
-static void on_terminate(void *context, const StepKey *key)
-{
-    struct replay *replay = context;
-    struct player *player = map_get(&replay->by_script, &key->job, sizeof key->job);
-    if (!player)
-        return;
-    replay->schedule->outcomes[player - replay->players].run_time -= player->end - replay->rig.now;
-    player->end = replay->rig.now;
-    player->cause = STEP_RESULT__CAUSE__TERMINATED;
-    heap_place(&replay->ends, &player->place);
 }
 
 static struct player *next_to_end(const struct replay *replay)
@@ -100,7 +86,6 @@ static void end_due_jobs(struct replay *replay)
 {
     for (struct player *player; (player = next_to_end(replay)) && player->end <= replay->rig.now;) {
         heap_remove(&replay->ends, &player->place);
-        map_remove(&replay->by_script, &player->script_job, sizeof player->script_job);
         StepKey key = STEP_KEY__INIT;
         key.job = player->script_job;
         key.attempt = player->attempt;
@@ -249,14 +234,13 @@ int replay_run(const struct workload *workload, const struct testbed *testbed,
     struct replay replay = {workload, testbed, schedule, .ends.before = ends_sooner};
     replay.players = NEW_ARRAY(struct player, workload->jobs.count);
     rig_open(&replay.rig, cluster, next_submission(&replay),
-             (struct rig_listener){on_launch, on_terminate, &replay});
+             (struct rig_listener){on_launch, &replay});
     play(&replay);
     drop_the_waiting(&replay);
 
     rig_close(&replay.rig);
     heap_free(&replay.ends);
     map_free(&replay.by_id);
-    map_free(&replay.by_script);
     arena_free(&replay.scratch);
     free(replay.players);
     return replay.starts ? 0 : drops_left_nothing(&schedule->drops, "job", err);

@@ -17,8 +17,8 @@ static void obey(struct rig *rig, const struct effect *effect)
     const struct node *node = core_cluster(rig->core)->nodes.at[effect->peer - FIRST_LINK];
     if (order->body_case == ORDER__BODY_LAUNCH)
         rig->listener.launch(rig->listener.context, node->name, order->launch);
-    else if (order->body_case == ORDER__BODY_TERMINATE && rig->listener.terminate)
-        rig->listener.terminate(rig->listener.context, order->terminate->key);
+    /* Nothing here stops a job that runs, so the agents know only how to let one end. */
+    assert(order->body_case != ORDER__BODY_TERMINATE);
 }
 
 /* Returns the reply that was among the effects, if any. It lasts until the next delivery. */

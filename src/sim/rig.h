@@ -5,11 +5,10 @@
 #include "core/core.h"
 #include "sim/workload.h"
 
-/* What the stand-in agents are told to do. These may not call the rig. */
+/* Hears of each script that starts, and may not call the rig. `node` is the cluster's own string.
+ */
 struct rig_listener {
-    /* `node` runs the script, and is the cluster's own string. */
     void (*launch)(void *context, const char *node, const Launch *launch);
-    void (*terminate)(void *context, const StepKey *key); /* optional */
     void *context;
 };
 
@@ -29,6 +28,7 @@ void rig_set_time(struct rig *rig, seconds now);
 /* Returns the job's id, or 0 if it is refused. */
 job_id rig_submit(struct rig *rig, const struct submitter *submitter, const JobSpec *spec,
                   struct error *err);
+/* Of a job that waits. */
 void rig_cancel(struct rig *rig, job_id id);
 /* A script has ended on its node. */
 void rig_report_end(struct rig *rig, const char *node, StepKey key, StepResult__Cause cause);

@@ -2,6 +2,7 @@
 #include "sim/sheet.h"
 
 #include <ctype.h>
+#include <math.h>
 
 #include "base/text.h"
 #include "sim/cells.h"
@@ -10,6 +11,8 @@
 enum {
     MOST_TITLE_LINES = 100,
     MOST_HEADER_BYTES = 64 << 10,
+    DAY_NUMBER_OF_1990 = 32874,
+    DAY_NUMBER_OF_2050 = 54789,
 };
 
 /* ---- The header ---- */
@@ -101,18 +104,18 @@ int sheet_require(const struct sheet *sheet, size_t column, struct error *err)
     if (sheet_has(sheet, column))
         return 0;
     const char *names = sheet->columns[column].names;
-    return fail(err, ERR_INVALID, "the header on line %u has no column for the %s: name it %.*s",
+    return fail(err, ERR_INVALID, "the header on line %u has no column for the %s: call one '%.*s'",
                 sheet->header_line, sheet->columns[column].meaning, (int)strcspn(names, " "),
                 names);
 }
 
 /* ---- The rows ---- */
 
-/* Nothing but blanks, or the rules that underline a header. */
+/* Nothing but blanks, the rules that underline a header, or the fence of a pasted block. */
 static bool is_decoration(const string_vec *cells)
 {
     vec_each (cell, cells)
-        if ((*cell)[strspn(*cell, "-=:+ ")])
+        if ((*cell)[strspn(*cell, "-=:+` ")])
             return false;
     return true;
 }
@@ -131,6 +134,34 @@ static bool repeats_header(const struct sheet *sheet, const string_vec *cells)
 static bool is_comment(const struct sheet *sheet, const string_vec *cells)
 {
     return *cells->at[0] == '#' && (cells->count < sheet->width || sheet->separator == ' ');
+}
+
+/* A spreadsheet's sums, as opposed to a job that happens to be named so. */
+static bool is_total(const string_vec *cells, const char *rest)
+{
+    static const char *const labels[] = {"Total", "Totals", "Total:", "Grand total", "Sum"};
+    bool is_labelled = false;
+    for (size_t i = 0; i < ARRAY_LEN(labels); i++)
+        is_labelled |= text_equal_nocase(cells->at[0], labels[i]);
+    return is_labelled &&
+           (text_is_among("", cells->at, cells->count) || !rest[strspn(rest, " \t\n")]);
+}
+
+/* Takes a row under the header that has units, and no figures. */
+static bool take_units(struct sheet *sheet, const string_vec *cells)
+{
+    vec_each (cell, cells)
+        if (strpbrk(*cell, "0123456789"))
+            return false;
+    struct arena arena = {0};
+    for (size_t i = 0; i < sheet->column_count; i++) {
+        struct heading *heading = &sheet->headings[i];
+        if (heading->text && !heading->unit && heading->position < cells->count)
+            heading->unit =
+                unit_worth(simplify(&arena, cells->at[heading->position]), sheet->columns[i].kind);
+    }
+    arena_free(&arena);
+    return true;
 }
 
 /* Takes out the cells that a separator within free text has added. */
@@ -187,6 +218,31 @@ static void settle_notation(struct sheet *sheet, struct notation given)
         notation->date_order = given.date_order;
 }
 
+/* A spreadsheet shows a date that has lost its format as days since 1900. Such a column has
+ * fractions, and all of it lies in a range where a count of seconds would hardly stay. */
+static int check_day_numbers(struct sheet *sheet, size_t column, struct error *err)
+{
+    const struct heading *heading = &sheet->headings[column];
+    if (sheet->columns[column].kind != CELL_MOMENT || heading->unit)
+        return 0;
+    struct sheet_row suspect = {0};
+    for (size_t i = 0; i < sheet->lines.count; i++) {
+        struct sheet_row row = sheet_row(sheet, i);
+        double value = sheet_value(&row, column, DAY_NUMBER_OF_1990);
+        if (value < DAY_NUMBER_OF_1990 || value > DAY_NUMBER_OF_2050)
+            return 0;
+        if (!suspect.sheet && value != floor(value))
+            suspect = row;
+    }
+    if (!suspect.sheet)
+        return 0;
+    return fail(err, ERR_INVALID,
+                "line %u: the %s '%.80s' could be seconds, or a spreadsheet's count of days: "
+                "change the heading to '%s (s)' or '%s (days)'",
+                suspect.line, sheet->columns[column].meaning, sheet_text(&suspect, column),
+                heading->text, heading->text);
+}
+
 int sheet_read_rows(struct sheet *sheet, char *text, struct notation given, struct error *err)
 {
     uint32_t line = 1;
@@ -204,13 +260,16 @@ int sheet_read_rows(struct sheet *sheet, char *text, struct notation given, stru
     int result = 0;
     for (uint32_t lines; *text && result == 0; line += lines) {
         lines = cells_split(&text, sheet->separator, &cells);
-        if (is_decoration(&cells) || is_comment(sheet, &cells) || repeats_header(sheet, &cells))
+        if (is_decoration(&cells) || is_comment(sheet, &cells) || repeats_header(sheet, &cells) ||
+            is_total(&cells, text) || (!sheet->lines.count && take_units(sheet, &cells)))
             continue;
         result = fit_to_header(sheet, &cells, header_ends_blank, line, err);
         add_row(sheet, &cells, line);
     }
     vec_free(&cells);
     settle_notation(sheet, given);
+    for (size_t i = 0; result == 0 && i < sheet->column_count; i++)
+        result = check_day_numbers(sheet, i, err);
     return result;
 }
 

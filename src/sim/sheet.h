@@ -70,6 +70,8 @@ struct sheet_row {
 struct sheet_row sheet_row(struct sheet *sheet, size_t index);
 /* "" if the column is absent, or the cell is blank or says "None", "N/A" or the like. */
 const char *sheet_text(const struct sheet_row *row, size_t column);
+/* A copy of the text, or else the row's number from 1. */
+NEVER_NULL const char *sheet_label(const struct sheet_row *row, size_t column, struct arena *arena);
 /* `otherwise` if there is no text, or it cannot be read. */
 double sheet_value(struct sheet_row *row, size_t column, double otherwise);
 /* The same for a part of the cell, such as the 4G of "cpu=2,mem=4G". */

@@ -14,16 +14,27 @@ struct sheet_row sheet_row(struct sheet *sheet, size_t index)
     return (struct sheet_row){.sheet = sheet, .index = index, .line = sheet->lines.at[index]};
 }
 
+static const char *cell_at(const struct sheet_row *row, size_t column)
+{
+    return row->sheet->cells.at[row->index * row->sheet->column_count + column];
+}
+
 const char *sheet_text(const struct sheet_row *row, size_t column)
 {
     static const char *const absences[] = {
         "-",    "\\N",  "N/A",     "#N/A",           "NA", "NaN", "NaT",
         "None", "null", "Unknown", "Partition_Limit"};
-    const char *text = row->sheet->cells.at[row->index * row->sheet->column_count + column];
+    const char *text = cell_at(row, column);
     for (size_t i = 0; *text && i < ARRAY_LEN(absences); i++)
         if (text_equal_nocase(text, absences[i]))
             return "";
     return text;
+}
+
+const char *sheet_label(const struct sheet_row *row, size_t column, struct arena *arena)
+{
+    const char *label = cell_at(row, column);
+    return *label ? arena_strdup(arena, label) : arena_printf(arena, "%zu", row->index + 1);
 }
 
 /* A number, in the unit that follows it or else in `unit`. */
