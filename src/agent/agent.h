@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/host.h"
+#include "agent/nursery.h"
 #include "agent/spool.h"
 #include "ledger/ledger.h"
 #include "net/channel.h"
@@ -26,7 +27,7 @@ struct agent {
     uv_loop_t *loop;
     char *identity, *name;
     struct key key;
-    char *run_dir, *bin_dir, *shepherd_path;
+    char *run_dir, *bin_dir;
     struct spool spool;
     struct host host;
     struct ledger ledger;
@@ -40,8 +41,8 @@ struct agent {
 
     struct map clients; /* relay.c, by number */
     uint64_t last_client;
-    struct map shepherds, children; /* shepherds.c, by step and by process id */
-    uv_signal_t child_signal;
+    struct map shepherds; /* shepherds.c, by step */
+    struct nursery nursery;
     uv_timer_t patrol;
     struct map attachments; /* tunnel.c, by step */
 };

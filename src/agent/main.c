@@ -71,10 +71,10 @@ static int find_shepherd(struct agent *agent, struct error *err)
     if (!self)
         return fail_errno(err, "cannot find this program's directory");
     agent->bin_dir = xstrdup(dirname(self));
-    agent->shepherd_path = xasprintf("%s/berth-shepherd", agent->bin_dir);
+    agent->nursery = (struct nursery){xasprintf("%s/berth-shepherd", agent->bin_dir), -1};
     free(self);
-    if (access(agent->shepherd_path, X_OK) < 0)
-        return fail_errno(err, "cannot run %s", agent->shepherd_path);
+    if (access(agent->nursery.program, X_OK) < 0)
+        return fail_errno(err, "cannot run %s", agent->nursery.program);
     return 0;
 }
 

@@ -1,13 +1,10 @@
 /* Starting shepherds, and watching them until their steps end.
  *
- * Only a step's claim says how it stands. A child's exit, a broken link and the patrol are just
- * occasions to read it. */
+ * Only a step's claim says how it stands. The end of a lifeline, a broken link and the patrol are
+ * just occasions to read it. */
 #include "agent/agent.h"
 
-#include <errno.h>
-#include <spawn.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -20,7 +17,7 @@ enum {
 
 struct shepherd {
     struct step_id id;
-    pid_t child; /* 0 if it has been reaped, or an earlier agent started it */
+    struct lifeline *lifeline; /* NULL if it has gone, or an earlier agent started it */
     struct shepherd_link *link;
 };
 
@@ -30,14 +27,30 @@ struct shepherd_link {
     struct shepherd *shepherd; /* once it has said which it is */
 };
 
-static struct shepherd *add(struct agent *agent, struct step_id id, pid_t child)
+struct lifeline {
+    uv_poll_t poll;
+    int fd;
+    struct shepherd *shepherd;
+};
+
+static struct shepherd *add(struct agent *agent, struct step_id id)
 {
     struct shepherd *shepherd = NEW(struct shepherd);
-    *shepherd = (struct shepherd){.id = id, .child = child};
+    shepherd->id = id;
     map_put(&agent->shepherds, &shepherd->id, sizeof id, shepherd);
-    if (child)
-        map_put(&agent->children, &shepherd->child, sizeof child, shepherd);
     return shepherd;
+}
+
+static void free_lifeline(uv_handle_t *poll)
+{
+    free(CONTAINER_OF(poll, struct lifeline, poll));
+}
+
+static void cut_lifeline(struct shepherd *shepherd)
+{
+    uv_close((uv_handle_t *)&shepherd->lifeline->poll, free_lifeline);
+    close(shepherd->lifeline->fd);
+    shepherd->lifeline = NULL;
 }
 
 static void end(struct agent *agent, const StepResult *result)
@@ -47,8 +60,8 @@ static void end(struct agent *agent, const StepResult *result)
         log_warning("step %s: %s", step_name_of(id).text, result->failure);
 
     struct shepherd *shepherd = map_remove(&agent->shepherds, &id, sizeof id);
-    if (shepherd && shepherd->child)
-        map_remove(&agent->children, &shepherd->child, sizeof shepherd->child);
+    if (shepherd && shepherd->lifeline)
+        cut_lifeline(shepherd);
     free(shepherd);
     tunnel_shepherd_left(agent, id, result);
     ledger_ended(&agent->ledger, result);
@@ -98,7 +111,7 @@ static void patrol(uv_timer_t *timer)
     VEC(struct shepherd *) strays = {0};
     map_each (slot, &agent->shepherds) {
         struct shepherd *shepherd = slot->value;
-        if (!shepherd->link && !shepherd->child)
+        if (!shepherd->link && !shepherd->lifeline)
             vec_push(&strays, shepherd);
     }
     vec_each (stray, &strays)
@@ -107,18 +120,22 @@ static void patrol(uv_timer_t *timer)
     agent_settle(agent);
 }
 
-static void reap(uv_signal_t *handle, UNUSED int signal)
+static void on_lifeline(uv_poll_t *poll, UNUSED int status, UNUSED int events)
 {
-    struct agent *agent = handle->data;
-    for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;) {
-        struct shepherd *shepherd = map_remove(&agent->children, &pid, sizeof pid);
-        if (!shepherd)
-            continue;
-        shepherd->child = 0;
-        if (!shepherd->link) /* else its last frames are still to be read */
-            inspect(agent, shepherd);
-    }
+    struct agent *agent = poll->data;
+    struct shepherd *shepherd = CONTAINER_OF(poll, struct lifeline, poll)->shepherd;
+    cut_lifeline(shepherd);
+    if (!shepherd->link) /* else its last frames are still to be read */
+        inspect(agent, shepherd);
     agent_settle(agent);
+}
+
+static void hold_lifeline(struct agent *agent, struct shepherd *shepherd, int fd)
+{
+    struct lifeline *lifeline = shepherd->lifeline = NEW(struct lifeline);
+    *lifeline = (struct lifeline){.poll.data = agent, .fd = fd, .shepherd = shepherd};
+    uv_poll_init(agent->loop, &lifeline->poll, fd);
+    uv_poll_start(&lifeline->poll, UV_READABLE, on_lifeline);
 }
 
 static void on_opened(struct channel *channel)
@@ -201,29 +218,8 @@ static int write_charge(struct agent *agent, const Order *order, struct error *e
     return -1;
 }
 
-/* In a session of its own, so that no signal meant for the agent reaches it. */
-static pid_t spawn(const struct agent *agent, struct step_id id, int charge_fd, int claim_fd,
-                   struct error *err)
-{
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, charge_fd, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&files, claim_fd, CLAIM_FD);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-
-    pid_t pid;
-    struct step_name name = step_name_of(id); /* for people who read ps */
-    char *argv[] = {agent->shepherd_path, name.text, NULL};
-    int cause = posix_spawn(&pid, agent->shepherd_path, &files, &attributes, argv, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    errno = cause;
-    return cause ? fail_errno(err, "cannot run %s", agent->shepherd_path) : pid;
-}
-
-static pid_t start(struct agent *agent, const Order *order, struct error *err)
+/* Returns its lifeline. */
+static int start(struct agent *agent, const Order *order, struct error *err)
 {
     struct step_id id = step_id_of(order->launch->key);
     if (!agent->welcome->node)
@@ -232,25 +228,25 @@ static pid_t start(struct agent *agent, const Order *order, struct error *err)
     if (charge_fd < 0)
         return -1;
 
-    pid_t pid = -1;
+    int lifeline = -1;
     int claim_fd = claim_create(&agent->spool, id, err);
     if (claim_fd >= 0) {
-        pid = spawn(agent, id, charge_fd, claim_fd, err);
+        lifeline = nursery_order(&agent->nursery, charge_fd, claim_fd, err);
         close(claim_fd);
     }
     close(charge_fd);
-    return pid;
+    return lifeline;
 }
 
 void shepherds_start(struct agent *agent, const Order *order)
 {
     struct step_id id = step_id_of(order->launch->key);
     struct error err;
-    pid_t pid = start(agent, order, &err);
-    if (pid < 0)
+    int lifeline = start(agent, order, &err);
+    if (lifeline < 0)
         end_in_failure(agent, id, STEP_RESULT__CAUSE__NOT_STARTED, err.message);
     else
-        add(agent, id, pid);
+        hold_lifeline(agent, add(agent, id), lifeline);
 }
 
 static int recover(struct agent *agent, struct step_id id, struct error *err)
@@ -262,7 +258,7 @@ static int recover(struct agent *agent, struct step_id id, struct error *err)
         claim_erase(&agent->spool, id); /* the controller will send its launch again */
     } else {
         ledger_recover(&agent->ledger, id);
-        inspect(agent, add(agent, id, 0));
+        inspect(agent, add(agent, id));
     }
     agent_settle(agent);
     return 0;
@@ -273,9 +269,7 @@ int shepherds_recover(struct agent *agent, struct error *err)
     static const struct channel_handlers handlers = {
         .opened = on_opened, .frame = on_frame, .closed = on_closed};
     uv_timer_init(agent->loop, &agent->patrol);
-    uv_signal_init(agent->loop, &agent->child_signal);
-    agent->patrol.data = agent->child_signal.data = agent;
-    uv_signal_start(&agent->child_signal, reap, SIGCHLD);
+    agent->patrol.data = agent;
 
     step_id_vec steps = {0};
     int result = spool_list(&agent->spool, &steps, err);

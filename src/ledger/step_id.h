@@ -11,8 +11,13 @@
 
 /* A shepherd is started with its claim open, and locked, on this descriptor. */
 enum {
-    CLAIM_FD = 3
+    CLAIM_FD = 3,
+    LIFELINE_FD,     /* a pipe that only the shepherd holds open, and never writes to */
+    NURSERY_FDS = 3, /* in an order for a shepherd: those two, and its charge */
 };
+
+/* The nursery's argument. Each shepherd writes its step's name over it, for people who read ps. */
+#define NURSERY_TITLE "(standing by for the agent's next step)"
 
 /* A StepKey with no padding and no pointers, to be the key of a map. */
 struct step_id {

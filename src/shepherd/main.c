@@ -13,14 +13,14 @@
 #include "base/log.h"
 #include "ledger/step_id.h"
 #include "shepherd/containment.h"
+#include "shepherd/nursery.h"
 #include "shepherd/shepherd.h"
 #include "wire/frame.h"
 
 static const Charge *read_charge(struct arena *arena)
 {
     struct stat status;
-    if (fcntl(CLAIM_FD, F_SETFD, FD_CLOEXEC) < 0 || fstat(STDIN_FILENO, &status) < 0 ||
-        !S_ISREG(status.st_mode))
+    if (fstat(STDIN_FILENO, &status) < 0 || !S_ISREG(status.st_mode))
         return NULL;
     size_t size = (size_t)status.st_size;
     void *packed = xmalloc(size);
@@ -132,14 +132,24 @@ static int shepherd_step(struct shepherd *shepherd, const Charge *charge, struct
     return append_to_claim(&entry, err);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     static struct shepherd shepherd;
-    const Charge *charge = read_charge(&shepherd.arena);
-    if (!charge) {
+    if (argc != 2 || strcmp(argv[1], NURSERY_TITLE) != 0) {
         fputs("berth-shepherd: only berth-agent starts this program\n", stderr);
         return 2;
     }
+    if (!nursery_run())
+        return 0;
+
+    const Charge *charge = read_charge(&shepherd.arena);
+    if (!charge) {
+        log_error("a shepherd cannot read its charge");
+        return 1;
+    }
+    memset(argv[1], 0, sizeof NURSERY_TITLE);
+    snprintf(argv[1], sizeof NURSERY_TITLE, "%s",
+             step_name_of(step_id_of(charge->launch->key)).text);
     struct error err;
     if (shepherd_step(&shepherd, charge, &err) < 0) {
         log_error("step %s: %s", step_name_of(step_id_of(charge->launch->key)).text, err.message);

@@ -183,6 +183,7 @@ static int prepare(const struct task_start *start, struct arena *arena, struct e
 {
     const Process *process = start->step->process;
     close(CLAIM_FD);
+    close(LIFELINE_FD);
     setsid();
     reset_signals();
     if (containment_enter(start->step, err) < 0 || user_become(start->user, err) < 0)
@@ -222,6 +223,7 @@ void task_append_to_log(const struct user *user, const char *path, const char *l
     if (fork() == 0) {
         struct error ignored;
         close(CLAIM_FD);
+        close(LIFELINE_FD);
         int fd = user_become(user, &ignored) < 0
                      ? -1
                      : open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
