@@ -233,8 +233,15 @@ static bool hears_all_nodes(const struct start *start, const struct daemon *cont
     return all;
 }
 
-static int await(struct start *start, const struct daemon *daemon, readiness *is_ready,
-                 struct error *err)
+/* One that has just been killed holds its lock a while longer, so this is asked again and again. */
+static int spawn_if_absent(struct start *start, struct daemon *daemon, struct error *err)
+{
+    if (daemon->child || pidfile_holder(daemon->pid_file))
+        return 0;
+    return daemon->host ? agent_spawn(start, daemon, err) : controller_spawn(start, daemon, err);
+}
+
+static int await(struct start *start, struct daemon *daemon, readiness *is_ready, struct error *err)
 {
     int64_t deadline = clock_steady_ms() + PATIENCE_MS;
     for (int pause = 1; !is_ready(start, daemon, err);
@@ -244,6 +251,8 @@ static int await(struct start *start, const struct daemon *daemon, readiness *is
         vec_each (each, &start->daemons)
             if (daemon_check_alive(each, err) < 0)
                 return -1;
+        if (spawn_if_absent(start, daemon, err) < 0)
+            return -1;
         if (clock_steady_ms() >= deadline) {
             daemon_show_log(daemon);
             return fail_within(err, "%s is not ready after %d seconds (see %s)", daemon->title,
@@ -254,11 +263,10 @@ static int await(struct start *start, const struct daemon *daemon, readiness *is
     return 0;
 }
 
-static int daemons_start(struct start *start, bool is_running, struct error *err)
+static int daemons_start(struct start *start, struct error *err)
 {
     struct daemon *controller = &start->daemons.at[0];
-    if ((!is_running && controller_spawn(start, controller, err) < 0) ||
-        await(start, controller, answers, err) < 0)
+    if (spawn_if_absent(start, controller, err) < 0 || await(start, controller, answers, err) < 0)
         return -1;
     const Reply *listing = list_nodes(controller, &memory, err);
     if (!listing || agents_choose(start, listing, err) < 0)
@@ -267,7 +275,7 @@ static int daemons_start(struct start *start, bool is_running, struct error *err
     vec_each (agent, &start->daemons) {
         if (interrupted)
             return fail(err, ERR_STATE, "interrupted");
-        if (agent->host && !pidfile_holder(agent->pid_file) && agent_spawn(start, agent, err) < 0)
+        if (agent->host && spawn_if_absent(start, agent, err) < 0)
             return -1;
     }
     vec_each (agent, &start->daemons)
@@ -319,8 +327,7 @@ static int cluster_start(struct start *start, const struct choices *choices, str
     signal(SIGPIPE, SIG_IGN);
 
     vec_push(&start->daemons, controller);
-    if (daemons_start(start, is_running, err) < 0 ||
-        (!is_running && home_remember(home, err) < 0)) {
+    if (daemons_start(start, err) < 0 || (!is_running && home_remember(home, err) < 0)) {
         daemons_undo(start);
         return -1;
     }

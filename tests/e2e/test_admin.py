@@ -199,6 +199,22 @@ def test_keys_are_issued_and_revoked(idle):
     assert [file.read_text() == old for file, old in zip(files, first)] == [False, True]
 
 
+@pytest.mark.parametrize("victim", ["controller", "n1"])
+def test_up_replaces_a_daemon_that_was_still_dying_when_it_looked(cluster, victim):
+    def is_asking(pid):
+        try:
+            return any("socket" in os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir())
+        except FileNotFoundError:
+            return False
+
+    os.kill(cluster.pid(victim), signal.SIGSTOP)
+    with cluster.spawn("berth", "up", "--dir", cluster.dir) as up:
+        until(lambda: is_asking(up.pid), "berth up to find it running")
+        cluster.kill(victim)
+        assert up.wait(60) == 0
+    assert cluster.finish(cluster.submit(flags="-w n1")) == "COMPLETED|0:0"
+
+
 def start_demo(scratch):
     return subprocess.Popen([ROOT / "examples/demo", BIN], stdout=subprocess.PIPE, text=True,
                             env={**clean_environment(), "TMPDIR": str(scratch)},
