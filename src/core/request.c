@@ -82,6 +82,9 @@ static int check_route(const struct core *core, const struct call *call, const s
                     "not know its request");
     if (*wanted && !text_list_has(wanted, own) && !text_list_has(wanted, "all"))
         return fail(err, ERR_INVALID, "No cluster '%s' is known: this one is '%s'", wanted, own);
+    /* To setresuid() this means "stay as you are", which on a node is root. */
+    if (call->origin->caller->uid == (uid_t)-1 || call->origin->caller->gid == (gid_t)-1)
+        return fail(err, ERR_DENIED, "Access/permission denied: no user or group has the id -1");
     if (call->role == ROLE_UNVOUCHED && route->least_role > ROLE_UNVOUCHED)
         return refuse_unvouched(call, err);
     if (call->role < route->least_role)

@@ -136,3 +136,13 @@ TEST(only_an_operator_gives_a_job_more_time_or_priority)
     assert_int_equal(job(world, id)->time_limit, 90 * MINUTE);
     world_destroy(world);
 }
+
+TEST(no_host_can_vouch_for_the_id_that_would_leave_a_job_root)
+{
+    struct world *world = world_create();
+    world->via = "n1";
+    const Reply *reply = ask(world, (uid_t)-1, submission(world, new_spec(world)));
+    assert_non_null(reply->error);
+    assert_contains(reply->error->message, "the id -1");
+    world_destroy(world);
+}
