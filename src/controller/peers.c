@@ -1,5 +1,11 @@
 /* The table of connections, and sending to them by number. */
 #include "controller/controller.h"
+#include "wire/frame.h"
+
+/* Leaves room for the envelope: a relayed frame over the limit would break its host's link. */
+enum {
+    REPLY_MOST_BYTES = FRAME_MOST_BYTES - 64
+};
 
 struct peer *peer_add(struct controller *controller, struct channel *channel)
 {
@@ -31,6 +37,14 @@ void peer_send(struct controller *controller, peer_id id, const void *data, size
     if (!peer)
         return;
     peer->unanswered = 0;
+    if (!peer->host && length > REPLY_MOST_BYTES) {
+        struct error err;
+        error_set(&err, ERR_LIMIT,
+                  "the answer is too large, at %zu MiB: ask for fewer jobs, or leave out steps",
+                  length >> 20);
+        peer_refuse(controller, id, &err);
+        return;
+    }
     if (peer->channel) {
         channel_send_bytes(peer->channel, data, length);
         return;

@@ -12,6 +12,7 @@
 
 enum {
     MOST_SPEC_BYTES = 4 << 20,
+    MOST_PAYLOAD_BYTES = 32 << 20, /* whatever the site allows, a launch must fit in a frame */
     MOST_PARTS = 128,
 };
 
@@ -25,6 +26,8 @@ int submit_check_sizes(const struct core *core, const void *spec, const Payload 
     } sizes[] = {
         {"the script", payload->script.len, limits->script_bytes},
         {"the environment", payload->environment.len, limits->environment_bytes},
+        {"the script with its environment", payload->script.len + payload->environment.len,
+         MOST_PAYLOAD_BYTES},
         {"the command line", protobuf_c_message_get_packed_size(spec), MOST_SPEC_BYTES},
     };
     for (size_t i = 0; i < ARRAY_LEN(sizes); i++)

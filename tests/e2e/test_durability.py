@@ -2,6 +2,7 @@
 
 import collections
 import hashlib
+import re
 import resource
 import sqlite3
 import threading
@@ -154,6 +155,33 @@ def test_changes_are_refused_while_they_cannot_be_stored(cluster):
     assert cluster.finish(job) == "FAILED|3:0"
     assert cluster.finish(cluster.submit()) == "COMPLETED|0:0"
     assert not (cluster.work / "unwanted").exists()
+
+
+def test_a_running_jobs_next_step_waits_until_it_can_be_stored(cluster):
+    def refused():
+        return re.search(r"START_STEP\D+\d+\D+[1-9]", cluster.out("sdiag").upper())
+
+    job = cluster.submit("touch started; until [ -e go ]; do sleep 0.05; done; srun echo step")
+    until((cluster.work / "started").exists)
+    pid = cluster.pid("controller")
+    limits = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (1, limits[1]))
+    assert "cannot store changes" in cluster.refusal("sbatch --wrap true")
+    (cluster.work / "go").touch()
+    until(refused, "srun to ask")
+
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
+    assert cluster.finish(job) == "COMPLETED|0:0"
+    assert cluster.log(job).endswith("step\n")
+
+
+def test_an_answer_too_large_to_send_is_refused_by_name(cluster):
+    job = cluster.submit("word=$(printf %100000s | tr ' ' x); set -- $word $word $word $word; "
+                         'for i in $(seq 22); do srun true "$@" "$@" "$@" "$@" || exit; done')
+    assert cluster.finish(job) == "COMPLETED|0:0"
+    through_agent = {"BERTH_RUN_DIR": str(cluster.dir / "nodes/n1/run")}
+    assert "too large" in cluster.refusal("sacct", "-j", job, env=through_agent)
+    assert "n1 disconnected" not in (cluster.dir / "log/controller.log").read_text()
 
 
 @pytest.mark.parametrize("harm, message", [

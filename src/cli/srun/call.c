@@ -32,10 +32,10 @@ void call_start(struct call *call, struct client *client, Request *request, stru
 
 static void note_failure(struct call *call, int64_t now)
 {
-    /* A socket that was there a moment ago will be back. */
+    /* A socket that was there a moment ago will be back, and a full disk must not fail a job. */
     enum error_code code = call->refusal.code;
-    bool passing =
-        code == ERR_UNREACHABLE || (code == ERR_SYSTEM && call->was_sent && !call->in_flight);
+    bool passing = code == ERR_UNREACHABLE || code == ERR_STORAGE ||
+                   (code == ERR_SYSTEM && call->was_sent && !call->in_flight);
     call->in_flight = false;
     if (!passing) {
         call->request = NULL;
