@@ -96,7 +96,7 @@ static void inspect(struct agent *agent, struct shepherd *shepherd)
     if (claim.state == CLAIM_ENDED)
         end(agent, claim.result);
     else if (claim.state == CLAIM_UNUSED)
-        end_in_failure(agent, id, STEP_RESULT__CAUSE__NOT_STARTED,
+        end_in_failure(agent, id, STEP_RESULT__CAUSE__NODE_FAULT,
                        "its shepherd died before starting it (see the agent's log)");
     else if (claim.state == CLAIM_LOST && claim_sweep(&agent->spool, id, &claim))
         end_in_failure(agent, id, STEP_RESULT__CAUSE__LOST, "its shepherd died");
@@ -244,7 +244,7 @@ void shepherds_start(struct agent *agent, const Order *order)
     struct error err;
     int lifeline = start(agent, order, &err);
     if (lifeline < 0)
-        end_in_failure(agent, id, STEP_RESULT__CAUSE__NOT_STARTED, err.message);
+        end_in_failure(agent, id, STEP_RESULT__CAUSE__NODE_FAULT, err.message);
     else
         hold_lifeline(agent, add(agent, id), lifeline);
 }

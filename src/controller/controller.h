@@ -50,6 +50,7 @@ struct controller {
 
     struct worker committer, background;
     bool committing, storage_failed, stopping;
+    seconds last_awake, alarm; /* when the loop last ran, and by when it should again */
     uv_prepare_t pump;
     uv_idle_t busy;
     uv_timer_t wakeup, probe;

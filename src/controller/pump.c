@@ -1,5 +1,6 @@
 /* Between turns of the loop: lets the core work, stores what it changed, and only then carries out
  * what it said. One commit is under way at a time, and the next covers all that came meanwhile. */
+#include <inttypes.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -9,6 +10,7 @@
 enum {
     SLICE_US = 2000,
     LONGEST_SLEEP_S = 10, /* in case the clock is set */
+    LATENESS_S = 2,
 };
 
 struct commit {
@@ -19,9 +21,17 @@ struct commit {
     struct error err;
 };
 
+/* A loop that oversleeps was stopped, or its clock was set. Neither is the fault of the nodes. */
 struct core *controller_core(struct controller *controller)
 {
-    core_set_time(controller->core, clock_now());
+    seconds now = clock_now(), gap = now - controller->last_awake;
+    if (controller->last_awake && (gap < -LATENESS_S || now > controller->alarm + LATENESS_S)) {
+        log_warning("the controller was held up, or its clock was set, by %" PRId64 " s", gap);
+        core_skip_time(controller->core, gap);
+    }
+    controller->last_awake = now;
+    controller->alarm = MAX(controller->alarm, now);
+    core_set_time(controller->core, now);
     return controller->core;
 }
 
@@ -145,7 +155,9 @@ static void pump(uv_prepare_t *handle)
         uv_idle_start(&controller->busy, on_idle);
     else
         uv_idle_stop(&controller->busy);
-    uv_timer_start(&controller->wakeup, on_wakeup, ms_until(core_wakeup(core)), 0);
+    uint64_t sleep_ms = ms_until(core_wakeup(core));
+    controller->alarm = controller->last_awake + (seconds)(sleep_ms / 1000) + 1;
+    uv_timer_start(&controller->wakeup, on_wakeup, sleep_ms, 0);
     flush(controller);
 }
 

@@ -37,6 +37,8 @@ int state_load(struct controller *controller, struct cluster *cluster, struct er
         .context = controller,
     };
     struct core *core = controller->core = core_create(cluster, &options, clock_now());
+    controller->last_awake = clock_now(); /* so loading counts as no node's silence either */
+    controller->alarm = controller->last_awake;
     struct store_visitor visitor = {restore_batch, restore_failure, restore_run, CORE_LESSONS,
                                     core};
     if (store_load(controller->store, &visitor, err) < 0)

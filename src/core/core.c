@@ -32,6 +32,12 @@ void timer_set(struct core *core, struct timer *timer, seconds due)
         heap_place(&core->timers, &timer->node);
 }
 
+void timer_postpone(struct core *core, struct timer *timer, seconds delay)
+{
+    if (heap_holds(&timer->node))
+        timer_set(core, timer, timer->due + delay);
+}
+
 static struct timer *next_timer(const struct core *core)
 {
     struct heap_node *top = heap_top(&core->timers);
@@ -71,6 +77,7 @@ struct cluster *core_dismantle(struct core *core)
     sched_destroy(core->sched);
     vec_free(&core->hosts);
     vec_free(&core->to_review);
+    vec_free(&core->homeless);
     heap_free(&core->timers);
     arena_free(&core->scratch);
     free(core->frozen);
@@ -99,6 +106,13 @@ void core_set_time(struct core *core, seconds now)
 {
     core->now = now;
     sched_set_time(core->sched, now);
+}
+
+void core_skip_time(struct core *core, seconds gap)
+{
+    vec_each (host, &core->hosts)
+        timer_postpone(core, &(*host)->silence, gap);
+    watches_postpone(core, gap);
 }
 
 void core_settle(struct core *core)

@@ -55,6 +55,10 @@ void core_freeze(struct core *core, const char *cause);
 /* The time of the events that follow. */
 void core_set_time(struct core *core, seconds now);
 
+/* Nobody was listening for this long, or the clock was set: it does not count as anyone's silence.
+ */
+void core_skip_time(struct core *core, seconds gap);
+
 struct origin {
     peer_id client;
     const Caller *caller;

@@ -20,6 +20,7 @@ JobState result_state(const StepResult *result)
     case STEP_RESULT__CAUSE__TIME_LIMIT:
         return JOB_STATE__TIMEOUT;
     case STEP_RESULT__CAUSE__LOST:
+    case STEP_RESULT__CAUSE__NODE_FAULT:
         return JOB_STATE__NODE_FAIL;
     case STEP_RESULT__CAUSE__OUT_OF_MEMORY:
         return JOB_STATE__OUT_OF_MEMORY;
@@ -44,6 +45,12 @@ const char *finish_why(const struct entry *entry)
     }
 }
 
+void finish_time_retirement(struct core *core, struct entry *entry)
+{
+    seconds age = settings_of(core)->min_job_age;
+    timer_set(core, &entry->timer, age ? entry->ending->time + age : FOREVER);
+}
+
 void finish_keep_record(struct core *core, struct entry *entry, JobRecord *record, enum phase from)
 {
     record->spec = (ProtobufCBinaryData){0};
@@ -52,9 +59,7 @@ void finish_keep_record(struct core *core, struct entry *entry, JobRecord *recor
     entry->ending->length = job_record__pack(record, entry->ending->packed);
     core->unfinished_jobs--;
     array_note_move(core, entry, from, PHASE_ENDED);
-
-    seconds age = settings_of(core)->min_job_age;
-    timer_set(core, &entry->timer, age ? record->end_time + age : FOREVER);
+    finish_time_retirement(core, entry);
 }
 
 static void queue_again(struct core *core, struct entry *entry, JobRecord__Hold hold,
@@ -227,12 +232,21 @@ void finish_node_lost(struct core *core, struct entry *entry, struct host *host)
     conclude_if_quiet(core, entry);
 }
 
+/* The core's timer may find a job over its limit only because its node could not report. */
+static bool ended_in_time(const struct core *core, const struct entry *entry, JobState state)
+{
+    seconds ended_at = entry->run->ended_at;
+    return entry->state == JOB_STATE__TIMEOUT &&
+           (state == JOB_STATE__COMPLETED || state == JOB_STATE__FAILED) && ended_at &&
+           ended_at < run_kill_time(core, entry);
+}
+
 /* The job ends as its script, or its only step, did. */
 static void follow_leader(struct core *core, struct entry *entry, JobState state,
                           const char *failure)
 {
     struct run *run = entry->run;
-    if (!job_is_running(entry))
+    if (!job_is_running(entry) && !ended_in_time(core, entry, state))
         return;
     if (*failure) {
         free(run->failure);

@@ -1,7 +1,8 @@
 /* How jobs end, and come back.
  *
  * The first cause decides a job's final state. It then stays "completing", and keeps its
- * resources, until every node has reported that its processes are gone. */
+ * resources, until every node has reported that its processes are gone. A late report that it
+ * ended within its time limit is an earlier cause than that limit. */
 #pragma once
 
 #include "core/array.h"
@@ -24,6 +25,8 @@ const char *finish_why(const struct entry *entry);
 void finish_conclude(struct core *core, struct entry *entry, JobRecord *record);
 /* Keeps nothing of a finished job but this record, until MinJobAge has passed. */
 void finish_keep_record(struct core *core, struct entry *entry, JobRecord *record, enum phase from);
+/* Jobs must retire in the order of their ends, so a new MinJobAge applies to all. */
+void finish_time_retirement(struct core *core, struct entry *entry);
 
 /* The state that a step's or a script's result stands for. */
 JobState result_state(const StepResult *result);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "core/describe.h"
+#include "core/finish.h"
 #include "core/jobs.h"
 #include "core/lessons.h"
 #include "core/nodes.h"
@@ -83,6 +84,8 @@ static void move_jobs(struct core *core, struct move *move)
     size_t running = 0;
     vec_each (slot, &core->slots) {
         struct entry *entry = slot->entry;
+        if (entry && entry->ending)
+            finish_time_retirement(core, entry);
         if (!entry || entry->ending)
             continue;
         sched_adopt(core->sched, &entry->job, spec_unpack(entry->spec, &arena));
@@ -179,7 +182,7 @@ bool core_reconfigure(struct core *core, peer_id client, struct cluster *cluster
     overrides_drop(core);
     vec_each (host, &core->hosts) {
         order_welcome(core, (*host)->link, *host);
-        if (heap_holds(&(*host)->silence.node) || (*host)->link)
+        if (!(*host)->record->down_for_silence || (*host)->link)
             host_heard(core, *host);
     }
     outbox_log(core, "the configuration was read again");

@@ -75,7 +75,8 @@ static void restore_run(struct run *run, const JobRecord *record)
         usage_add(&run->script_usage, record->script_usage);
 }
 
-/* Whatever it left on nodes that still exist is stale, and is killed when they say Hello. */
+/* Whatever it left on nodes that still exist is stale, and is killed when they say Hello. It
+ * ends only when all jobs are back, since its end may split an array and so take a new id. */
 static void restore_homeless(struct core *core, struct entry *entry, JobRecord *record,
                              const JobSpec *spec, const struct error *err)
 {
@@ -89,7 +90,7 @@ static void restore_homeless(struct core *core, struct entry *entry, JobRecord *
     if (record->script_running)
         record->script_state = JOB_STATE__CANCELLED;
     record->script_running = false;
-    finish_conclude(core, entry, record);
+    vec_push(&core->homeless, message_copy(&outbox_of(core)->arena, record));
 }
 
 static void restore_unfinished(struct core *core, struct entry *entry, JobRecord *record,
@@ -209,5 +210,8 @@ void core_restore_done(struct core *core)
             vec_push(&core->to_review, slot->id);
         }
     }
+    vec_each (record, &core->homeless)
+        finish_conclude(core, job_find(core, (*record)->id), *record);
+    vec_free(&core->homeless);
     core_settle(core);
 }

@@ -14,7 +14,7 @@ enum {
     TIME_LIMIT_SLACK = 5
 };
 
-static seconds kill_time(const struct core *core, const struct entry *entry)
+seconds run_kill_time(const struct core *core, const struct entry *entry)
 {
     seconds time = entry->job.start_time + entry->job.time_limit;
     return MIN(time + settings_of(core)->over_time_limit, FOREVER);
@@ -22,14 +22,14 @@ static seconds kill_time(const struct core *core, const struct entry *entry)
 
 seconds run_time_left(const struct core *core, const struct entry *entry)
 {
-    seconds time = kill_time(core, entry);
+    seconds time = run_kill_time(core, entry);
     return time == FOREVER ? FOREVER : MAX(time - core->now, (seconds)1);
 }
 
 static void watch_time_limit(struct core *core, struct entry *entry)
 {
     timer_set(core, &entry->timer,
-              job_is_running(entry) ? kill_time(core, entry) + TIME_LIMIT_SLACK : FOREVER);
+              job_is_running(entry) ? run_kill_time(core, entry) + TIME_LIMIT_SLACK : FOREVER);
 }
 
 void run_occupy(struct core *core, struct entry *entry, struct allocation *allocation)

@@ -22,6 +22,7 @@ StepKey run_script_key(const struct entry *entry);
 NEVER_NULL Launch *run_prepare_launch(struct core *core, struct entry *entry);
 void run_launch_script(struct core *core, struct entry *entry);
 
-/* Until the job's processes are stopped, OverTimeLimit included. */
+/* When, and how long until, the job's processes are stopped, OverTimeLimit included. */
+seconds run_kill_time(const struct core *core, const struct entry *entry);
 seconds run_time_left(const struct core *core, const struct entry *entry);
 void run_set_time_limit(struct core *core, struct entry *entry, seconds limit);

@@ -120,6 +120,7 @@ struct core {
     struct map arrays, owners;
     struct bitset failed; /* ids of retired jobs and arrays that did not complete */
     VEC(job_id) to_review;
+    VEC(JobRecord *) homeless; /* while restoring: jobs whose nodes are no longer configured */
 
     VEC(struct host *) hosts; /* by node index */
     struct map watches;       /* job or array id to struct watch */
@@ -167,5 +168,7 @@ static inline const struct settings *settings_of(const struct core *core)
 
 /* Sets, moves, or with FOREVER stops the timer. */
 void timer_set(struct core *core, struct timer *timer, seconds due);
+/* Does nothing to one that is stopped. */
+void timer_postpone(struct core *core, struct timer *timer, seconds delay);
 /* Ends an event: does the work that it put off, and empties the scratch arena. */
 void core_settle(struct core *core);

@@ -114,7 +114,8 @@ static JobRecord *worst_task(struct core *core, const struct array *array)
             record = other;
     }
     /* The tasks that failed may all have been retired. */
-    if (record->state == JOB_STATE__COMPLETED && bitset_next(&array->failed, 0) != BITSET_END) {
+    if (record->state == JOB_STATE__COMPLETED &&
+        (bitset_next(&array->failed, 0) != BITSET_END || bitset_has(&core->failed, array->id))) {
         record->state = JOB_STATE__FAILED;
         record->exit_code = 1;
     }
@@ -200,6 +201,12 @@ void watch_expect_client(struct core *core, const struct entry *entry)
     expect_client(core, watch_of(core, entry->job.id));
 }
 
+void watches_postpone(struct core *core, seconds delay)
+{
+    map_each (known, &core->watches)
+        timer_postpone(core, &((struct watch *)known->value)->abandoned, delay);
+}
+
 /* With no step: whether the job itself is attended. */
 static bool is_attended(const struct watch *watch, const struct step *step)
 {
@@ -269,8 +276,25 @@ void core_client_left(struct core *core, peer_id client, bool hung_up)
 
 /* ---- Telling them ---- */
 
+static int compare_ids(const void *a, const void *b)
+{
+    return COMPARE(*(const job_id *)a, *(const job_id *)b);
+}
+
+/* A singleton asks again at each review, so repeats would double with each move of its target. */
+static void drop_repeats(struct watch *watch)
+{
+    size_t kept = 0;
+    vec_sort(&watch->dependents, compare_ids);
+    vec_each (id, &watch->dependents)
+        if (!kept || watch->dependents.at[kept - 1] != *id)
+            watch->dependents.at[kept++] = *id;
+    watch->dependents.count = kept;
+}
+
 static void tell_dependents(struct core *core, struct watch *watch, const struct entry *target)
 {
+    drop_repeats(watch);
     /* A bundle that splits adds dependents, so this goes by index. */
     size_t kept = 0;
     for (size_t i = 0; i < watch->dependents.count; i++) {

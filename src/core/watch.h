@@ -14,6 +14,8 @@ void watch_forget_client(struct core *core, peer_id client);
 
 /* The job, or one of its steps, exists for a client, and is cancelled if none shows up for it. */
 void watch_expect_client(struct core *core, const struct entry *entry);
+/* Gives all such clients this much longer. */
+void watches_postpone(struct core *core, seconds delay);
 
 /* The job has started, ended or been requeued. */
 void watch_job_moved(struct core *core, struct entry *entry);

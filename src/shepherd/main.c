@@ -91,15 +91,22 @@ static int write_script(struct shepherd *shepherd, struct error *err)
     return result;
 }
 
-static int prepare(struct shepherd *shepherd, const Charge *charge, const char *mark,
-                   struct error *err)
+/* Returns false, with the result filled in, if the step cannot start. */
+static bool prepare(struct shepherd *shepherd, const Charge *charge, const char *mark)
 {
     struct step *step = &shepherd->step;
-    if (step_open(step, charge, mark, &shepherd->arena, err) < 0 ||
-        user_find(&shepherd->user, step->job, &shepherd->arena, err) < 0 ||
-        containment_open(err) < 0)
-        return -1;
-    return step->request ? 0 : write_script(shepherd, err);
+    struct error err;
+    if (step_open(step, charge, mark, &shepherd->arena, &err) < 0 ||
+        user_find(&shepherd->user, step->job, &shepherd->arena, &err) < 0) {
+        shepherd_fail(shepherd, err.message);
+        return false;
+    }
+    if (containment_open(&err) < 0 || (!step->request && write_script(shepherd, &err) < 0)) {
+        shepherd_fail(shepherd, err.message);
+        shepherd->result.cause = STEP_RESULT__CAUSE__NODE_FAULT;
+        return false;
+    }
+    return true;
 }
 
 static int shepherd_step(struct shepherd *shepherd, const Charge *charge, struct error *err)
@@ -111,14 +118,13 @@ static int shepherd_step(struct shepherd *shepherd, const Charge *charge, struct
 
     StepResult *result = &shepherd->result;
     step_result__init(result);
-    if (prepare(shepherd, charge, mark, err) < 0)
-        shepherd_fail(shepherd, err->message);
-    else
+    if (prepare(shepherd, charge, mark))
         shepherd_run(shepherd, signal_fd);
     if (shepherd->script)
         unlink(shepherd->script);
 
-    if (result->cause == STEP_RESULT__CAUSE__NOT_STARTED) {
+    if (result->cause == STEP_RESULT__CAUSE__NOT_STARTED ||
+        result->cause == STEP_RESULT__CAUSE__NODE_FAULT) {
         result->exit_code = 1;
         result->exit_signal = 0;
     }

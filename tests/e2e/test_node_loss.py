@@ -1,7 +1,11 @@
 """Nodes that go silent, or are taken out of service."""
 
 import os
+import shutil
 import signal
+import time
+
+import pytest
 
 from harness import SMALL_SITE, is_alive, until
 
@@ -66,3 +70,28 @@ def test_a_node_that_lost_its_spool_does_not_run_the_attempt_again(cluster):
     cluster.up()
     assert cluster.finish(job).startswith("NODE_FAIL")
     assert cluster.log(job).count("attempt") == 1
+
+
+@pytest.mark.parametrize("part", ["scripts", "steps"])
+def test_a_node_that_cannot_start_jobs_is_drained_and_does_not_eat_the_queue(cluster, part):
+    shutil.rmtree(cluster.dir / "nodes/n1/spool" / part)
+    first = cluster.submit(flags="-w n1")
+    until(lambda: node_state(cluster, "n1") == "drained", "n1 to be drained")
+    assert f"spool/{part}/{first}.0.batch" in cluster.out("sinfo -h -n n1 -o %E")
+    assert cluster.state(first) == "PENDING"
+    cluster.run("scontrol", "update", f"JobId={first}", "ReqNodeList=n2")
+    assert cluster.finish(first) == "COMPLETED|0:0"
+
+
+def test_a_controller_that_was_stopped_does_not_blame_the_nodes(start):
+    cluster = start(SMALL_SITE + "SlurmdTimeout=4\n")
+    job = cluster.submit(ATTEMPT)
+    pid = first_attempt(cluster, job)
+    os.kill(cluster.pid("controller"), signal.SIGSTOP)
+    try:
+        stopped = time.time()
+        until(lambda: time.time() > stopped + 10, "SlurmdTimeout to pass")
+    finally:
+        os.kill(cluster.pid("controller"), signal.SIGCONT)
+    assert cluster.finish(cluster.submit(flags="-N2")) == "COMPLETED|0:0"
+    assert is_alive(pid) and cluster.show("job", job)["Restarts"] == "0"

@@ -165,3 +165,110 @@ TEST(an_array_goes_on_where_it_was)
     assert_int_equal(job_named(world, "1_3")->reason, REASON__ARRAY_TASK_LIMIT);
     world_destroy(world);
 }
+
+static void assert_ends_after_outage(seconds ran, StepResult__Cause cause, JobState expected)
+{
+    struct world *world = world_create();
+    JobSpec *spec = new_spec(world);
+    spec->parts[0]->nodelist = "n1";
+    spec->time_limit = MINUTE;
+    job_id id = submit(world, ALICE, spec);
+    world->now += 2 * MINUTE;
+    world_restart(world);
+
+    StepKey key = step_key(id, 0, STEP_SCRIPT);
+    StepResult result = STEP_RESULT__INIT;
+    result.key = &key;
+    result.cause = cause;
+    result.end_time = START + ran;
+    Hello *hello = new_hello(world);
+    MESSAGE_APPEND(&world->arena, hello, ended, &result);
+    say_hello(world, 0, hello);
+    assert_int_equal(job(world, id)->state, expected);
+    world_destroy(world);
+}
+
+TEST(a_job_that_ended_within_its_limit_is_no_timeout_however_late_that_is_learnt)
+{
+    assert_ends_after_outage(59, STEP_RESULT__CAUSE__EXITED, JOB_STATE__COMPLETED);
+    assert_ends_after_outage(60, STEP_RESULT__CAUSE__TIME_LIMIT, JOB_STATE__TIMEOUT);
+    assert_ends_after_outage(62, STEP_RESULT__CAUSE__EXITED, JOB_STATE__TIMEOUT);
+}
+
+TEST(time_in_which_nobody_listened_is_no_silence)
+{
+    struct world *world = world_create();
+    job_id id = submit_on_n1(world, JOB_SPEC__REQUEUE__NO);
+    cut_link(world, 0);
+    core_skip_time(world->core, HOUR);
+    world_pass(world, HOUR + 300);
+    assert_int_equal(job(world, id)->state, JOB_STATE__RUNNING);
+    world_pass(world, 1);
+    assert_int_equal(job(world, id)->state, JOB_STATE__NODE_FAIL);
+    world_destroy(world);
+}
+
+static job_id submit_array(struct world *world, const char *tasks, const char *dependency)
+{
+    JobSpec *spec = new_spec(world);
+    spec->array = tasks;
+    spec->dependency = dependency;
+    spec->requeue = JOB_SPEC__REQUEUE__NO;
+    spec->parts[0]->nodelist = "n2";
+    return submit(world, ALICE, spec);
+}
+
+TEST(a_start_without_the_node_of_an_array_ends_its_tasks_and_tells_their_counterparts)
+{
+    struct world *world = world_create();
+    submit_array(world, "0-5", "");
+    assert_int_equal(submit_array(world, "0-5", "aftercorr:1"), 6);
+    script_exits(world, "1_0", 1);
+    world->lacks_n2 = true;
+    world_restart(world);
+    assert_int_equal(job_named(world, "1_4")->state, JOB_STATE__NODE_FAIL);
+    assert_int_equal(job_named(world, "6_4")->reason, REASON__DEPENDENCY_NEVER);
+    assert_int_equal(job_named(world, "6_5")->reason, REASON__DEPENDENCY);
+    world_destroy(world);
+}
+
+TEST(waiting_for_an_array_tells_of_a_task_that_failed_long_before_a_restart)
+{
+    struct world *world = world_create();
+    StepKey key = step_key(submit_array(world, "0-1", ""), 0, 0);
+    script_exits(world, "1_0", 1);
+    world_pass(world, HOUR);
+    world_restart(world);
+    say_hello(world, 1, new_hello(world));
+    script_exits(world, "1_1", 0);
+
+    Await await = AWAIT__INIT;
+    await.until = AWAIT__UNTIL__JOB_ENDED;
+    await.key = &key;
+    Request request = REQUEST__INIT;
+    request.body_case = REQUEST__BODY_AWAIT;
+    request.await = &await;
+    assert_int_equal(ask(world, ALICE, &request)->jobs[0]->state, JOB_STATE__FAILED);
+    world_destroy(world);
+}
+
+TEST(a_shorter_min_job_age_leaves_no_script_behind)
+{
+    struct world *world = world_create();
+    submit_on_n1(world, JOB_SPEC__REQUEUE__NO);
+    submit_on_n1(world, JOB_SPEC__REQUEUE__NO);
+    script_exits(world, "1", 0);
+    world->min_job_age = 2;
+    world_reconfigure(world);
+    world_pass(world, 1);
+    script_exits(world, "2", 0);
+    world_pass(world, 2);
+    world_restart(world);
+    world_pass(world, HOUR);
+
+    size_t released = 0;
+    vec_each (batch, &world->stored)
+        released += (*batch)->n_released_payloads;
+    assert_int_equal(released, 2);
+    world_destroy(world);
+}

@@ -9,14 +9,16 @@ enum {
 
 static const char *const node_names[] = {"n1", "n2"};
 
-static struct core *new_core(seconds now)
+static struct cluster *new_cluster(const struct world *world)
 {
     struct cluster *cluster = cluster_create();
     cluster->settings.scheduler_policy = "backfill";
     vec_push(&cluster->settings.operators, "1003");
     vec_push(&cluster->settings.admin_hosts, "trusted");
     cluster->default_partition = cluster_add_partition(cluster, "main");
-    for (size_t i = 0; i < ARRAY_LEN(node_names); i++) {
+    if (world->min_job_age)
+        cluster->settings.min_job_age = world->min_job_age;
+    for (size_t i = 0; i < ARRAY_LEN(node_names) - world->lacks_n2; i++) {
         struct node *node = cluster_add_node(cluster, node_names[i]);
         node->cpus = node->cores_per_socket = 4;
         node->memory_mib = 4096;
@@ -25,8 +27,13 @@ static struct core *new_core(seconds now)
         bitset_add(&cluster->default_partition->nodes, node->index);
     }
     cluster->default_partition->default_memory = (struct memory_rule){PART__MEMORY_PER__CPU, 1024};
+    return cluster;
+}
+
+static struct core *new_core(const struct world *world)
+{
     struct core_options options = {.controller_uid = 900, .incarnation = INCARNATION, .epoch = 1};
-    return core_create(cluster, &options, now);
+    return core_create(new_cluster(world), &options, world->now);
 }
 
 static void deliver(struct world *world, const struct effect *effect)
@@ -63,7 +70,7 @@ struct world *world_create(void)
 {
     struct world *world = NEW(struct world);
     world->now = START;
-    world->core = new_core(START);
+    world->core = new_core(world);
     for (int node = 0; node < 2; node++) {
         say_hello(world, node, new_hello(world));
         take_orders(world, node);
@@ -104,11 +111,17 @@ static void add_step(struct world *world, Batch *state, StepRecord *step)
         MESSAGE_APPEND(&world->arena, state, steps, step);
 }
 
+static int compare_steps(const void *left, const void *right)
+{
+    const StepKey *a = (*(StepRecord *const *)left)->key, *b = (*(StepRecord *const *)right)->key;
+    return a->job != b->job ? COMPARE(a->job, b->job) : COMPARE(a->step, b->step);
+}
+
 void world_restart(struct world *world)
 {
     struct arena *arena = &world->arena;
     core_destroy(world->core);
-    world->core = new_core(world->now);
+    world->core = new_core(world);
     world->links[0] = world->links[1] = 0;
 
     Batch *state = MESSAGE_NEW(arena, batch);
@@ -121,6 +134,8 @@ void world_restart(struct world *world)
         for (size_t i = 0; i < (*batch)->n_steps; i++)
             add_step(world, state, (*batch)->steps[i]);
     }
+    if (state->n_steps)
+        qsort(state->steps, state->n_steps, sizeof *state->steps, compare_steps);
     for (job_id id = 1; id < state->counters->next_job_id; id++) {
         JobRecord *record = stored_job(world, id);
         if (record && (!record->end_time || record->end_time > state->counters->jobs_retired_until))
@@ -130,6 +145,12 @@ void world_restart(struct world *world)
     }
     core_restore(world->core, state);
     core_restore_done(world->core);
+    settle(world);
+}
+
+void world_reconfigure(struct world *world)
+{
+    assert_true(core_reconfigure(world->core, 0, new_cluster(world), &(struct findings){0}));
     settle(world);
 }
 

@@ -20,8 +20,10 @@ struct world {
     VEC(Batch *) stored;
     VEC(Order *) orders[2]; /* sent to n1 and n2 since the last take_orders() */
     peer_id links[2], last_peer;
-    struct map replies; /* the last for each client */
-    const char *via;    /* the host that relays the next requests, or NULL */
+    struct map replies;  /* the last for each client */
+    bool lacks_n2;       /* these two are for the next restart or reconfiguration */
+    seconds min_job_age; /* 0 for the default */
+    const char *via;     /* the host that relays the next requests, or NULL */
 };
 
 /* Both nodes are connected. */
@@ -29,6 +31,7 @@ struct world *world_create(void);
 void world_destroy(struct world *world);
 /* Destroys the core, and restores another from what was stored. No node is connected. */
 void world_restart(struct world *world);
+void world_reconfigure(struct world *world);
 /* Connected nodes send heartbeats meanwhile. */
 void world_pass(struct world *world, seconds time);
 
