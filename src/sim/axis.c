@@ -24,14 +24,18 @@ struct axis axis_of_numbers(double most, const char *suffix, struct arena *arena
     for (int i = 0; i * step < axis.most + step / 2; i++) {
         const char *number = step < 1 ? arena_printf(arena, "%g", i * step)
                                       : words_number(arena, (uint64_t)(i * step));
-        vec_push(&axis.ticks, (struct tick){i * step, arena_printf(arena, "%s%s", number, suffix)});
+        vec_push(&axis.ticks,
+                 (struct tick){i * step, .label = arena_printf(arena, "%s%s", number, suffix)});
     }
     return axis;
 }
 
 struct axis axis_of_durations(double least, double most)
 {
-    static const struct tick marks[] = {
+    static const struct {
+        double value;
+        const char *label;
+    } marks[] = {
         {1, "\u2264 1 s"},  {10, "10 s"},      {MINUTE, "1 min"}, {10 * MINUTE, "10 min"},
         {HOUR, "1 h"},      {6 * HOUR, "6 h"}, {DAY, "1 day"},    {WEEK, "1 week"},
         {MONTH, "30 days"}, {YEAR, "1 year"},
@@ -41,9 +45,10 @@ struct axis axis_of_durations(double least, double most)
         first++;
     while (last > first + 1 && marks[last - 1].value >= most)
         last--;
-    struct axis axis = {marks[first].value, fmax(marks[last].value, most), .is_logarithmic = true};
+    struct axis axis = {
+        .least = marks[first].value, .most = fmax(marks[last].value, most), .is_logarithmic = true};
     for (size_t i = first; i <= last; i++)
-        vec_push(&axis.ticks, marks[i]);
+        vec_push(&axis.ticks, (struct tick){marks[i].value, .label = marks[i].label});
     return axis;
 }
 
@@ -68,7 +73,7 @@ static void tick_months(struct axis *axis, int months, struct arena *arena)
             return;
         if ((double)moment >= axis->least)
             vec_push(&axis->ticks,
-                     (struct tick){(double)moment, date_label(moment, "%b %Y", arena)});
+                     (struct tick){(double)moment, .label = date_label(moment, "%b %Y", arena)});
     }
 }
 
@@ -94,12 +99,14 @@ struct axis axis_of_time(double from, double to, bool is_dated, struct arena *ar
     for (size_t i = 1; (to - from) / (double)step > MOST_TIME_STEPS; i++)
         step = i < ARRAY_LEN(steps) ? steps[i] : 2 * step;
 
-    struct axis axis = {.least = from, .most = to};
+    struct axis axis = {is_dated ? "Date (UTC)" : "Time since the first submission", .least = from,
+                        .most = to};
     if (is_dated && step >= MONTH) {
         tick_months(&axis, (int)(step / MONTH), arena);
         return axis;
     }
     for (seconds time = DIV_CEIL((seconds)from, step) * step; (double)time <= to; time += step)
-        vec_push(&axis.ticks, (struct tick){(double)time, time_label(time, step, is_dated, arena)});
+        vec_push(&axis.ticks,
+                 (struct tick){(double)time, .label = time_label(time, step, is_dated, arena)});
     return axis;
 }

@@ -7,11 +7,11 @@
 /* In the units of each picture's viewBox, which are pixels on a wide page. */
 enum {
     WIDTH = 960,
-    HEIGHT = 270,
+    HEIGHT = 286,
     LEFT = 60,
     RIGHT = WIDTH - 28,
     TOP = 10,
-    BOTTOM = HEIGHT - 28,
+    BOTTOM = HEIGHT - 44,
 
     BARS_WIDTH = 300,
     BAR_PITCH = 38,
@@ -76,7 +76,11 @@ static void put_axes(const struct line_chart *chart, struct buf *out)
         double x = x_of(chart, tick->value);
         buf_printf(out, "<path class=\"axis\" d=\"M%.1f %dv5\"/>", x, BOTTOM);
         put_label(x, BOTTOM + 20, "middle", tick->label, out);
+        if (tick->remark)
+            put_label(x, HEIGHT - 7, "middle remark", tick->remark, out);
     }
+    if (chart->x.title)
+        put_label((LEFT + RIGHT) / 2.0, HEIGHT - 4, "middle", chart->x.title, out);
 }
 
 static void put_series(const struct line_chart *chart, const struct series *series, struct buf *out)

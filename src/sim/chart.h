@@ -10,9 +10,11 @@ void html_put(struct buf *out, const char *text);
 struct tick {
     double value;
     const char *label;
+    const char *remark; /* under the label, on an x axis that has no title; or NULL */
 };
 
 struct axis {
+    const char *title; /* of an x axis, or NULL */
     double least, most;
     bool is_logarithmic;
     VEC(struct tick) ticks;

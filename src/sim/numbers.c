@@ -28,14 +28,16 @@ static bool scan_grouping_mark(const char **cursor)
     return false;
 }
 
-/* As East Asian keyboards type them. */
-static bool scan_wide_digit(const char **cursor, char *digit)
+/* A digit or a mark of full width, as East Asian keyboards type them. */
+static bool scan_wide(const char **cursor, char *narrow)
 {
     uint32_t code_point = 0;
     size_t length = **cursor ? text_decode_utf8(*cursor, &code_point) : 0;
-    if (!length || code_point < u'\uff10' || code_point > u'\uff19')
+    if (!length || code_point < u'\uff0c' || code_point > u'\uff19')
         return false;
-    *digit = (char)('0' + code_point - u'\uff10');
+    *narrow = (char)(',' + code_point - u'\uff0c');
+    if (*narrow == '-' || *narrow == '/')
+        return false;
     *cursor += length;
     return true;
 }
@@ -46,7 +48,7 @@ static bool scan_numeral(const char **cursor, struct numeral *numeral)
     for (; length < MOST_CHARACTERS; length++) {
         if (isdigit((unsigned char)**cursor) || **cursor == '.' || **cursor == ',')
             numeral->text[length] = *(*cursor)++;
-        else if (scan_wide_digit(cursor, &numeral->text[length]))
+        else if (scan_wide(cursor, &numeral->text[length]))
             continue;
         else if (length && **cursor && scan_grouping_mark(cursor))
             numeral->text[length] = ' ';

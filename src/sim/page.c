@@ -27,6 +27,7 @@ static const char style[] =
     "section{background:var(--card);border:1px solid var(--rule);border-radius:10px;"
     "padding:22px 27px;margin:0 0 20px;break-inside:avoid}\n"
     "footer{color:var(--soft);font-size:13px}ul{margin:0;padding-left:20px}\n"
+    ".notes li::first-letter{text-transform:uppercase}\n"
     ".wide{overflow-x:auto}.wide svg{min-width:720px}\n"
     ".panels{display:grid;grid-template-columns:repeat(auto-fit,minmax(230px,1fr));gap:20px 30px;"
     "margin-top:24px}\n"
@@ -41,7 +42,7 @@ static const char style[] =
     "font-size:13px}\n"
     "svg{display:block;width:100%;font-size:12px}text{fill:var(--soft)}"
     ".end{text-anchor:end}.middle{text-anchor:middle}.name,.value{font-size:13px}"
-    ".value{fill:var(--ink)}\n"
+    ".value{fill:var(--ink)}.remark{font-size:10.5px;opacity:.8}\n"
     ".grid{stroke:var(--rule)}.axis{stroke:var(--axis)}rect{fill:var(--c)}.track{--c:var(--rule)}\n"
     "polyline{fill:none;stroke:var(--c);stroke-width:1.8;stroke-linejoin:round}"
     "polyline:hover{stroke-width:3.5}\n"
@@ -123,7 +124,7 @@ void page_put_list(const char *heading, const char *caption, const string_vec *l
     if (!lines->count)
         return;
     page_open_section(heading, caption, out);
-    buf_puts(out, "<ul>");
+    buf_puts(out, "<ul class=\"notes\">");
     vec_each (line, lines)
         page_put_element("li", *line, out);
     buf_puts(out, "</ul>");

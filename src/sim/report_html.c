@@ -151,7 +151,7 @@ static void put_size_chart(struct writing *writing)
         size_t jobs = 0;
         vec_each (result, &study->results) {
             const struct waits *waits = &result->figures.by_size[size];
-            jobs += waits->jobs;
+            jobs = MAX(jobs, waits->jobs);
             least = waits->jobs ? fmin(least, waits->mean) : least;
             most = fmax(most, waits->mean);
         }
@@ -160,8 +160,8 @@ static void put_size_chart(struct writing *writing)
         chart.x.least = chart.count ? chart.x.least : (double)size - 0.5;
         chart.x.most = (double)size + 0.5;
         places[chart.count++] = (double)size;
-        vec_push(&chart.x.ticks,
-                 (struct tick){(double)size, size_class_name(size, &writing->arena)});
+        vec_push(&chart.x.ticks, (struct tick){(double)size, size_class_name(size, &writing->arena),
+                                               words_counted(&writing->arena, jobs, "job")});
     }
     chart.y = axis_of_durations(least, most);
     for (size_t row = 0; row < study->results.count; row++)
@@ -223,11 +223,12 @@ static void put_stranding_chart(const struct fill_study *study, const struct sum
         }
         vec_push(&chart.series, series_for(summary, row, idle));
     }
+    chart.x.title = "Demand that has arrived, as a share of the GPUs";
     chart.y = axis_of_numbers(most, "%", &arena);
-    put_chart(&chart,
-              "The share of GPUs that is asked for and yet idle, against the demand that has "
-              "arrived. Lower is better.",
-              out);
+    put_chart(
+        &chart,
+        "The share of GPUs that stand idle although pods have asked for them. Lower is better.",
+        out);
     arena_free(&arena);
 }
 

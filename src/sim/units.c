@@ -12,6 +12,7 @@ static const struct unit {
     double worth;
 } units[] = {
     {CELL_COUNT, "count,cpu,cpus,core,cores,gpu,gpus,node,nodes", 1},
+    {CELL_COUNT, "k", 1 << 10}, /* as sacct shortens large counts */
     {CELL_COUNT, "milli,millicores", 0.001},
     {CELL_MEMORY, "b,bytes", 1.0 / (1 << 20)},
     {CELL_MEMORY, "k,kb,ki,kib", 1.0 / (1 << 10)},

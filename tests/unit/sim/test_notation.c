@@ -27,7 +27,7 @@ TEST(numbers_that_speak_for_themselves)
         {"1 234", 1234},
         {"1\u202f234,5", 1234.5},
         {"1'234", 1234},
-        {"\uff14\uff12", 42},
+        {"\uff14\uff0e\uff15", 4.5},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         double value = 0;

@@ -127,7 +127,7 @@ TEST(the_columns_of_older_sacct)
 {
     const struct trace_job *job =
         jobs_of("JobIDRaw|Submit|Start|End|TimelimitRaw|NNodes|NCPUS|ReqMem|AllocGRES|\n"
-                "7|1000|1010|1100|30|2|8|2Gc|gpu:k80:4|\n",
+                "7|1000|1010|1100|30|2|1K|16Mc|gpu:k80:4|\n",
                 1);
     assert_int_equal(job->run_time, 90);
     assert_int_equal(job->time_limit, 30 * MINUTE);
