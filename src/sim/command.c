@@ -26,7 +26,7 @@ static int take_flag(UNUSED struct command *command, UNUSED const char *text, vo
     return 0;
 }
 
-static int take_path(UNUSED struct command *command, const char *text, void *field,
+static int take_text(UNUSED struct command *command, const char *text, void *field,
                      UNUSED struct error *err)
 {
     *(const char **)field = text;
@@ -142,11 +142,14 @@ static const struct flag {
     size_t offset;
     const char *help;
 } flags[] = {
-    {"trace", "F", FILES, take_path, IN(trace), "SWF, `sacct -P` output or CSV, plain or gzipped"},
+    {"trace", "F", FILES, take_text, IN(trace), "SWF, `sacct -P` output or CSV, plain or gzipped"},
     {"history", NULL, FORM_HISTORY, take_flag, IN(history), "replay the running cluster's jobs"},
     {"since", "T", FORM_HISTORY, take_moment, IN(since), "only from then on, such as now-7days"},
-    {"conf", "F", REPLAYS, take_path, IN(conf), "the slurm.conf to run them on"},
-    {"cpus", "N", FORM_TRACE, take_pool_size, IN(pool.cpu_milli), "or a flat pool of N CPUs"},
+    {"conf", "F", REPLAYS, take_text, IN(conf), "the slurm.conf to run them on"},
+    {"partition", "P,...", REPLAYS, take_text, IN(partition),
+     "for jobs that name none of its partitions"},
+    {"cpus", "N", FORM_TRACE, take_pool_size, IN(pool.cpu_milli),
+     "in place of --conf: a flat pool of N CPUs"},
     {"gpus", "N", FORM_TRACE, take_pool_size, IN(pool.gpu_milli), "or of N GPUs, or of both"},
     {"policy", "P,...", REPLAYS, take_policies, IN(policies),
      "fcfs, sjf, easy, conservative, adaptive, builtin, backfill"},
@@ -158,13 +161,13 @@ static const struct flag {
     {"decimal", "point|comma", FILES, take_decimal_mark, IN(reading.notation.decimal),
      "what 1,234 means, if the file does not show"},
     {"fill", NULL, FORM_FILL, take_flag, IN(fill), "offer each pod once, and see how much fits"},
-    {"nodes", "F", FORM_FILL, take_path, IN(nodes), "the nodes to fill"},
+    {"nodes", "F", FORM_FILL, take_text, IN(nodes), "the nodes to fill"},
     {"inflate", "X", FORM_FILL, take_factor, IN(inflate),
      "shuffle the pods, and ask for X times the nodes' GPUs"},
     {"seed", "N", FORM_FILL, take_seed, IN(seed), "for --inflate (default: 42)"},
-    {"starts", "OUT", REPLAYS, take_path, IN(starts), "write each job's start time, as CSV"},
-    {"placements", "OUT", FORM_FILL, take_path, IN(placed), "write where each pod went, as CSV"},
-    {"html", "OUT", ANY, take_path, IN(html), "write a report with charts"},
+    {"starts", "OUT", REPLAYS, take_text, IN(starts), "write each job's start time, as CSV"},
+    {"placements", "OUT", FORM_FILL, take_text, IN(placed), "write where each pod went, as CSV"},
+    {"html", "OUT", ANY, take_text, IN(html), "write a report with charts"},
     {"json", NULL, ANY, take_flag, IN(json), "print JSON"},
     {"help", NULL, ANY, take_flag, IN(help), "print this"},
 };
@@ -200,6 +203,8 @@ static int check_form(const struct command *command, uint32_t given, struct erro
         return fail(err, ERR_INVALID, "--fill needs --nodes and --trace");
     if (!command->history && !command->trace)
         return fail(err, ERR_INVALID, "give --trace, --history or --fill");
+    if (command->partition && !command->conf)
+        return fail(err, ERR_INVALID, "--partition needs --conf");
     if (command->conf && (command->pool.cpu_milli || command->pool.gpu_milli))
         return fail(err, ERR_INVALID, "give either --conf, or --cpus and --gpus for a flat pool");
     return 0;

@@ -13,7 +13,7 @@ enum form {
 struct command {
     enum form form;
     bool help, history, fill, json;
-    const char *trace, *conf, *nodes;
+    const char *trace, *conf, *nodes, *partition;
     const char *starts, *html, *placed;
     string_vec policies, placements;
     struct trace_options reading;

@@ -25,7 +25,8 @@ static int run_variant(struct study *study, struct variant variant, const struct
 int study_run(struct study *study, const struct command *command, struct error *err)
 {
     struct workload *workload = &study->workload;
-    study->testbed = (struct testbed){.conf = command->conf, .pool = command->pool};
+    study->testbed = (struct testbed){
+        .conf = command->conf, .partition = command->partition, .pool = command->pool};
     int result = command->history ? history_load(command->since, workload, err)
                                   : trace_load(command->trace, &command->reading, workload, err);
     if (result < 0 || testbed_prepare(&study->testbed, workload, err) < 0)

@@ -88,9 +88,9 @@ struct cluster *testbed_build(const struct testbed *testbed, const struct worklo
 
 /* ---- Requests ---- */
 
-/* Those of the list that the cluster has. With none, a job goes to the default partition. */
-static const char *known_partitions(const struct cluster *cluster, const char *list,
-                                    struct arena *arena, struct warnings *notes)
+/* Those of the list that the cluster has. With none, a job goes where the testbed says. */
+static const char *known_partitions(const struct testbed *testbed, const struct cluster *cluster,
+                                    const char *list, struct arena *arena, struct warnings *notes)
 {
     string_vec names = {0};
     struct buf known = {0};
@@ -99,8 +99,11 @@ static const char *known_partitions(const struct cluster *cluster, const char *l
         if (cluster_find_partition(cluster, *name))
             buf_printf(&known, "%s%s", known.length ? "," : "", *name);
         else
-            warnings_add(notes, "there is no partition %s, so its jobs go to the default", *name);
+            warnings_add(notes, "there is no partition %s, so its jobs go to %s", *name,
+                         testbed->partition ? testbed->partition : "the default");
     }
+    if (!known.length && testbed->partition)
+        buf_puts(&known, testbed->partition);
     vec_free(&names);
     return arena_take(arena, &known);
 }
@@ -198,7 +201,7 @@ JobSpec *testbed_spec(const struct testbed *testbed, const struct cluster *clust
     JobSpec *spec = job->spec ? message_copy(arena, job->spec) : spec_of_size(testbed, job, arena);
     for (size_t i = 0; spec && i < spec->n_parts; i++)
         spec->parts[i]->partitions =
-            known_partitions(cluster, spec->parts[i]->partitions, arena, NULL);
+            known_partitions(testbed, cluster, spec->parts[i]->partitions, arena, NULL);
     return spec;
 }
 
@@ -259,13 +262,14 @@ static size_t count_capacity(const struct cluster *cluster, struct amounts *capa
     return count;
 }
 
-static void note_unknown_partitions(const struct cluster *cluster, struct workload *workload)
+static void note_unknown_partitions(const struct testbed *testbed, const struct cluster *cluster,
+                                    struct workload *workload)
 {
     struct map seen = {0};
     vec_each (job, &workload->jobs)
         map_put_text(&seen, job->size.partitions, job);
     map_each (entry, &seen)
-        known_partitions(cluster, entry->key, &workload->arena, &workload->notes);
+        known_partitions(testbed, cluster, entry->key, &workload->arena, &workload->notes);
     map_free(&seen);
 }
 
@@ -281,7 +285,7 @@ int testbed_prepare(struct testbed *testbed, struct workload *workload, struct e
     testbed->summary =
         arena_printf(arena, "%s with %s (%s)", words_counted(arena, nodes, "node"),
                      describe_amounts(testbed->capacity, arena), basename(testbed->conf));
-    note_unknown_partitions(cluster, workload);
+    note_unknown_partitions(testbed, cluster, workload);
     cluster_destroy(cluster);
     return 0;
 }

@@ -5,8 +5,9 @@
 #include "sim/workload.h"
 
 struct testbed {
-    const char *conf;    /* NULL for a pool */
-    struct amounts pool; /* what it has none of is not counted */
+    const char *conf;      /* NULL for a pool */
+    const char *partition; /* for jobs that name none that the site has; NULL for its default */
+    struct amounts pool;   /* what it has none of is not counted */
 
     /* From testbed_prepare(). */
     struct amounts capacity; /* of the nodes that are up and in some partition */

@@ -47,7 +47,8 @@ def check_packing(node_rows, pods, placements):
                  pod.get("gpu_spec"))
         cpu, memory, count, share, _ = shape
         if pod["name"] not in placed:
-            assert shape in fit_nowhere or not any(node.fits(*shape) for node in nodes.values()), pod
+            if shape not in fit_nowhere:
+                assert not any(node.fits(*shape) for node in nodes.values()), pod
             fit_nowhere.add(shape)
             continue
         node = nodes[placed[pod["name"]]["node"]]

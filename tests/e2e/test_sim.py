@@ -95,7 +95,8 @@ def test_a_policy_knows_neither_run_times_nor_later_jobs(starts, policy):
 
 
 def test_lists_run_side_by_side(save, tmp_path):
-    arguments = ("--trace", save(swf(BLOCKED)), "--policy", "fcfs,EASY", "--placement", "pack,first")
+    arguments = ("--trace", save(swf(BLOCKED)), "--policy", "fcfs,EASY",
+                 "--placement", "pack,first")
     runs = figures(*arguments, "--starts", tmp_path / "starts.csv")["runs"]
     assert [(run["policy"], run["placement"], run["max_wait"]) for run in runs] == [
         ("fcfs", "pack", 148), ("fcfs", "first", 148), ("easy", "pack", 99), ("easy", "first", 99)]
@@ -148,6 +149,13 @@ def test_what_a_site_cannot_run_is_dropped_with_the_cause(save):
     assert [drop["first"][:5] for drop in run["drops"]] == ["job b", "job c", "job d"]
     assert "time limit" in run["drops"][1]["cause"] and "PartitionDown" in run["drops"][2]["cause"]
     assert "no partition gone" in run["warnings"][0]
+
+
+def test_jobs_with_no_partition_go_where_they_are_told(starts, save):
+    trace = "submit,run_time,gpus,partition\n0,5,2,\n0,5,2,gone\n"
+    conf = save(SMALL_SITE + "PartitionName=half Nodes=n1\n", "slurm.conf")
+    assert starts(trace, "--conf", conf) == [0, 0]
+    assert starts(trace, "--conf", conf, "--partition", "half") == [0, 5]
 
 
 # ---- Reports ----

@@ -146,8 +146,7 @@ TEST(one_table_however_it_was_saved)
         "arrival  runtime  gpu  user\n-------  -------  ---  ----\n  60  00:25:00  0.5  Zoë\n",
         "submit_min,Run time (min),gpus,user,note\n1,25,0.5,Zoë,\"two\nlines, \"\"q\"\"\"\n",
         "submit,run_time,gpus,user\ns,[min],,\n60,25,0.5,Zoë\nTotal,25,0.5,\n",
-        "```\n| submit | run_time | gpus | user |\n|---|---|---|---|\n| 60 | 25m | 0.5 | Zoë "
-        "|\n```",
+        "```\n| submit | run | gpus | user |\n|---|---|---|---|\n| 60 | 25m | 0.5 | Zoë |\n```",
         "submit,run_time,gpus,user\n# a note\nsubmit,run_time,gpus,user\n60,1500,0.5,Zoë\n",
     };
     for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
