@@ -58,13 +58,42 @@ void census_update(struct census *census, const struct fleet *fleet, const struc
     census->seen = fleet->changes;
 }
 
-uint64_t census_check(struct census *census, const struct fleet *fleet, size_t block,
-                      uint64_t among)
+/* Checks a block's nodes that have a bit in `among`. Returns how many stay, and appends them to
+ * `nodes` unless that is NULL. */
+static size_t check(struct census *census, const struct fleet *fleet, size_t block, uint64_t among,
+                    node_vec *nodes)
 {
-    census_block_each (node, block, census->blocks[block].nodes & among)
-        if (!gist_covers(fleet->present[node], census->need))
+    size_t count = 0;
+    for (uint64_t left = census->blocks[block].nodes & among; left; left &= left - 1) {
+        uint32_t node = (uint32_t)(block * CENSUS_BLOCK) + (uint32_t)__builtin_ctzll(left);
+        bool stays = gist_covers(fleet->present[node], census->need);
+        count += stays;
+        if (!stays)
             strike(census, node);
-    return census->blocks[block].nodes & among;
+        else if (nodes)
+            vec_push(nodes, node);
+    }
+    return count;
+}
+
+void census_list(struct census *census, const struct fleet *fleet, node_vec *nodes)
+{
+    bitset_each (block, &census->peopled)
+        check(census, fleet, block, UINT64_MAX, nodes);
+}
+
+void census_list_block(struct census *census, const struct fleet *fleet, size_t block,
+                       node_vec *nodes)
+{
+    check(census, fleet, block, UINT64_MAX, nodes);
+}
+
+void census_take_unranked(struct census *census, const struct fleet *fleet, node_vec *nodes)
+{
+    bitset_each (block, &census->peopled) {
+        check(census, fleet, block, census->blocks[block].unranked, nodes);
+        census->blocks[block].unranked = 0;
+    }
 }
 
 bool census_has(struct census *census, const struct fleet *fleet, size_t count)
@@ -73,7 +102,7 @@ bool census_has(struct census *census, const struct fleet *fleet, size_t count)
     bitset_each (block, &census->peopled) {
         if (found >= count || census->count < count)
             break;
-        found += (size_t)__builtin_popcountll(census_check(census, fleet, block, UINT64_MAX));
+        found += check(census, fleet, block, UINT64_MAX, NULL);
     }
     return found >= count;
 }

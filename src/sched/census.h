@@ -32,16 +32,14 @@ struct census {
     uint64_t ranked_under; /* the edition of the job mix */
 };
 
-/* `node` is each of those of a block that have a bit in `bits`. */
-#define census_block_each(node, block, bits)                                                       \
-    for (uint64_t left_ = (bits), (node) = 0;                                                      \
-         left_ && ((node) = (block)*CENSUS_BLOCK + __builtin_ctzll(left_), 1); left_ &= left_ - 1)
-
 void census_update(struct census *census, const struct fleet *fleet, const struct bitset *eligible,
                    gist need);
-/* Checks a block's nodes that have a bit in `among`, and returns those that stay. */
-uint64_t census_check(struct census *census, const struct fleet *fleet, size_t block,
-                      uint64_t among);
+/* Each of these checks some nodes, and appends those that stay. */
+void census_list(struct census *census, const struct fleet *fleet, node_vec *nodes);
+void census_list_block(struct census *census, const struct fleet *fleet, size_t block,
+                       node_vec *nodes);
+/* The caller is to lower the floors to the ranks of these. */
+void census_take_unranked(struct census *census, const struct fleet *fleet, node_vec *nodes);
 /* Whether that many nodes stay when they are checked. */
 bool census_has(struct census *census, const struct fleet *fleet, size_t count);
 /* Forgets the floors. */

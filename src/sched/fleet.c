@@ -2,6 +2,7 @@
 
 enum {
     SHORTEST_JOURNAL = 64,
+    CHANGES_PER_NODE = 8, /* past this, looking at every node is quicker than catching up */
     HOLD_NS = 500,
 };
 
@@ -35,7 +36,7 @@ void fleet_init(struct fleet *fleet, const struct cluster *cluster)
         fleet->model_gpus[host->model] += host->gpu_end - host->gpu_lane;
         fleet->model_count = MAX(fleet->model_count, host->model + 1);
     }
-    while (fleet->journal_size < fleet->count)
+    while (fleet->journal_size < CHANGES_PER_NODE * fleet->count)
         fleet->journal_size *= 2;
     fleet->journal = NEW_ARRAY(struct change, fleet->journal_size);
     calendar_init(&fleet->calendar, cluster, fleet->hosts);
@@ -54,6 +55,7 @@ void fleet_free(struct fleet *fleet)
     heap_free(&fleet->by_next_step);
     bitset_free(&fleet->usable);
     vec_free(&fleet->fresh);
+    vec_free(&fleet->scratch_nodes);
     free(fleet->states);
     free(fleet->present);
     free(fleet->journal);
@@ -126,6 +128,31 @@ void fleet_settle(struct fleet *fleet, int sign, const struct bitset *nodes, str
     }
 }
 
+node_vec *fleet_scratch_nodes(struct fleet *fleet)
+{
+    fleet->scratch_nodes.count = 0;
+    return &fleet->scratch_nodes;
+}
+
+static void prefetch_ends(const void *start, size_t size)
+{
+    __builtin_prefetch(start);
+    __builtin_prefetch((const char *)start + size - 1);
+}
+
+void fleet_prefetch(const struct fleet *fleet, const node_vec *nodes)
+{
+    vec_each (node, nodes) {
+        prefetch_ends(&fleet->calendar.nodes[*node], sizeof(struct timeline));
+        prefetch_ends(&fleet->hosts[*node], sizeof(struct host));
+    }
+    vec_each (node, nodes) {
+        const struct timeline *line = &fleet->calendar.nodes[*node];
+        prefetch_ends(line->rooms.at, line->width * sizeof(amount));
+        __builtin_prefetch(line->steps.at);
+    }
+}
+
 gist fleet_fresh_gist(const struct fleet *fleet)
 {
     gist most = nothing;
@@ -149,20 +176,19 @@ seconds fleet_next_step(const struct fleet *fleet)
 }
 
 /* Returns how many nodes it added from that branch of the heap. */
-static size_t add_changing(const struct fleet *fleet, size_t branch, seconds time,
-                           struct bitset *nodes)
+static size_t add_changing(const struct fleet *fleet, size_t branch, seconds time, node_vec *nodes)
 {
     if (branch >= fleet->by_next_step.nodes.count)
         return 0;
     const struct node_state *state = state_of(fleet->by_next_step.nodes.at[branch]);
     if (state->next_step > time)
         return 0;
-    bitset_add(nodes, (size_t)(state - fleet->states));
+    vec_push(nodes, (uint32_t)(state - fleet->states));
     return 1 + add_changing(fleet, 2 * branch + 1, time, nodes) +
            add_changing(fleet, 2 * branch + 2, time, nodes);
 }
 
-bool fleet_changing_by(const struct fleet *fleet, seconds time, struct bitset *nodes)
+bool fleet_changing_by(const struct fleet *fleet, seconds time, node_vec *nodes)
 {
     return add_changing(fleet, 0, time, nodes) == fleet->by_next_step.nodes.count;
 }

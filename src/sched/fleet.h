@@ -7,6 +7,8 @@
 #include "base/heap.h"
 #include "sched/calendar.h"
 
+typedef VEC(uint32_t) node_vec;
+
 struct change {
     gist present; /* covers nothing if the node is unusable, or has changed again */
     uint32_t node;
@@ -37,12 +39,13 @@ struct fleet {
     uint64_t journal_size, changes;
 
     /* Nodes, and licences, that gained room since every waiting job was last considered. */
-    VEC(uint32_t) fresh;
+    node_vec fresh;
     bool licenses_fresh;
     uint64_t gains;
     uint64_t upheavals; /* gains that the journal does not tell of */
 
     amount *scratch[3];
+    node_vec scratch_nodes;
     int64_t work; /* in nanoseconds, roughly */
 };
 
@@ -56,6 +59,11 @@ void fleet_hold(struct fleet *fleet, int sign, const struct claim *claim, bool b
 void fleet_settle(struct fleet *fleet, int sign, const struct bitset *nodes, struct span span,
                   struct tenant tenant);
 
+/* The fleet's one list of nodes to work through, emptied. */
+NEVER_NULL node_vec *fleet_scratch_nodes(struct fleet *fleet);
+/* Fetches these nodes from memory together. One by one, the waits cost more than the work. */
+void fleet_prefetch(const struct fleet *fleet, const node_vec *nodes);
+
 /* A gist that covers the present room of each fresh node. */
 gist fleet_fresh_gist(const struct fleet *fleet);
 void fleet_clear_fresh(struct fleet *fleet);
@@ -63,7 +71,7 @@ void fleet_clear_fresh(struct fleet *fleet);
 /* When any node's room next changes, or NEVER. */
 seconds fleet_next_step(const struct fleet *fleet);
 /* Adds the nodes whose room changes by that time. Returns whether no other node's ever will. */
-bool fleet_changing_by(const struct fleet *fleet, seconds time, struct bitset *nodes);
+bool fleet_changing_by(const struct fleet *fleet, seconds time, node_vec *nodes);
 
 /* Whether a reader that has seen this many changes does better to catch up than to start again. */
 static inline bool fleet_remembers(const struct fleet *fleet, uint64_t seen)

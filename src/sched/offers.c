@@ -130,9 +130,11 @@ void offers_gather(struct view *view, struct shape *shape, const struct allocati
     struct census *census = &shape->census;
     if (is_live(view)) {
         census_update(census, view->fleet, &shape->eligible, shape->need);
-        bitset_each (block, &census->peopled)
-            census_block_each (node, block, census_check(census, view->fleet, block, UINT64_MAX))
-                add_offer(view, shape, node, taken, offers);
+        node_vec *nodes = fleet_scratch_nodes(view->fleet);
+        census_list(census, view->fleet, nodes);
+        fleet_prefetch(view->fleet, nodes);
+        vec_each (node, nodes)
+            add_offer(view, shape, *node, taken, offers);
     } else {
         bitset_each (node, view->among ? view->among : &view->fleet->usable)
             if (bitset_has(&shape->eligible, node))
@@ -166,26 +168,28 @@ static void lay_floors(const struct view *view, struct shape *shape)
     if (shape->policy->learns && census->ranked_under != view->mix->edition)
         census_unrank(census);
     census->ranked_under = view->mix->edition;
-    bitset_each (block, &census->peopled) {
-        struct offer offer;
-        census_block_each (node, block,
-                           census_check(census, view->fleet, block, census->blocks[block].unranked))
-            offer_at_present(view, shape, node, &offer);
-        census->blocks[block].unranked = 0;
-    }
+    node_vec *nodes = fleet_scratch_nodes(view->fleet);
+    census_take_unranked(census, view->fleet, nodes);
+    fleet_prefetch(view->fleet, nodes);
+    struct offer offer;
+    vec_each (node, nodes)
+        offer_at_present(view, shape, *node, &offer);
 }
 
 /* Gathers a block's offers, and makes its floor exact. */
 static void open_block(struct view *view, struct shape *shape, size_t block, offer_vec *offers)
 {
+    node_vec *nodes = fleet_scratch_nodes(view->fleet);
+    census_list_block(&shape->census, view->fleet, block, nodes);
+    fleet_prefetch(view->fleet, nodes);
     shape->census.blocks[block].floor = RANK_WORST;
-    census_block_each (node, block, census_check(&shape->census, view->fleet, block, UINT64_MAX)) {
+    vec_each (node, nodes) {
         struct offer offer;
-        if (!offer_at_present(view, shape, node, &offer))
+        if (!offer_at_present(view, shape, *node, &offer))
             continue;
-        const amount *room = view_room(view, shape, node, NULL);
-        if (room && (room == view->calendar->nodes[node].rooms.at ||
-                     fit_most(shape, &view->fleet->hosts[node], room, &offer.most)))
+        const amount *room = view_room(view, shape, *node, NULL);
+        if (room && (room == view->calendar->nodes[*node].rooms.at ||
+                     fit_most(shape, &view->fleet->hosts[*node], room, &offer.most)))
             vec_push(offers, offer);
     }
 }

@@ -33,17 +33,17 @@ static bool catch_up(struct fleet *fleet, struct demand *demand, seconds from)
 static void draw_up(struct fleet *fleet, struct demand *demand, seconds horizon)
 {
     struct shortlist *list = &demand->shortlist;
-    bitset_clear(&list->nodes);
+    node_vec *nodes = fleet_scratch_nodes(fleet);
     vec_each (shape, &demand->shapes) {
         census_update(&shape->census, fleet, &shape->eligible, shape->need);
-        bitset_each (block, &shape->census.peopled)
-            census_block_each (node, block, census_check(&shape->census, fleet, block, UINT64_MAX))
-                bitset_add(&list->nodes, node);
+        census_list(&shape->census, fleet, nodes);
     }
-    list->horizon = fleet_changing_by(fleet, horizon, &list->nodes) ? NEVER - 1 : horizon;
+    list->horizon = fleet_changing_by(fleet, horizon, nodes) ? NEVER - 1 : horizon;
     list->seen = fleet->changes;
-    bitset_each (node, &list->nodes)
-        keep_if_promising(fleet, demand, node);
+    bitset_clear(&list->nodes);
+    fleet_prefetch(fleet, nodes);
+    vec_each (node, nodes)
+        keep_if_promising(fleet, demand, *node);
 }
 
 struct allocation *place_earliest_live(struct view *view, struct demand *demand, struct span starts,
