@@ -8,7 +8,7 @@
 
 /* How far a job, a task or a whole array has come. */
 struct progress {
-    bool started, ended, failed;
+    bool started, ended, failed, retired;
     seconds start_time;
 };
 
@@ -43,7 +43,7 @@ static struct progress progress_of(const struct core *core, job_id id, uint32_t 
     if (entry)
         return progress_of_entry(entry);
     bool failed = bitset_has(&core->failed, id) || (array && bitset_has(&array->failed, task));
-    return (struct progress){.started = true, .ended = true, .failed = failed};
+    return (struct progress){.started = true, .ended = true, .failed = failed, .retired = true};
 }
 
 static bool is_namesake(const struct entry *entry, const struct entry *other)
@@ -94,6 +94,9 @@ static enum verdict check_condition(struct core *core, const struct entry *entry
     bool own_task = corresponds && !job_is_bundle(entry);
     struct progress target =
         progress_of(core, condition->job, own_task ? entry->array_task : condition->task);
+    /* Less is known of it now than when the condition was judged. */
+    if (condition->failed && target.retired)
+        return VERDICT_NEVER;
     switch (condition->kind) {
     case AFTER:
         if (target.started && target.start_time + condition->delay > core->now) {

@@ -151,10 +151,12 @@ static void compact_slots(struct core *core)
 void job_retire(struct core *core, struct entry *entry)
 {
     const struct array *array = entry->member ? entry->member->array : NULL;
+    if (entry->state != JOB_STATE__COMPLETED)
+        bitset_add(&core->failed, entry->job.id);
     if (!array || array->members == 1) {
         outbox_release_payload(core, entry->payload);
-        if (array ? bitset_count(&array->failed) > 0 : entry->state != JOB_STATE__COMPLETED)
-            bitset_add(&core->failed, array ? array->id : entry->job.id);
+        if (array && bitset_count(&array->failed) > 0)
+            bitset_add(&core->failed, array->id);
         watch_drop(core, array ? array->id : entry->job.id);
     }
     if (array && array->id != entry->job.id)

@@ -44,11 +44,14 @@ static seconds load_counters(struct loader *loader)
 static void load_failures(struct loader *loader, seconds retired_until)
 {
     sqlite3_stmt *row = sql_query(loader->store,
-                                  "SELECT failed FROM jobs INDEXED BY jobs_failed "
+                                  "SELECT failed, key >> 31 FROM jobs INDEXED BY jobs_failed "
                                   "WHERE failed IS NOT NULL AND end_time <= ?",
                                   INTEGER(retired_until));
+    /* A task of an array answers to the array's id and to its own. */
     while (sql_next(loader->store, row))
-        loader->visitor->failure(loader->visitor->context, (job_id)sqlite3_column_int64(row, 0));
+        for (int column = 0; column < 2; column++)
+            loader->visitor->failure(loader->visitor->context,
+                                     (job_id)sqlite3_column_int64(row, column));
 }
 
 static void load_past_runs(struct loader *loader)

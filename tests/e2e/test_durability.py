@@ -197,3 +197,14 @@ def test_a_database_that_cannot_be_read_is_named_and_left_alone(cluster, harm, m
     refusal = cluster.refusal("berth", "up", "--dir", cluster.dir)
     assert message in refusal and str(path) in refusal
     assert path.read_bytes() == before
+
+
+def test_a_failed_task_that_is_only_history_still_fails_what_names_its_own_id(start):
+    cluster = start("MinJobAge=1\nNodeName=n1 CPUs=1\nPartitionName=main Nodes=n1 Default=YES\n")
+    first_task = cluster.submit("exit 1", "--array=0-1") + 1
+    until(lambda: not cluster.out("squeue -h -t all"), "the array to leave the queue")
+    for _ in range(2):
+        job = cluster.submit(flags=f"-d afterok:{first_task}")
+        assert cluster.show("job", job)["Reason"] == "DependencyNeverSatisfied"
+        cluster.kill("controller")
+        cluster.up()

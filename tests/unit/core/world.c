@@ -138,10 +138,13 @@ void world_restart(struct world *world)
         qsort(state->steps, state->n_steps, sizeof *state->steps, compare_steps);
     for (job_id id = 1; id < state->counters->next_job_id; id++) {
         JobRecord *record = stored_job(world, id);
-        if (record && (!record->end_time || record->end_time > state->counters->jobs_retired_until))
+        if (record &&
+            (!record->end_time || record->end_time > state->counters->jobs_retired_until)) {
             MESSAGE_APPEND(arena, state, jobs, record);
-        else if (record && record->state != JOB_STATE__COMPLETED)
+        } else if (record && record->state != JOB_STATE__COMPLETED) {
             core_restore_failure(world->core, record->array_id ? record->array_id : id);
+            core_restore_failure(world->core, id);
+        }
     }
     core_restore(world->core, state);
     core_restore_done(world->core);
