@@ -4,13 +4,16 @@
 #include <grp.h>
 #include <inttypes.h>
 #include <pwd.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "model/message.h"
 
 enum {
     CACHE_LIFE_MS = 30000,
     MOST_RECORD_BYTES = 64 << 20, /* a group's record lists all of its members */
+    ALWAYS_ALLOWED = 16,          /* connections of one user */
 };
 
 /* The user, the primary group, and then the other groups. */
@@ -28,6 +31,43 @@ struct caller_entry {
     struct arena arena;
     Caller caller;
 };
+
+/* One user's connections, on all of this process's sockets. */
+struct share {
+    uint32_t uid;
+    size_t held;
+};
+
+static struct map shares;
+
+/* An agent opens a second descriptor for a stream, so a third of them is two thirds at worst. */
+static bool is_too_many(uint32_t uid, size_t held)
+{
+    struct rlimit files;
+    return held >= ALWAYS_ALLOWED && uid != 0 && uid != geteuid() &&
+           getrlimit(RLIMIT_NOFILE, &files) == 0 && held >= files.rlim_cur / 3;
+}
+
+static int share_take(uint32_t uid, struct error *err)
+{
+    struct share *share = map_get(&shares, &uid, sizeof uid);
+    if (!share) {
+        share = NEW(struct share);
+        share->uid = uid;
+        map_put(&shares, &share->uid, sizeof uid, share);
+    }
+    if (is_too_many(uid, share->held))
+        return fail(err, ERR_LIMIT, "user %" PRIu32 " has too many connections", uid);
+    share->held++;
+    return 0;
+}
+
+static void share_give_back(uint32_t uid)
+{
+    struct share *share = map_get(&shares, &uid, sizeof uid);
+    if (--share->held == 0)
+        free(map_remove(&shares, &uid, sizeof uid));
+}
 
 static int read_ids(int fd, id_vec *ids, struct error *err)
 {
@@ -136,7 +176,7 @@ int caller_identify(struct caller_cache *cache, uv_loop_t *loop, int fd, struct 
                     struct error *err)
 {
     id_vec ids = {0};
-    int result = read_ids(fd, &ids, err);
+    int result = read_ids(fd, &ids, err) < 0 ? -1 : share_take(ids.at[0], err);
     if (result == 0) {
         expire(cache, uv_now(loop));
         struct caller_entry *entry = map_get(&cache->by_ids, ids.at, ids_bytes(&ids));
@@ -157,8 +197,10 @@ const Caller *caller_of(const struct caller_hold *hold)
 void caller_release(struct caller_hold *hold)
 {
     link_remove(&hold->waiting);
-    if (hold->entry)
+    if (hold->entry) {
+        share_give_back(hold->entry->ids.at[0]);
         entry_release(hold->entry);
+    }
     hold->entry = NULL;
 }
 

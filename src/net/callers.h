@@ -22,6 +22,7 @@ struct caller_hold {
     void (*known)(struct caller_hold *hold); /* called from the loop, unless it is known at once */
 };
 
+/* Fails, too, for a user who holds too many of this process's descriptors. */
 int caller_identify(struct caller_cache *cache, uv_loop_t *loop, int fd, struct caller_hold *hold,
                     struct error *err);
 /* NULL until the names are known. */

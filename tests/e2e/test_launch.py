@@ -6,6 +6,7 @@ import re
 import resource
 import shutil
 import signal
+import subprocess
 
 import pytest
 
@@ -142,6 +143,23 @@ def test_a_log_is_opened_with_the_users_rights(cluster, nobody):
     secret.chmod(0o644)
     assert cluster.finish(cluster.submit("true", "-o roots", **nobody)).startswith("FAILED")
     assert secret.read_text() == "kept"
+
+
+@as_root
+def test_one_user_cannot_take_all_of_an_agents_descriptors(cluster, nobody):
+    resource.prlimit(cluster.pid("n1"), resource.RLIMIT_NOFILE, (128, 128))
+    hog = """if True:
+        import socket, sys
+        held = [socket.socket(socket.AF_UNIX) for _ in range(200)]
+        for each in held:
+            each.connect(sys.argv[1])
+        held[-1].settimeout(60)
+        print(held[-1].recv(1), flush=True)
+        sys.stdin.read()"""
+    with cluster.spawn("/usr/bin/python3", "-c", hog, cluster.dir / "nodes/n1/run/agent.sock",
+                       stdin=subprocess.PIPE, **nobody) as process:
+        assert process.stdout.readline() == "b''\n"
+        assert cluster.finish(cluster.submit("srun true", "-w n1")) == "COMPLETED|0:0"
 
 
 @as_root
