@@ -1,12 +1,16 @@
 """Fixtures for black-box tests, which drive a real emulated cluster through its commands."""
 
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from harness import SMALL_SITE, Cluster
+
+# A shell's background job ignores SIGINT, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
