@@ -1,5 +1,7 @@
 /* What agents report. A Hello lists all that a node holds, and is answered with whatever orders
  * make that agree with what the controller has stored. */
+#include <signal.h>
+
 #include "base/text.h"
 #include "core/finish.h"
 #include "core/jobs.h"
@@ -149,14 +151,24 @@ static void reconcile(struct core *core, struct host *host, StepKey *const *runn
     vec_free(&expected);
 }
 
+/* A host that shuts down signals every process, and its next agent finds those results. */
+static bool was_killed(const StepResult *result)
+{
+    return result->cause == STEP_RESULT__CAUSE__TERMINATED ||
+           (result->cause == STEP_RESULT__CAUSE__EXITED &&
+            (result->exit_signal == SIGTERM || result->exit_signal == SIGKILL ||
+             result->exit_signal == SIGHUP));
+}
+
 static void take_inventory(struct core *core, struct host *host, peer_id link, const Hello *hello)
 {
     /* What an agent holds from another incarnation it kills by itself, on reading the Welcome. */
     bool is_ours = hello->incarnation == core->options.incarnation;
+    bool rebooted = *host->record->boot_id && !text_equal(host->record->boot_id, hello->boot_id);
     for (size_t i = 0; is_ours && i < hello->n_ended; i++)
-        if (hello->ended[i]->key)
+        if (hello->ended[i]->key && !(rebooted && was_killed(hello->ended[i])))
             take_result(core, host, hello->ended[i]);
-    if (*host->record->boot_id && !text_equal(host->record->boot_id, hello->boot_id)) {
+    if (rebooted) {
         if (host->jobs.count)
             outbox_log(core, "node %s has restarted, and its jobs are lost", host->node->name);
         host_lose_jobs(core, host);

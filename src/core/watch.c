@@ -190,15 +190,22 @@ static void retry_parked(struct core *core, struct watch *watch)
 
 /* ---- Jobs and steps that exist for a client ---- */
 
-static void expect_client(struct core *core, struct watch *watch)
+static seconds patience(const struct core *core)
 {
-    seconds patience = MAX(settings_of(core)->node_timeout, (seconds)MINUTE);
-    timer_set(core, &watch->abandoned, core->now + patience);
+    return MAX(settings_of(core)->node_timeout, (seconds)MINUTE);
 }
 
+static void expect_client(struct core *core, struct watch *watch)
+{
+    timer_set(core, &watch->abandoned, core->now + patience(core));
+}
+
+/* A script's new step must not put off the end of an older one that nobody attends. */
 void watch_expect_client(struct core *core, const struct entry *entry)
 {
-    expect_client(core, watch_of(core, entry->job.id));
+    struct watch *watch = watch_of(core, entry->job.id);
+    if (entry->spec->form != JOB_SPEC__FORM__BATCH || !heap_holds(&watch->abandoned.node))
+        expect_client(core, watch);
 }
 
 void watches_postpone(struct core *core, seconds delay)
@@ -220,17 +227,28 @@ static bool is_attended(const struct watch *watch, const struct step *step)
     return false;
 }
 
+static void stop_unattended_steps(struct core *core, struct watch *watch, const struct run *run)
+{
+    seconds next = FOREVER;
+    vec_each (step, &run->steps) {
+        seconds due = (*step)->record->start_time + patience(core);
+        if (due > core->now)
+            next = MIN(next, due);
+        else if (!is_attended(watch, *step))
+            step_stop(core, *step, JOB_STATE__CANCELLED, "");
+    }
+    timer_set(core, &watch->abandoned, next);
+}
+
 static void on_abandoned(struct core *core, struct timer *timer)
 {
-    const struct watch *watch = CONTAINER_OF(timer, struct watch, abandoned);
+    struct watch *watch = CONTAINER_OF(timer, struct watch, abandoned);
     job_id id = watch->id;
     struct entry *entry = job_find(core, id);
     if (entry && entry->spec->form != JOB_SPEC__FORM__BATCH && !is_attended(watch, NULL)) {
         finish_job(core, entry, JOB_STATE__CANCELLED, REASON__INACTIVE_LIMIT);
     } else if (entry && entry->run) {
-        vec_each (step, &entry->run->steps)
-            if (!is_attended(watch, *step))
-                step_stop(core, *step, JOB_STATE__CANCELLED, "");
+        stop_unattended_steps(core, watch, entry->run);
     }
     watch_drop_if_idle(core, id);
 }
@@ -284,7 +302,12 @@ static int compare_ids(const void *a, const void *b)
 /* A singleton asks again at each review, so repeats would double with each move of its target. */
 static void drop_repeats(struct watch *watch)
 {
-    size_t kept = 0;
+    size_t kept = 0, ascending = 1;
+    const job_id *ids = watch->dependents.at;
+    while (ascending < watch->dependents.count && ids[ascending - 1] < ids[ascending])
+        ascending++;
+    if (ascending >= watch->dependents.count)
+        return;
     vec_sort(&watch->dependents, compare_ids);
     vec_each (id, &watch->dependents)
         if (!kept || watch->dependents.at[kept - 1] != *id)

@@ -378,6 +378,16 @@ static void restart(struct trial *trial)
     expect_same(trial, before);
 }
 
+static void restart_without_a_node(struct trial *trial)
+{
+    trial->world->lacks_n2 = true;
+    world_restart(trial->world);
+    trial->world->lacks_n2 = false;
+    trial->waiting.count = 0;
+    world_reconfigure(trial->world);
+    restart(trial);
+}
+
 static void reconfigure(struct trial *trial)
 {
     trial->world->min_job_age = one_in(trial, 2) ? 30 : 600;
@@ -388,9 +398,19 @@ static const struct event {
     void (*happen)(struct trial *trial);
     uint32_t weight;
 } events[] = {
-    {submit_some, 8}, {act_on_some, 6}, {update_some, 3}, {start_step, 6},
-    {await_some, 2},  {lose_client, 1}, {end_some, 10},   {trouble_node, 2},
-    {mend_nodes, 8},  {pass_time, 3},   {restart, 2},     {reconfigure, 1},
+    {submit_some, 8},
+    {act_on_some, 6},
+    {update_some, 3},
+    {start_step, 6},
+    {await_some, 2},
+    {lose_client, 1},
+    {end_some, 10},
+    {trouble_node, 2},
+    {mend_nodes, 8},
+    {pass_time, 3},
+    {restart, 2},
+    {reconfigure, 1},
+    {restart_without_a_node, 1},
 };
 
 static void take_turn(struct trial *trial)

@@ -272,3 +272,22 @@ TEST(a_shorter_min_job_age_leaves_no_script_behind)
     assert_int_equal(released, 2);
     world_destroy(world);
 }
+
+TEST(a_job_that_a_clean_shutdown_stopped_is_requeued_and_one_that_had_ended_is_not)
+{
+    struct world *world = world_create();
+    StepKey keys[2];
+    StepResult results[2] = {STEP_RESULT__INIT, STEP_RESULT__INIT};
+    Hello *hello = new_hello(world);
+    hello->boot_id = "second boot";
+    for (size_t i = 0; i < ARRAY_LEN(keys); i++) {
+        keys[i] = step_key(submit_on_n1(world, JOB_SPEC__REQUEUE__YES), 0, STEP_SCRIPT);
+        results[i].key = &keys[i];
+        MESSAGE_APPEND(&world->arena, hello, ended, &results[i]);
+    }
+    results[0].cause = STEP_RESULT__CAUSE__TERMINATED;
+    say_hello(world, 0, hello);
+    assert_string_equal(take_orders(world, 0), "forget 1.0,forget 2.0,launch 1.1");
+    assert_int_equal(job(world, 2)->state, JOB_STATE__COMPLETED);
+    world_destroy(world);
+}

@@ -162,3 +162,19 @@ TEST(a_step_that_meets_the_jobs_time_limit_makes_it_a_timeout)
     assert_int_equal(job(world, 1)->state, JOB_STATE__TIMEOUT);
     world_destroy(world);
 }
+
+TEST(new_steps_do_not_keep_alive_one_that_nobody_attends)
+{
+    struct world *world = world_with_job(JOB_SPEC__FORM__BATCH);
+    Request *request = new_step(world, 2);
+    request->start_step->spec->overlap = true;
+    ask(world, ALICE, request);
+    world_pass(world, 200);
+    ask(world, ALICE, request);
+    assert_string_equal(take_orders(world, 1), "launch 1.0.0,launch 1.0.1");
+    world_pass(world, 100);
+    assert_string_equal(take_orders(world, 1), "terminate 1.0.0");
+    world_pass(world, 200);
+    assert_string_equal(take_orders(world, 1), "terminate 1.0.1");
+    world_destroy(world);
+}
