@@ -7,6 +7,7 @@
 
 #include "base/sizes.h"
 #include "base/text.h"
+#include "sched/constraint.h"
 
 enum {
     MOST_TASKS_PER_NODE = 512 /* under --overcommit */
@@ -56,6 +57,8 @@ static uint64_t devices_on(const NodeGrant *grant, const DeviceAsk *ask)
     return milli;
 }
 
+static const DeviceAsk any_gpu = {.kind = "gpu", .type = ""};
+
 static uint64_t less(uint64_t amount, uint64_t taken)
 {
     return amount - MIN(amount, taken);
@@ -103,17 +106,27 @@ static int find_sites(struct core *core, const struct entry *entry, uint32_t par
                       struct placing *placing, struct error *err)
 {
     struct bitset named = {0}, excluded = {0};
+    struct constraint constraint = {0};
     const Part *ask = placing->ask;
     int result = 0;
-    if ((*ask->nodelist && cluster_select_nodes(core->cluster, ask->nodelist, &named, err) < 0) ||
-        (*ask->exclude && cluster_select_nodes(core->cluster, ask->exclude, &excluded, err) < 0))
+    /* The step of a lone srun has the job's own constraint, which has been met. */
+    bool constrained = *ask->constraint && entry->spec->form != JOB_SPEC__FORM__ONE_STEP;
+    if (constrained && constraint_resolve(&constraint, core->cluster, ask->constraint, err) < 0)
+        result = fail_within(err, "Invalid feature specification");
+    else if (constraint.choices.count || constraint.quotas.count)
+        result = fail(err, ERR_UNSUPPORTED, "a step's --constraint cannot have counts or brackets");
+    else if ((*ask->nodelist &&
+              cluster_select_nodes(core->cluster, ask->nodelist, &named, err) < 0) ||
+             (*ask->exclude &&
+              cluster_select_nodes(core->cluster, ask->exclude, &excluded, err) < 0))
         result = -1;
 
     uint32_t position = 0;
     vec_each (grant, &entry->job.allocation->grants) {
         if (grant->part != part || position++ < placing->spec->relative ||
             bitset_has(&excluded, grant->node) || core->hosts.at[grant->node]->record->down ||
-            (*ask->nodelist && !bitset_has(&named, grant->node)))
+            (*ask->nodelist && !bitset_has(&named, grant->node)) ||
+            (constrained && !bitset_has(&constraint.nodes, grant->node)))
             continue;
         struct site site = {.whole = grant_to_record(grant, core->cluster, placing->arena),
                             .free = grant_to_record(grant, core->cluster, placing->arena)};
@@ -125,6 +138,7 @@ static int find_sites(struct core *core, const struct entry *entry, uint32_t par
                       "Requested node configuration is not available: the step asks for nodes "
                       "that job %u does not have",
                       entry->job.id);
+    constraint_free(&constraint);
     bitset_free(&named);
     bitset_free(&excluded);
     return result;
@@ -135,6 +149,17 @@ static int find_sites(struct core *core, const struct entry *entry, uint32_t par
 static uint64_t cpu_milli_per_task(const Part *ask)
 {
     return ask->cpu_milli_per_task ? ask->cpu_milli_per_task : MILLI;
+}
+
+/* How many whole GPUs the step would have on this node. Of a count for the whole step, how many it
+ * could have. */
+static uint64_t gpus_at(const Part *ask, const struct site *site)
+{
+    uint64_t milli = asks_for_kind(ask, "gpu") ? 0 : devices_on(site->whole, &any_gpu);
+    for (size_t i = 0; i < ask->n_devices; i++)
+        if (text_equal(ask->devices[i]->kind, "gpu"))
+            milli += MIN(ask->devices[i]->milli, devices_on(site->free, ask->devices[i]));
+    return DIV_CEIL(milli, MILLI);
 }
 
 static uint32_t capacity_of(const struct placing *placing, const struct site *site)
@@ -152,12 +177,18 @@ static uint32_t capacity_of(const struct placing *placing, const struct site *si
         tasks = MAX(tasks, (uint64_t)site->whole->tasks);
     if (ask->tasks_per_node)
         tasks = MIN(tasks, (uint64_t)ask->tasks_per_node);
+    if (!ask->tasks && ask->tasks_per_gpu && gpus_at(ask, site))
+        tasks = MIN(tasks, gpus_at(ask, site) * ask->tasks_per_gpu);
 
     bool counts_memory = site->whole->memory_mib && ask->memory_mib;
     if (counts_memory && ask->memory_per == PART__MEMORY_PER__NODE)
         tasks = ask->memory_mib <= free->memory_mib ? tasks : 0;
-    if (counts_memory && ask->memory_per == PART__MEMORY_PER__CPU)
-        tasks = MIN(tasks, free->memory_mib / ask->memory_mib * MILLI / cpu_milli_per_task(ask));
+    if (counts_memory && ask->memory_per == PART__MEMORY_PER__CPU) {
+        /* Tasks that share a CPU share its memory. */
+        uint64_t cpus = free->memory_mib / ask->memory_mib;
+        if (!cpus || (!ask->overcommit && cpus * MILLI < free->cpu_milli))
+            tasks = MIN(tasks, cpus * MILLI / cpu_milli_per_task(ask));
+    }
 
     for (size_t i = 0; i < ask->n_devices; i++) {
         const DeviceAsk *device = ask->devices[i];
@@ -208,6 +239,20 @@ static uint64_t deal(struct placing *placing, uint64_t tasks, bool beyond_job)
     return tasks;
 }
 
+/* What --ntasks-per-gpu comes to on the chosen sites. */
+static uint64_t tasks_for_gpus(const struct placing *placing)
+{
+    const Part *ask = placing->ask;
+    uint64_t gpus = 0, in_all = 0;
+    vec_each (site, &placing->sites)
+        gpus += site->tasks ? gpus_at(ask, site) : 0;
+    for (size_t i = 0; i < ask->n_devices; i++)
+        if (ask->devices[i]->per == DEVICE_ASK__PER__JOB &&
+            text_equal(ask->devices[i]->kind, "gpu"))
+            in_all += DIV_CEIL(ask->devices[i]->milli, MILLI);
+    return (in_all ? in_all : gpus) * ask->tasks_per_gpu;
+}
+
 static bool spread_tasks(struct placing *placing)
 {
     const Part *ask = placing->ask;
@@ -228,7 +273,11 @@ static bool spread_tasks(struct placing *placing)
         return false;
 
     uint64_t tasks = ask->tasks ? ask->tasks : (uint64_t)ask->tasks_per_node * count;
-    if (choose_sites(placing, count, false) < tasks && choose_sites(placing, count, true) < tasks)
+    uint64_t capacity = choose_sites(placing, count, false);
+    if (!tasks && ask->tasks_per_gpu)
+        tasks = tasks_for_gpus(placing);
+    if ((tasks && tasks < count) ||
+        (capacity < tasks && choose_sites(placing, count, true) < tasks))
         return false;
     if (tasks)
         deal(placing, deal(placing, tasks - count, false), true);
@@ -318,6 +367,20 @@ static void grant_cpus_and_memory(struct placing *placing, struct site *site, No
         grant->memory_mib = times * ask->memory_mib;
 }
 
+/* Whether the job has what --cpus-per-gpu and --mem-per-gpu ask for. A step that sees the job's
+ * GPUs without asking for any counts as having one, since an exclusive job has more than it asked
+ * for. */
+static bool covers_gpus(const Part *ask, const struct site *site, const NodeGrant *grant)
+{
+    const NodeGrant *whole = site->whole;
+    uint64_t milli = devices_on(grant, &any_gpu);
+    if (!asks_for_kind(ask, "gpu"))
+        milli = MIN(milli, (uint64_t)MILLI);
+    bool counts_memory = whole->memory_mib && ask->memory_per == PART__MEMORY_PER__GPU;
+    return milli * ask->cpus_per_gpu <= whole->cpu_milli &&
+           (!counts_memory || !milli || ask->memory_mib <= (whole->memory_mib + 1) * MILLI / milli);
+}
+
 static bool fill_grants(struct placing *placing, StepRecord *record)
 {
     record->n_grants = 0;
@@ -332,10 +395,43 @@ static bool fill_grants(struct placing *placing, StepRecord *record)
             return false;
     }
     NodeGrant **grant = record->grants;
-    vec_each (site, &placing->sites)
-        if (site->tasks)
-            grant_cpus_and_memory(placing, site, *grant++);
+    vec_each (site, &placing->sites) {
+        if (!site->tasks)
+            continue;
+        if (!covers_gpus(placing->ask, site, *grant))
+            return false;
+        grant_cpus_and_memory(placing, site, *grant++);
+    }
     return true;
+}
+
+static void put_count(struct buf *out, const char *option, uint64_t count)
+{
+    if (count)
+        buf_printf(out, " --%s=%" PRIu64, option, count);
+}
+
+/* As options, since srun inherits most of them from the job. Each follows a space. */
+static void put_ask(struct buf *out, const Part *ask)
+{
+    static const char *const memory[] = {"mem", "mem", "mem-per-cpu", "mem-per-gpu"};
+    static const char *const devices[] = {"gres", "gpus", "gpus-per-task", "gpus-per-socket"};
+    put_count(out, "nodes", ask->min_nodes);
+    put_count(out, "ntasks", ask->tasks);
+    put_count(out, "ntasks-per-node", ask->tasks_per_node);
+    put_count(out, "ntasks-per-gpu", ask->tasks_per_gpu);
+    put_count(out, "cpus-per-task", DIV_CEIL(ask->cpu_milli_per_task, MILLI));
+    put_count(out, "cpus-per-gpu", ask->cpus_per_gpu);
+    put_count(out, memory[ask->memory_per % ARRAY_LEN(memory)], ask->memory_mib);
+    for (size_t i = 0; i < ask->n_devices; i++) {
+        const DeviceAsk *device = ask->devices[i];
+        buf_printf(out, " --%s=", devices[device->per % ARRAY_LEN(devices)]);
+        if (device->per == DEVICE_ASK__PER__NODE || !text_equal(device->kind, "gpu"))
+            buf_printf(out, "%s:", device->kind);
+        if (*device->type)
+            buf_printf(out, "%s:", device->type);
+        count_format_milli(out, device->milli);
+    }
 }
 
 static int refuse(const struct core *core, const struct entry *entry, uint32_t part,
@@ -343,7 +439,8 @@ static int refuse(const struct core *core, const struct entry *entry, uint32_t p
 {
     PartTotals totals = PART_TOTALS__INIT;
     allocation_total(entry->job.allocation, part, core->cluster, arena, &totals);
-    struct buf has = {0};
+    struct buf asked = {0}, has = {0};
+    put_ask(&asked, ask);
     buf_printf(&has, "%u nodes, %" PRIu64 " CPUs, %" PRIu64 " MiB", totals.nodes,
                DIV_CEIL(totals.cpu_milli, MILLI), totals.memory_mib);
     for (size_t i = 0; i < totals.n_devices; i++) {
@@ -351,11 +448,15 @@ static int refuse(const struct core *core, const struct entry *entry, uint32_t p
         count_format_milli(&has, totals.devices[i]->milli);
         buf_printf(&has, " %s", totals.devices[i]->kind);
     }
-    bool only_cpus = !ask->n_devices && !ask->memory_mib && ask->min_nodes <= totals.nodes;
-    error_set(err, ERR_IMPOSSIBLE, "%s: the step asks for more than job %u has, which is %s",
+    bool lacks_cpus = ask->tasks > totals.cpu_milli / cpu_milli_per_task(ask) && !ask->overcommit;
+    bool only_cpus =
+        (lacks_cpus || (!ask->n_devices && !ask->memory_mib)) && ask->min_nodes <= totals.nodes;
+    error_set(err, ERR_IMPOSSIBLE,
+              "%s: the step asks for more than job %u has, which is %s. It asks for%s",
               only_cpus ? "More processors requested than permitted"
                         : "Requested node configuration is not available",
-              entry->job.id, buf_text(&has));
+              entry->job.id, buf_text(&has), asked.length ? buf_text(&asked) : " the job's tasks");
+    buf_free(&asked);
     buf_free(&has);
     return -1;
 }

@@ -8,7 +8,8 @@
 /* These mean something to a new job, and nothing to a step. */
 #define JOB_ONLY                                                                                   \
     "account,qos,wckey,time-min,begin,deadline,dependency,hold,nice,priority,signal,mail-type,"    \
-    "partition,reservation,licenses"
+    "partition,reservation,licenses,mincpus,tmp,prefer,contiguous,spread-job,sockets-per-node,"    \
+    "cores-per-socket,extra-node-info"
 
 /* It is too late for these once the script is being read. */
 #define FLAG_ONLY "help,version,wrap"
@@ -158,13 +159,38 @@ static int settle_step(struct parser *parser, struct draft *draft, const setting
     return 0;
 }
 
+/* Two variables give the rest of an option's value. */
+static int complete_from_variables(struct parser *parser, struct draft *draft,
+                                   const setting_vec *chosen, struct error *err)
+{
+    char *const *environment = parser->options->environment;
+    Part *part = &draft->own.part;
+    const char *size = environment_get(environment, "SLURM_DIST_PLANESIZE");
+    if (size && text_equal_nocase(part->distribution, "plane") &&
+        parse_distribution(draft, &part->distribution, arena_printf(draft->arena, "plane=%s", size),
+                           err) < 0)
+        return fail_within(err, "SLURM_DIST_PLANESIZE");
+
+    const char *name = parser->command == FOR_SBATCH ? "SBATCH_WAIT4SWITCH" : "SLURM_WAIT4SWITCH";
+    const char *wait = environment_get(environment, name);
+    const struct setting *switches = setting_find(chosen, "switches");
+    if (!wait || !*wait)
+        return 0;
+    if (!switches)
+        warnings_add(draft->warnings, "%s has no effect without --switches", name);
+    else if (!strchr(switches->value, '@') && duration_parse(wait, &part->switches_wait, err) < 0)
+        return fail_within(err, "%s", name);
+    return 0;
+}
+
 static int settle(struct parser *parser, struct draft *draft, const setting_vec *chosen,
                   struct error *err)
 {
     if (parser->command == FOR_SRUN)
         fit_inherited_counts(parser, &draft->own.part, chosen);
     fit_nodes(draft);
-    if (settle_devices(parser, draft, chosen, err) < 0)
+    if (complete_from_variables(parser, draft, chosen, err) < 0 ||
+        settle_devices(parser, draft, chosen, err) < 0)
         return -1;
     if (draft->flags.job_id)
         return settle_step(parser, draft, chosen, err);

@@ -188,6 +188,24 @@ static void describe_tasks(struct builder *builder, const Layout *layout, bool w
     set_unless_zero(builder, "SLURM_NPROCS", with_total ? task_total(layout) : 0);
 }
 
+/* A job that gave no count of tasks has room for one on each CPU, or on each --cpus-per-task of
+ * them. From this, mpirun learns how many ranks to start. */
+static void describe_room(struct builder *builder, const Layout *layout, const Part *part)
+{
+    uint64_t threads = MAX(builder->step->charge->node->threads_per_core, 1U);
+    uint64_t used =
+        part->threads_per_core ? MIN((uint64_t)part->threads_per_core, threads) : threads;
+    uint64_t each = MAX(DIV_CEIL(part->cpu_milli_per_task, MILLI), (uint64_t)1);
+    uint32_t *room = ARENA_ARRAY(builder->environment->arena, uint32_t, layout->n_cpus);
+    for (size_t i = 0; i < layout->n_cpus; i++) {
+        uint64_t tasks = layout->cpus[i] * used / threads / each;
+        if (part->tasks_per_core)
+            tasks = MIN(tasks, layout->cpus[i] / threads * part->tasks_per_core);
+        room[i] = (uint32_t)MAX(tasks, (uint64_t)1);
+    }
+    set_runs(builder, "SLURM_TASKS_PER_NODE", room, layout->n_cpus);
+}
+
 static void describe_part(struct builder *builder, size_t index)
 {
     const struct step *step = builder->step;
@@ -199,7 +217,10 @@ static void describe_part(struct builder *builder, size_t index)
     set(builder, "SLURM_NODELIST", layout->nodelist);
     set_number(builder, "SLURM_JOB_NUM_NODES", layout->n_tasks);
     set_runs(builder, "SLURM_JOB_CPUS_PER_NODE", layout->cpus, layout->n_cpus);
-    describe_tasks(builder, layout, part->tasks || part->tasks_per_node || part->tasks_per_gpu);
+    bool counts_tasks = part->tasks || part->tasks_per_node || part->tasks_per_gpu;
+    if (!counts_tasks && !part->tasks_per_socket)
+        describe_room(builder, layout, part);
+    describe_tasks(builder, layout, counts_tasks);
     describe_request(builder, part);
     if (index < step->job->n_parts) {
         const PartTotals *totals = step->job->parts[index];
