@@ -286,6 +286,12 @@ int moment_parse(const char *text, seconds now, enum moment_bias bias, seconds *
         return 0;
     }
 
+    uint64_t epoch;
+    if (*text == '@' && text_to_number(text + 1, FOREVER, &epoch)) {
+        *moment = (seconds)epoch;
+        return 0;
+    }
+
     struct reading reading = {0};
     localtime_r(&(time_t){now}, &reading.tm);
     reading.tm.tm_hour = reading.tm.tm_min = reading.tm.tm_sec = 0;

@@ -27,7 +27,8 @@ void duration_format(struct buf *out, seconds duration);
 void duration_format_short(struct buf *out, seconds duration);
 
 /* What --begin and sacct -S take, in local time: now+1hour, 16:00, tomorrow, 2026-01-02T10:00.
- * A bare time of day is its next occurrence, or with MOMENT_PAST today's. */
+ * A bare time of day is its next occurrence, or with MOMENT_PAST today's. @SECONDS counts from
+ * the epoch, and so means the same in every time zone. */
 enum moment_bias {
     MOMENT_FUTURE,
     MOMENT_PAST,

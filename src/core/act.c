@@ -5,6 +5,7 @@
 #include "core/admit.h"
 #include "core/describe.h"
 #include "core/finish.h"
+#include "core/hold.h"
 #include "core/jobs.h"
 #include "core/orders.h"
 #include "core/outbox.h"
@@ -100,33 +101,12 @@ static int send_signal(struct core *core, struct call *call, struct entry *entry
     return 0;
 }
 
-/* An operator's hold on someone else's job is one that its owner cannot undo. */
-static JobRecord__Hold hold_by(const struct call *call, const struct entry *entry)
-{
-    bool own = entry->job.owner->uid == call->origin->caller->uid;
-    if (entry->hold == JOB_RECORD__HOLD__BY_OPERATOR && call->role < ROLE_OPERATOR)
-        return entry->hold;
-    return own || call->request->act->verb == ACT__VERB__HOLD_AS_USER
-               ? JOB_RECORD__HOLD__BY_USER
-               : JOB_RECORD__HOLD__BY_OPERATOR;
-}
-
-static void set_hold(struct core *core, struct entry *entry, JobRecord__Hold hold)
-{
-    entry->hold = hold;
-    if (entry->run)
-        entry->run->hold_on_requeue = hold;
-    vec_push(&core->to_review, entry->job.id);
-    job_changed(core, entry);
-}
-
-/* A running job runs on, and stays held if it is requeued. */
 static int hold(struct core *core, struct call *call, struct entry *entry, const JobRef *ref,
                 struct error *err)
 {
     if (entry->ending)
         return refuse_finished(err);
-    set_hold(core, select_isolate(core, ref, entry), hold_by(call, entry));
+    hold_set(core, select_isolate(core, ref, entry), hold_by(call, entry));
     return 0;
 }
 
@@ -147,7 +127,7 @@ static int release(struct core *core, struct call *call, struct entry *entry, co
         if (admit_job(core, entry->job.owner, spec, false, &call->warnings, err) < 0)
             return -1;
     }
-    set_hold(core, select_isolate(core, ref, entry), JOB_RECORD__HOLD__NOT_HELD);
+    hold_set(core, select_isolate(core, ref, entry), JOB_RECORD__HOLD__NOT_HELD);
     return 0;
 }
 

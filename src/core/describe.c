@@ -50,14 +50,14 @@ static void describe_run(const struct run *run, JobRecord *record, struct arena 
     record->requeue_follows = run->requeue_follows;
 }
 
-static void describe_wait(const struct entry *entry, const struct outlook *outlook,
+static void describe_wait(const struct entry *entry, const struct outlook *outlook, seconds now,
                           JobRecord *record, struct arena *arena)
 {
     if (entry->reason == REASON__NONE) {
         record->reason = outlook->reason;
         record->reason_detail = outlook->detail;
         record->start_time = outlook->start_time;
-    } else if (entry->reason == REASON__BEGIN_TIME) {
+    } else if (entry->reason == REASON__BEGIN_TIME || entry->spec->begin > now) {
         record->start_time = entry->spec->begin;
     }
     if (!record->time_limit)
@@ -97,7 +97,7 @@ static JobRecord *describe_unfinished(struct core *core, const struct entry *ent
     if (entry->run)
         describe_run(entry->run, record, arena);
     else
-        describe_wait(entry, &outlook, record, arena);
+        describe_wait(entry, &outlook, core->now, record, arena);
     return record;
 }
 

@@ -4,6 +4,7 @@
 #include "core/admit.h"
 #include "core/array.h"
 #include "core/depend.h"
+#include "core/hold.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
 #include "core/run.h"
@@ -16,7 +17,7 @@ struct draft {
     struct spec_update update;
     const JobSpec *before;
     seconds old_limit; /* the one in force, though the job may have left it to its partition */
-    bool new_limit, new_dependency, new_throttle;
+    bool new_limit, new_dependency, new_throttle, new_hold;
     uint32_t throttle;
 };
 
@@ -29,7 +30,7 @@ static int set_end_time(struct draft *draft, const struct entry *entry, const ch
     if (moment_parse(value, now, MOMENT_FUTURE, &end, err) < 0)
         return -1;
     if (end < now)
-        return fail(err, ERR_INVALID, "EndTime=%s is in the past", value);
+        return fail(err, ERR_INVALID, "EndTime is in the past");
     draft->update.spec->time_limit = MAX(end - entry->job.start_time, (seconds)1);
     draft->new_limit = true;
     return 0;
@@ -40,7 +41,7 @@ static int set_throttle(struct draft *draft, const struct entry *entry, const ch
 {
     uint64_t throttle;
     if (!entry->member)
-        return fail(err, ERR_INVALID, "job %u is not an array", entry->job.id);
+        return fail(err, ERR_INVALID, "ArrayTaskThrottle needs an array");
     if (!text_to_number(value, UINT32_MAX, &throttle))
         return fail(err, ERR_INVALID, "ArrayTaskThrottle needs a number, not '%s'", value);
     draft->throttle = (uint32_t)throttle;
@@ -63,7 +64,13 @@ static int assign(struct draft *draft, const struct entry *entry, const Assignme
     const char *dependency = spec->dependency;
     spec->time_limit = base;
     spec->dependency = NULL;
+    spec->hold = false;
     int result = spec_update_apply(&draft->update, key, value, err);
+    if (spec->hold) { /* Priority=0 */
+        draft->new_hold = true;
+        spec->priority = draft->before->priority;
+    }
+    spec->hold = draft->before->hold;
     if (spec->time_limit != base)
         draft->new_limit = true;
     else
@@ -105,7 +112,8 @@ static int check_draft(struct core *core, struct call *call, const struct entry 
     if ((new_access && admit_partitions(core, call, spec, err) < 0) ||
         (draft->new_dependency && depend_validate(core, entry, spec->dependency, err) < 0))
         return -1;
-    return admit_job(core, entry->job.owner, spec, entry->hold, &call->warnings, err);
+    bool held = entry->hold || draft->new_hold;
+    return admit_job(core, entry->job.owner, spec, held, &call->warnings, err);
 }
 
 static void apply_draft(struct core *core, struct entry *entry, const struct draft *draft)
@@ -158,6 +166,9 @@ int update_job(struct core *core, struct call *call, struct entry *entry, const 
             return -1;
     if (check_draft(core, call, entry, &draft, err) < 0)
         return -1;
-    apply_draft(core, select_isolate(core, ref, entry), &draft);
+    entry = select_isolate(core, ref, entry);
+    apply_draft(core, entry, &draft);
+    if (draft.new_hold)
+        hold_set(core, entry, hold_by(call, entry));
     return 0;
 }

@@ -263,3 +263,32 @@ def test_fields_of_the_sample_jobs(start):
             if parts[part].get(key) != value and (script[:2], field) not in exceptions:
                 wrong.append((script, field, value, parts[part].get(key)))
     assert wrong == []
+
+
+def test_a_priority_of_zero_is_a_hold(cluster):
+    job = cluster.submit("true", "--array=1-2 --begin=now+1hour")
+    cluster.run(f"scontrol update JobId={job}_1 Priority=0")
+    held = cluster.show("job", f"{job}_1")
+    assert held["Reason"].startswith("JobHeld") and re.fullmatch(MOMENT, held["StartTime"])
+    cluster.run(f"scontrol update JobId={job} StartTime=now")
+    cluster.reach(f"{job}_2", "COMPLETED")
+    assert cluster.state(f"{job}_1") == "PENDING"
+    cluster.run(f"scontrol release {job}_1")
+    cluster.reach(f"{job}_1", "COMPLETED")
+
+
+def test_an_administrators_hold_is_shown_as_one(cluster):
+    job = cluster.submit("true", "--begin=now+1hour")
+    cluster.run(f"scontrol hold {job}")
+    assert cluster.show("job", job)["Reason"] == "JobHeldAdmin"
+
+
+def test_moments_are_read_in_the_users_time_zone(cluster):
+    job = cluster.submit("true", "--begin=now+1hour")
+    far = {"TZ": "FAR-13:45"}
+    start, end = "2099-01-20T12:34:00", "2099-02-01T01:00:00"
+    cluster.run(f"scontrol update JobId={job} StartTime={start} Deadline={end}", env=far)
+    shown = cluster.out(f"scontrol show job {job}", env=far)
+    assert f"StartTime={start}" in shown and f"Deadline={end}" in shown
+    cluster.run(f"scontrol create res=r start={start} end={end} nodes=n1 accounts=a", env=far)
+    assert f"StartTime={start} EndTime={end}" in cluster.out("scontrol show res", env=far)

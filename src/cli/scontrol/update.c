@@ -1,9 +1,12 @@
 /* scontrol create, update and delete, and the short forms for nodes. The controller judges the keys
  * and values. */
 
+#include <inttypes.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "base/times.h"
 #include "cli/cli.h"
 #include "cli/scontrol/scontrol.h"
 
@@ -53,11 +56,32 @@ static int update_partition(struct scontrol *scontrol, const char *name, struct 
     return send_update(scontrol, &request, err);
 }
 
+/* Moments are meant in the user's time zone, which the controller does not know. Those that count
+ * from now, and those that are malformed, are left for it. */
+static void pin_moments(struct changes changes, struct arena *arena)
+{
+    static const char *const keys[] = {"StartTime", "EndTime", "EligibleTime", "Deadline"};
+    for (size_t i = 0; i < changes.count; i++) {
+        Assignment *change = changes.at[i];
+        const char *value = change->value;
+        bool is_moment = false;
+        /* For a reservation, D is short for Duration. */
+        for (size_t k = 0; k < ARRAY_LEN(keys); k++)
+            is_moment |= word_abbreviates(change->key, keys[k], *keys[k] == 'D' ? 2 : 1);
+        seconds moment;
+        struct error ignored;
+        if (is_moment && !scan_word_nocase(&value, "now") &&
+            moment_parse(value, clock_now(), MOMENT_FUTURE, &moment, &ignored) == 0)
+            change->value = arena_printf(arena, "@%" PRId64, moment);
+    }
+}
+
 static int change_reservation(struct scontrol *scontrol, ChangeReservation__Verb verb,
                               const char *name, struct changes changes, struct error *err)
 {
     ChangeReservation change = CHANGE_RESERVATION__INIT;
     Request request = REQUEST__INIT;
+    pin_moments(changes, &scontrol->arena);
     change.verb = verb;
     change.name = name;
     change.assignments = changes.at;
@@ -81,12 +105,14 @@ static int update_reservation(struct scontrol *scontrol, const char *name, struc
 static int update_jobs(struct scontrol *scontrol, const char *name, struct changes changes,
                        struct error *err)
 {
+    pin_moments(changes, &scontrol->arena);
     return jobs_update(scontrol, name, false, changes.at, changes.count, err);
 }
 
 static int update_named_jobs(struct scontrol *scontrol, const char *name, struct changes changes,
                              struct error *err)
 {
+    pin_moments(changes, &scontrol->arena);
     return jobs_update(scontrol, name, true, changes.at, changes.count, err);
 }
 
