@@ -137,6 +137,8 @@ static int await_end(struct sbatch *sbatch, uint32_t id)
         return 1;
     }
     const JobRecord *job = reply->jobs[0];
+    if (job->state == JOB_STATE__FAILED && *job->reason_detail) /* it may have no log to say so */
+        cli_error("job %" PRIu32 " failed: %s", job->id, job->reason_detail);
     return job->exit_code ? (int)job->exit_code : job->state != JOB_STATE__COMPLETED;
 }
 

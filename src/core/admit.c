@@ -26,6 +26,10 @@ int admit_fields(const struct call *call, const JobSpec *spec, const JobSpec *be
     if (strlen(spec->name) > MOST_NAME_BYTES || strlen(spec->account) > MOST_NAME_BYTES)
         return fail(err, ERR_LIMIT, "the name of a job or an account has %d bytes at most",
                     MOST_NAME_BYTES);
+    if (spec->time_limit && spec->time_min > spec->time_limit &&
+        (!before || spec->time_min != before->time_min))
+        return fail(err, ERR_INVALID,
+                    "Invalid time-min specification: it is longer than the job's time limit");
     if (call->role >= ROLE_OPERATOR)
         return 0;
     if (spec->priority != (before ? before->priority : 0))

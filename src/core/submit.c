@@ -23,17 +23,20 @@ int submit_check_sizes(const struct core *core, const void *spec, const Payload 
     const struct {
         const char *what;
         uint64_t bytes, most;
+        const char *key;
     } sizes[] = {
-        {"the script", payload->script.len, limits->script_bytes},
-        {"the environment", payload->environment.len, limits->environment_bytes},
+        {"the script", payload->script.len, limits->script_bytes,
+         " (SchedulerParameters=max_script_size)"},
+        {"the environment", payload->environment.len, limits->environment_bytes,
+         " (MaxEnvironmentSize)"},
         {"the script with its environment", payload->script.len + payload->environment.len,
-         MOST_PAYLOAD_BYTES},
-        {"the command line", protobuf_c_message_get_packed_size(spec), MOST_SPEC_BYTES},
+         MOST_PAYLOAD_BYTES, ""},
+        {"the command line", protobuf_c_message_get_packed_size(spec), MOST_SPEC_BYTES, ""},
     };
     for (size_t i = 0; i < ARRAY_LEN(sizes); i++)
         if (sizes[i].bytes > sizes[i].most)
-            return fail(err, ERR_LIMIT, "%s has %" PRIu64 " bytes, and the limit is %" PRIu64,
-                        sizes[i].what, sizes[i].bytes, sizes[i].most);
+            return fail(err, ERR_LIMIT, "%s has %" PRIu64 " bytes, and the limit is %" PRIu64 "%s",
+                        sizes[i].what, sizes[i].bytes, sizes[i].most, sizes[i].key);
     return 0;
 }
 
@@ -115,6 +118,9 @@ int handle_submit(struct core *core, struct call *call, struct error *err)
         return -1;
 
     JobSpec *spec = admit_draft(submit->spec, &core->scratch);
+    /* Whoever starts an emulated cluster has an account there, of their own name. */
+    if (!*spec->account && core->options.emulated && caller->uid == core->options.controller_uid)
+        spec->account = caller->user;
     if (spec->form != JOB_SPEC__FORM__BATCH)
         spec->requeue = JOB_SPEC__REQUEUE__NO;
     else if (spec->requeue == JOB_SPEC__REQUEUE__DEFAULT)

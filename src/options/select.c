@@ -1,5 +1,6 @@
 /* Which settings hold for a component, when sources and components disagree. */
 #include "base/text.h"
+#include "base/times.h"
 #include "options/parser.h"
 
 /* Options that cannot go together. The higher source wins, and within one source it is an error. */
@@ -82,6 +83,22 @@ static bool is_job_wide(const struct parser *parser, const struct option *option
            (parser->command == FOR_SBATCH && !is_own(option));
 }
 
+/* A job ends with its first component, so that one's limit keeps any that is no shorter. */
+static int check_later_time(const struct setting *first, const struct setting *later,
+                            struct error *err)
+{
+    seconds first_limit, later_limit;
+    if (time_limit_parse(first->value, &first_limit, err) < 0 ||
+        time_limit_parse(later->value, &later_limit, err) < 0)
+        return fail_within(err, "Invalid --time specification");
+    if (later_limit >= first_limit)
+        return 0;
+    return fail(err, ERR_INVALID,
+                "the components of a job end together, so --time=%s cannot be shorter than the "
+                "first one's %s",
+                later->value, first->value);
+}
+
 /* The first component to give an option of the whole job decides it. Returns 1 if this setting
  * comes too late for that. */
 static int comes_too_late(struct parser *parser, const struct setting *setting,
@@ -94,7 +111,9 @@ static int comes_too_late(struct parser *parser, const struct setting *setting,
         return 0;
     if (!first->value || !setting->value || text_equal(first->value, setting->value))
         return 1;
-    if (text_list_has("time,account,qos,begin,deadline,dependency", option->name)) {
+    if (text_equal(option->name, "time") && check_later_time(first, setting, err) < 0)
+        return fail_at(&setting->origin, err);
+    if (text_list_has("account,qos,begin,deadline,dependency", option->name)) {
         error_set(err, ERR_INVALID,
                   "the components of a job share one --%s, but here are '%s' and '%s'",
                   option->name, first->value, setting->value);

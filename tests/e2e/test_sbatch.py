@@ -1,5 +1,6 @@
 """sbatch: where a script comes from, what goes along with it, and what is printed."""
 
+import getpass
 import re
 import subprocess
 
@@ -151,3 +152,31 @@ def test_the_berth_program_dispatches(cluster):
     assert "did you mean 'sbatch'" in cluster.refusal("berth sbtach")
     with open("/dev/full", "w") as full:
         assert "No space left" in cluster.refusal("sbatch -H --wrap true", stdout=full)
+
+
+def test_the_owner_of_an_emulated_cluster_has_an_account(cluster):
+    assert run_job(cluster, "--wrap", "echo $SLURM_JOB_ACCOUNT") == getpass.getuser() + "\n"
+    assert run_job(cluster, "-A", "chem", "--wrap", "echo $SLURM_JOB_ACCOUNT") == "chem\n"
+
+
+def test_a_least_time_cannot_pass_the_limit(cluster):
+    assert "Invalid time-min" in cluster.refusal("sbatch -t1 --time-min=5 --wrap true")
+
+
+def test_components_end_with_the_first(cluster):
+    result = cluster.run("sbatch -H --parsable -t5 : -t10 --wrap true")
+    assert "share one --time" in result.stderr
+    assert cluster.out("squeue -h -o %l").split() == ["5:00", "5:00"]
+
+
+def test_the_wait_for_switches_may_come_from_a_variable(cluster):
+    env = {"SBATCH_WAIT4SWITCH": "10"}
+    job = cluster.submit("true", "-H --switches=1", env=env)
+    assert cluster.show("job", job)["Switches"] == "1@00:10:00"
+    assert "SBATCH_WAIT4SWITCH has no effect" in cluster.run("sbatch --wrap true", env=env).stderr
+
+
+def test_a_job_that_cannot_write_its_log_says_why_elsewhere(cluster):
+    result = cluster.run("sbatch -W --parsable -o /proc/none/log --wrap true", status=1)
+    assert "/proc/none/log" in result.stderr
+    assert "/proc/none/log" in cluster.account(int(result.stdout), "Reason")

@@ -46,6 +46,8 @@ static void reason(struct buf *out, const struct row *row)
         buf_puts(out, row->step->failure);
     else
         row_reason_name(out, row);
+    if (!row->step && row->job->state == JOB_STATE__FAILED && *row->job->reason_detail)
+        buf_printf(out, ", %s", row->job->reason_detail);
 }
 
 /* The script's own status is in its row. A job that was stopped has none, as in Slurm. */

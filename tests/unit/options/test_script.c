@@ -183,5 +183,6 @@ TEST(each_component_has_its_own_resources)
     assert_string_equal(job->name, "first");
     assert_contains(warnings(), "share one --job-name");
 
-    assert_contains(sbatch_refusal("-t5 : -t6", "#!/bin/sh\n"), "share one --time");
+    assert_contains(sbatch_refusal("-Aa : -Ab", "#!/bin/sh\n"), "share one --account");
+    assert_contains(sbatch_refusal("-t6 : -t5", "#!/bin/sh\n"), "--time=5 cannot be shorter");
 }
