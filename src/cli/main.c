@@ -32,6 +32,35 @@ static const struct command {
     {"sdiag", sdiag_main, .summary = "Show what the controller and its scheduler have done"},
 };
 
+/* Slurm's commands that Berth lacks. Their names are links to this program too, so that they do not
+ * reach a Slurm further down the PATH, and act on another cluster. */
+static const struct lack {
+    const char *name, *instead;
+} lacks[] = {
+    {"sacctmgr", "a job may name any account"},
+    {"salloc", "use srun or sbatch"},
+    {"sattach", "read the step's output file"},
+    {"sbcast", "put the file on shared storage"},
+    {"sprio", "squeue -o '%i %Q' shows priorities"},
+    {"sreport", "sacct lists what each job used"},
+    {"sshare", "there are no shares"},
+    {"sstat", "sacct shows what a step used once it has ended"},
+    {"strigger", "there are no triggers"},
+};
+
+/* Says so if it is one of those. */
+static bool is_lacking(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LEN(lacks); i++) {
+        if (text_equal(lacks[i].name, name)) {
+            cli_name = name;
+            cli_error("this version of Berth has no %s: %s", name, lacks[i].instead);
+            return true;
+        }
+    }
+    return false;
+}
+
 static const struct command *command_find(const char *name)
 {
     for (size_t i = 0; i < ARRAY_LEN(commands); i++)
@@ -99,6 +128,8 @@ static int dispatch(int argc, char **argv)
     const struct command *command = argc > 0 ? command_find(basename(argv[0])) : NULL;
     if (command && command->run)
         return run(command, argc, argv);
+    if ((argc > 0 && is_lacking(basename(argv[0]))) || (argc > 1 && is_lacking(argv[1])))
+        return 1;
     if (argc < 2) {
         print_help(stderr);
         return 2;

@@ -47,6 +47,33 @@ static int parse_allowed(struct reader *reader, const char *value, void *field, 
     return conf_list(reader, text_equal_nocase(value, "ALL") ? "" : value, field, err);
 }
 
+static void warn_unverified(struct reader *reader, const char *key, const string_vec *accounts)
+{
+    if (accounts->count)
+        reader_warn(reader, reader->place,
+                    "%s goes by the account that a job names, which Berth does not verify yet: to "
+                    "keep users out, use AllowGroups",
+                    key);
+}
+
+static int parse_allowed_accounts(struct reader *reader, const char *value, void *field,
+                                  struct error *err)
+{
+    if (parse_allowed(reader, value, field, err) < 0)
+        return -1;
+    warn_unverified(reader, "AllowAccounts", field);
+    return 0;
+}
+
+static int parse_denied_accounts(struct reader *reader, const char *value, void *field,
+                                 struct error *err)
+{
+    if (conf_list(reader, value, field, err) < 0)
+        return -1;
+    warn_unverified(reader, "DenyAccounts", field);
+    return 0;
+}
+
 static int parse_submit_hosts(struct reader *reader, const char *value, void *field,
                               struct error *err)
 {
@@ -64,10 +91,10 @@ static const struct keyword keys[] = {
     {"Hidden", conf_flag, IN(hidden)},
 
     {"AllocNodes", parse_submit_hosts, IN(submit_hosts.allowed)},
-    {"AllowAccounts", parse_allowed, IN(accounts.allowed)},
+    {"AllowAccounts", parse_allowed_accounts, IN(accounts.allowed)},
     {"AllowGroups", parse_allowed, IN(groups.allowed)},
     {"AllowQos", parse_allowed, IN(qos_list.allowed)},
-    {"DenyAccounts", conf_list, IN(accounts.denied)},
+    {"DenyAccounts", parse_denied_accounts, IN(accounts.denied)},
     {"DenyQos", conf_list, IN(qos_list.denied)},
     {"DisableRootJobs", conf_flag, IN(disable_root_jobs)},
     {"RootOnly", conf_flag, IN(root_only)},

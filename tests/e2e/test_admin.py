@@ -237,3 +237,20 @@ def test_the_demo_cleans_up_after_ctrl_c(scratch):
     assert demo.returncode != 0
     until(lambda: not processes_in(scratch), "the demo's cluster to stop")
     assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("name", ["sacctmgr", "salloc", "sshare"])
+def test_commands_that_berth_lacks_are_refused_by_name(name):
+    for command in ([BIN / name], [BIN / "berth", name]):
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert result.returncode == 1 and f"Berth has no {name}" in result.stderr
+
+
+def test_lists_of_accounts_warn_that_they_are_not_verified(tmp_path):
+    conf = tmp_path / "slurm.conf"
+    conf.write_text(SMALL_SITE + "PartitionName=a Nodes=n1 AllowAccounts=chem\n"
+                    "PartitionName=b Nodes=n1 DenyAccounts=chem\n"
+                    "PartitionName=c Nodes=n1 AllowAccounts=ALL\n")
+    report = json.loads(subprocess.check_output([BIN / "berth", "check", "--json", "--conf", conf]))
+    assert [(warning["line"], warning["message"].split()[0]) for warning in report["warnings"]] == [
+        (8, "AllowAccounts"), (9, "DenyAccounts")]
