@@ -153,6 +153,7 @@ static int settle_step(struct parser *parser, struct draft *draft, const setting
             warn_at(parser, &setting->origin, "--%s has no effect inside job %" PRIu32,
                     setting->option->name, draft->flags.job_id);
 
+    draft->flags.export_is_inherited = is_inherited(chosen, "export");
     Part *part = &draft->own.part;
     draft->run.step.exact |= part->sharing == PART__SHARING__EXCLUSIVE || part->cpu_milli_per_task;
     draft->run.step.overlap |= part->sharing == PART__SHARING__OVERSUBSCRIBE;

@@ -176,9 +176,13 @@ int options_export(const struct options *options, const Process *process, struct
         if (all || text_starts_with(*entry, "SLURM") || text_starts_with(*entry, "BERTH_"))
             variables_set(&variables, *entry);
 
+    /* A job's own --export=ALL,A=1 reaches its steps, and must not undo what its script has set. */
+    bool is_inherited = options->flags.export_is_inherited;
     int result = options->flags.export_file ? read_export_file(options, &variables, err) : 0;
     vec_each (entry, &list.entries)
-        add_listed(options, *entry, &variables);
+        if (!is_inherited || !list.all ||
+            !find_value(options->environment, *entry, strcspn(*entry, "=")))
+            add_listed(options, *entry, &variables);
     vec_each (entry, &variables.entries)
         buf_add(out, *entry, strlen(*entry) + 1);
     vec_free(&list.entries);

@@ -41,6 +41,7 @@ struct command_flags {
     seconds exit_wait; /* -W: end the step this long after its first task; 0: never */
     const char *mpi;   /* as typed: none, pmi2, pmix, list */
     bool unbuffered, pty, multi_prog;
+    bool export_is_inherited;               /* --export is the job's */
     bool quit_on_interrupt, disable_status; /* what the first Ctrl-C does */
 };
 

@@ -61,3 +61,8 @@ def test_the_size_of_a_plane_may_come_from_a_variable(cluster):
 ])
 def test_mpirun_is_told_how_many_ranks_fit(cluster, flags, room):
     assert in_job(cluster, flags, "printenv SLURM_TASKS_PER_NODE") == room + "\n"
+
+
+def test_a_step_sees_what_the_script_made_of_an_exported_variable(cluster):
+    script = "export A=2; srun printenv A; srun --export=ALL,A=1 printenv A"
+    assert in_job(cluster, "--export=ALL,A=1", script) == "2\n1\n"
