@@ -48,6 +48,17 @@ static const char *find_script(struct arena *arena, const JobSpec *job)
     return found ? found : here;
 }
 
+/* What sbatch is willing to read is more than the limit that a site has by default. */
+static int refuse_script(struct error *err)
+{
+    if (err->code != ERR_LIMIT)
+        return -1;
+    return fail(err, ERR_LIMIT,
+                "the script has more than %d MiB, and the limit is 4 MiB unless the site raises "
+                "max_script_size",
+                MOST_INPUT_BYTES >> 20);
+}
+
 /* `*path` is where the script was found, or "" if it was in no file. */
 static int load_script(struct sbatch *sbatch, const char **path, struct error *err)
 {
@@ -63,7 +74,9 @@ static int load_script(struct sbatch *sbatch, const char **path, struct error *e
         *path = find_script(&sbatch->arena, options->job);
     /* Opening /dev/stdin anew fails if it is a socket, or another user's pipe. */
     if (!*typed || text_equal(typed, "/dev/stdin"))
-        return file_read_fd(STDIN_FILENO, "the script", MOST_INPUT_BYTES, &sbatch->script, err);
+        return file_read_fd(STDIN_FILENO, "the script", MOST_INPUT_BYTES, &sbatch->script, err) < 0
+                   ? refuse_script(err)
+                   : 0;
 
     const char *name = access(typed, F_OK) == 0 ? typed : *path;
     if (file_read(name, MOST_INPUT_BYTES, &sbatch->script, err) == 0)
@@ -73,7 +86,7 @@ static int load_script(struct sbatch *sbatch, const char **path, struct error *e
                     text_find_lookalike(typed));
     return err->code == ERR_NOT_FOUND
                ? fail(err, ERR_NOT_FOUND, "Unable to open file %s: there is no such file", typed)
-               : -1;
+               : refuse_script(err);
 }
 
 static void show_remarks(const struct options *options)

@@ -82,8 +82,13 @@ static int check_entry(const struct partition *partition, const struct call *cal
     if (call->role != ROLE_ADMIN && check_list(partition, &partition->groups, "group",
                                                caller->groups, caller->n_groups, err) < 0)
         return fail_within(err, "User's group not permitted to use this partition");
-    if (check_list(partition, &partition->accounts, "account", &spec->account, 1, err) < 0)
-        return fail_within(err, "Invalid account or account/partition combination specified");
+    if (check_list(partition, &partition->accounts, "account", &spec->account, 1, err) < 0) {
+        struct error why = *err;
+        return fail(err, ERR_DENIED,
+                    "Invalid account or account/partition combination specified: %s; choose one "
+                    "with --account",
+                    why.message);
+    }
     if (check_list(partition, &partition->qos_list, "QOS", &qos, 1, err) < 0)
         return fail_within(err, "Invalid qos specification");
     if (check_list(partition, &partition->submit_hosts, "submit host", &host, 1, err) < 0)

@@ -180,3 +180,9 @@ def test_a_job_that_cannot_write_its_log_says_why_elsewhere(cluster):
     result = cluster.run("sbatch -W --parsable -o /proc/none/log --wrap true", status=1)
     assert "/proc/none/log" in result.stderr
     assert "/proc/none/log" in cluster.account(int(result.stdout), "Reason")
+
+
+def test_a_script_with_no_end_is_refused_by_the_limits_name(cluster):
+    assert "max_script_size" in cluster.refusal("sbatch /dev/zero")
+    with open("/dev/zero") as zeros:
+        assert "max_script_size" in cluster.refusal("sbatch", stdin=zeros)
