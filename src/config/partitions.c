@@ -225,6 +225,17 @@ void partitions_read(struct reader *reader, const row_vec *rows, struct partitio
     partition_free(&base.partition);
 }
 
+/* Nodes+=LIST and Nodes-=LIST, which arrive as +LIST and -LIST. */
+static int adjust_nodes(const struct cluster *cluster, const char *value, struct bitset *nodes,
+                        struct error *err)
+{
+    struct bitset named = {0};
+    int result = cluster_select_nodes(cluster, value + 1, &named, err);
+    (*value == '+' ? bitset_unite : bitset_subtract)(nodes, &named);
+    bitset_free(&named);
+    return result;
+}
+
 int config_update_partition(struct cluster *cluster, struct partition *partition, const char *key,
                             const char *value, bool check_only, struct warnings *warnings,
                             struct error *err)
@@ -240,7 +251,9 @@ int config_update_partition(struct cluster *cluster, struct partition *partition
     struct findings findings = {0};
     struct reader reader = {.cluster = cluster, .findings = &findings, .place = {.file = ""}};
     struct draft draft = {partition_copy(partition), cluster->default_partition == partition};
-    int result = keyword_apply(&reader, keyword, value, &draft, err);
+    int result = keyword->parse == conf_nodes && (*value == '+' || *value == '-')
+                     ? adjust_nodes(cluster, value, &draft.partition.nodes, err)
+                     : keyword_apply(&reader, keyword, value, &draft, err);
     if (result == 0 && !check_only)
         draft_commit(&draft, cluster, partition);
     else

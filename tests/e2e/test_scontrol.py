@@ -292,3 +292,15 @@ def test_moments_are_read_in_the_users_time_zone(cluster):
     assert f"StartTime={start}" in shown and f"Deadline={end}" in shown
     cluster.run(f"scontrol create res=r start={start} end={end} nodes=n1 accounts=a", env=far)
     assert f"StartTime={start} EndTime={end}" in cluster.out("scontrol show res", env=far)
+
+
+def test_adding_to_a_value_is_honoured_or_refused(cluster):
+    for change, nodes in (("Nodes-=n1", "n2"), ("Nodes+=n1", "n[1-2]")):
+        cluster.run(f"scontrol update PartitionName=main {change}")
+        assert cluster.show("partition", "main")["Nodes"] == nodes
+    job = cluster.submit("true", "-H --nice=7")
+    for words in ("PartitionName=main AllowGroups+=a", f"JobId={job} Nice+=5",
+                  f"JobId={job} Account-=a", "NodeName=n1 Comment+=a"):
+        assert "give its whole new value" in cluster.refusal(f"scontrol update {words}")
+    assert cluster.show("partition", "main")["AllowGroups"] == "ALL"
+    assert cluster.show("job", job)["Nice"] == "7"

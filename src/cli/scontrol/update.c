@@ -121,16 +121,17 @@ static int update_named_jobs(struct scontrol *scontrol, const char *name, struct
 static const struct subject {
     const char *key;
     size_t shortest;
-    updater *update; /* NULL: not supported */
+    updater *update;           /* NULL: not supported */
+    const char *adjustable[5]; /* the keys that take += and -= */
 } subjects[] = {
-    {"JobId", 3, update_jobs},
-    {"NodeName", 3, update_nodes},
-    {"JobName", 4, update_named_jobs},
-    {"Name", 4, update_named_jobs},
-    {"StepId", 4, NULL},
-    {"ReservationName", 3, update_reservation},
-    {"FrontendName", 2, NULL},
-    {"PartitionName", 3, update_partition},
+    {"JobId", 3, update_jobs, {"TimeLimit"}},
+    {"NodeName", 3, update_nodes, {0}},
+    {"JobName", 4, update_named_jobs, {"TimeLimit"}},
+    {"Name", 4, update_named_jobs, {"TimeLimit"}},
+    {"StepId", 4, NULL, {0}},
+    {"ReservationName", 3, update_reservation, {"Duration", "Users", "Accounts", "Flags"}},
+    {"FrontendName", 2, NULL, {0}},
+    {"PartitionName", 3, update_partition, {"Nodes"}},
 };
 
 static void add_change(struct changes *changes, const char *key, const char *value,
@@ -170,14 +171,33 @@ static const char *take_change(struct changes *changes, size_t index)
     return value;
 }
 
-static int apply(struct scontrol *scontrol, const struct subject *subject, struct changes changes,
-                 size_t index, struct error *err)
+/* Any other key would take the sign for a part of its new value. */
+static int check_adjustments(const struct subject *subject, struct words words, struct arena *arena,
+                             struct error *err)
+{
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.at[i], *sign = strchr(word, '=') - 1;
+        const char *key = arena_strndup(arena, word, (size_t)(sign - word));
+        bool allowed = *sign != '+' && *sign != '-';
+        for (const char *const *name = subject->adjustable; *name; name++)
+            allowed |= word_abbreviates(key, *name, 1);
+        if (!allowed)
+            return fail(err, ERR_UNSUPPORTED, "%s does not take %c=: give its whole new value", key,
+                        *sign);
+    }
+    return 0;
+}
+
+static int apply(struct scontrol *scontrol, const struct subject *subject, struct words words,
+                 struct changes changes, size_t index, struct error *err)
 {
     const char *name = take_change(&changes, index);
     if (!subject->update)
         return fail(err, ERR_UNSUPPORTED, "'update %s=' is not supported", subject->key);
     if (!changes.count)
         return complain("No changes specified");
+    if (check_adjustments(subject, words, &scontrol->arena, err) < 0)
+        return -1;
     return subject->update(scontrol, name, changes, err);
 }
 
@@ -194,7 +214,7 @@ int scontrol_update(struct scontrol *scontrol, struct words words, struct error 
          subject++)
         for (size_t i = 0; i < changes.count; i++)
             if (word_abbreviates(changes.at[i]->key, subject->key, subject->shortest))
-                return apply(scontrol, subject, changes, i, err);
+                return apply(scontrol, subject, words, changes, i, err);
     return fail(err, ERR_INVALID,
                 "say what to update, with JobId=, NodeName=, PartitionName= or ReservationName=");
 }
