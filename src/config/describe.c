@@ -107,6 +107,7 @@ static void describe_jobs(struct cluster *cluster, const struct site *site)
     add_number(cluster, "JobRequeue", settings->requeue_by_default);
     add_number(cluster, "KillOnBadExit", settings->kill_on_bad_exit);
     add_seconds(cluster, "KillWait", settings->kill_wait);
+    add_seconds(cluster, "UnkillableStepTimeout", settings->unkillable_timeout);
     add_seconds(cluster, "MinJobAge", settings->min_job_age);
     add_text(cluster, "MpiDefault", "none");
     if (settings->over_time_limit == FOREVER)

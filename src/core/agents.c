@@ -175,6 +175,7 @@ static void take_inventory(struct core *core, struct host *host, peer_id link, c
     }
 
     host->link = link;
+    host->linked_at = core->now;
     host->stale.count = 0;
     for (size_t i = 0; is_ours && i < hello->n_ended; i++)
         if (hello->ended[i]->key)

@@ -110,6 +110,7 @@ void finish_conclude(struct core *core, struct entry *entry, JobRecord *record)
     if (entry->run) {
         lessons_add(core, entry->spec, entry->job.owner, record->end_time - record->start_time);
         run_destroy(core, entry);
+        timer_set(core, &entry->timer, FOREVER);
     }
     sched_forget(core->sched, &entry->job);
     if (record->requeue_follows)
@@ -148,7 +149,7 @@ static void stop_running(struct core *core, struct entry *entry, JobState state,
 {
     entry->state = state;
     entry->reason = reason;
-    timer_set(core, &entry->timer, FOREVER);
+    run_set_timer(core, entry);
     if (entry->run->script_running)
         order_terminate(core, run_first_host(core, entry), run_script_key(entry),
                         finish_why(entry));

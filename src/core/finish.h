@@ -1,8 +1,8 @@
 /* How jobs end, and come back.
  *
  * The first cause decides a job's final state. It then stays "completing", and keeps its
- * resources, until every node has reported that its processes are gone. A late report that it
- * ended within its time limit is an earlier cause than that limit. */
+ * resources, until every node has reported that its processes are gone, or cannot kill them. A late
+ * report that it ended within its time limit is an earlier cause than that limit. */
 #pragma once
 
 #include "core/array.h"

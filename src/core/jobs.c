@@ -5,6 +5,7 @@
 #include "core/array.h"
 #include "core/depend.h"
 #include "core/finish.h"
+#include "core/nodes.h"
 #include "core/outbox.h"
 #include "core/queue.h"
 #include "core/request.h"
@@ -96,8 +97,10 @@ static void on_job_timer(struct core *core, struct timer *timer)
     struct entry *entry = CONTAINER_OF(timer, struct entry, timer);
     if (entry->ending)
         job_retire(core, entry);
-    else if (entry->run)
+    else if (job_is_running(entry))
         finish_job(core, entry, JOB_STATE__TIMEOUT, REASON__TIME_LIMIT);
+    else if (entry->run)
+        hosts_give_up_on(core, entry);
     else
         queue_review(core, entry);
 }

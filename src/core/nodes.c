@@ -41,16 +41,20 @@ void host_set_status(struct host *host, const NodeStatus *status)
         rewrite(host, host->record, status);
 }
 
+static void list_steps_of(const struct core *core, const struct host *host,
+                          const struct entry *entry, key_vec *keys)
+{
+    if (entry->run->script_running && run_first_host(core, entry) == host)
+        vec_push(keys, run_script_key(entry));
+    vec_each (step, &entry->run->steps)
+        if (step_pending_on(*step, host) >= 0)
+            vec_push(keys, *(*step)->record->key);
+}
+
 void host_list_steps(const struct core *core, const struct host *host, key_vec *keys)
 {
-    vec_each (entry, &host->jobs) {
-        const struct run *run = (*entry)->run;
-        if (run->script_running && run_first_host(core, *entry) == host)
-            vec_push(keys, run_script_key(*entry));
-        vec_each (step, &run->steps)
-            if (step_pending_on(*step, host) >= 0)
-                vec_push(keys, *(*step)->record->key);
-    }
+    vec_each (entry, &host->jobs)
+        list_steps_of(core, host, *entry, keys);
 }
 
 void host_add_stale(struct core *core, struct host *host, StepKey key)
@@ -80,6 +84,27 @@ void host_lose_jobs(struct core *core, struct host *host)
     /* A job that concludes leaves the list, and only itself. */
     for (size_t i = host->jobs.count; i--;)
         finish_node_lost(core, host->jobs.at[i], host);
+}
+
+void hosts_give_up_on(struct core *core, struct entry *entry)
+{
+    run_set_timer(core, entry);
+    key_vec keys = {0};
+    /* The last node concludes the job, and frees its allocation. */
+    for (size_t i = 0; entry->run && i < entry->job.allocation->grants.count; i++) {
+        struct host *host = core->hosts.at[entry->job.allocation->grants.at[i].node];
+        keys.count = 0;
+        if (host->link && core->now - host->linked_at >= run_stop_patience(core))
+            list_steps_of(core, host, entry, &keys);
+        if (!keys.count)
+            continue;
+        outbox_log(core, "node %s cannot kill job %u, and takes no jobs until it has",
+                   host->node->name, entry->job.id);
+        vec_each (key, &keys)
+            host_add_stale(core, host, *key);
+        finish_node_lost(core, entry, host);
+    }
+    vec_free(&keys);
 }
 
 static void on_silence(struct core *core, struct timer *timer)

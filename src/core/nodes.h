@@ -18,6 +18,8 @@ void host_heard(struct core *core, struct host *host);
 
 /* Gives up on everything that runs there. If the agent is connected, it is told to kill it. */
 void host_lose_jobs(struct core *core, struct host *host);
+/* Ends a job without the processes that its nodes have failed to kill. They become stale. */
+void hosts_give_up_on(struct core *core, struct entry *entry);
 
 /* Stale steps keep a node from new jobs until they are reported gone. */
 void host_add_stale(struct core *core, struct host *host, StepKey key);

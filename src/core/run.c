@@ -26,10 +26,18 @@ seconds run_time_left(const struct core *core, const struct entry *entry)
     return time == FOREVER ? FOREVER : MAX(time - core->now, (seconds)1);
 }
 
-static void watch_time_limit(struct core *core, struct entry *entry)
+seconds run_stop_patience(const struct core *core)
+{
+    const struct settings *settings = settings_of(core);
+    return settings->unkillable_timeout ? settings->kill_wait + settings->unkillable_timeout
+                                        : FOREVER;
+}
+
+void run_set_timer(struct core *core, struct entry *entry)
 {
     timer_set(core, &entry->timer,
-              job_is_running(entry) ? run_kill_time(core, entry) + TIME_LIMIT_SLACK : FOREVER);
+              job_is_running(entry) ? run_kill_time(core, entry) + TIME_LIMIT_SLACK
+                                    : core->now + run_stop_patience(core));
 }
 
 void run_occupy(struct core *core, struct entry *entry, struct allocation *allocation)
@@ -66,7 +74,7 @@ void run_create(struct core *core, struct entry *entry, struct allocation *alloc
     usage__init(&entry->run->script_usage);
     run_occupy(core, entry, allocation);
     array_note_move(core, entry, PHASE_WAITING, PHASE_RUNNING);
-    watch_time_limit(core, entry);
+    run_set_timer(core, entry);
 }
 
 void run_destroy(struct core *core, struct entry *entry)
@@ -154,7 +162,7 @@ void run_set_time_limit(struct core *core, struct entry *entry, seconds limit)
 {
     entry->job.time_limit = limit;
     sched_retime(core->sched, &entry->job);
-    watch_time_limit(core, entry);
+    run_set_timer(core, entry);
     if (entry->run->script_running)
         order_retime(core, run_first_host(core, entry), run_script_key(entry),
                      run_time_left(core, entry));

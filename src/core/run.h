@@ -26,3 +26,7 @@ void run_launch_script(struct core *core, struct entry *entry);
 seconds run_kill_time(const struct core *core, const struct entry *entry);
 seconds run_time_left(const struct core *core, const struct entry *entry);
 void run_set_time_limit(struct core *core, struct entry *entry, seconds limit);
+/* How long processes may take to go, once their node has the order. */
+seconds run_stop_patience(const struct core *core);
+/* For the time limit, or for that patience if the job is being stopped. */
+void run_set_timer(struct core *core, struct entry *entry);

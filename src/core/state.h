@@ -94,7 +94,7 @@ struct host {
     NodeStatus *status;
     struct arena arena; /* for those two */
     peer_id link;       /* 0 while its agent is not connected */
-    seconds last_busy;
+    seconds linked_at, last_busy;
     VEC(struct entry *) jobs;
     VEC(StepKey) stale; /* steps that run there and should not */
     struct timer silence;

@@ -21,6 +21,7 @@ static const struct settings default_settings = {
     .first_job_id = 1,
     .return_to_service = 1,
     .kill_wait = 30,
+    .unkillable_timeout = MINUTE,
     .min_job_age = 300,
     .node_timeout = 300,
     .limits =

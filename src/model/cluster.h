@@ -139,7 +139,7 @@ struct settings {
 
     bool requeue_by_default, kill_on_bad_exit, kill_invalid_dependency;
     uint32_t first_job_id, return_to_service;
-    seconds kill_wait, min_job_age, node_timeout, over_time_limit;
+    seconds kill_wait, unkillable_timeout, min_job_age, node_timeout, over_time_limit;
     struct limits limits;
 };
 

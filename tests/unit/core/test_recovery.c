@@ -291,3 +291,24 @@ TEST(a_job_that_a_clean_shutdown_stopped_is_requeued_and_one_that_had_ended_is_n
     assert_int_equal(job(world, 2)->state, JOB_STATE__COMPLETED);
     world_destroy(world);
 }
+
+TEST(a_process_that_will_not_die_holds_its_node_and_not_its_job)
+{
+    struct world *world = world_create();
+    job_id id = submit_on_n1(world, JOB_SPEC__REQUEUE__YES);
+    StepKey key = step_key(id, 0, STEP_SCRIPT);
+    cut_link(world, 0);
+    act(world, ALICE, ACT__VERB__REQUEUE, "1");
+    world_pass(world, 80);
+    say_hello(world, 0, hello_running(world, key));
+    world_pass(world, 10);
+    assert_true(job(world, id)->completing);
+    assert_string_equal(take_orders(world, 0), "terminate 1.0");
+
+    world_pass(world, 90);
+    assert_int_equal(job(world, id)->state, JOB_STATE__PENDING);
+    assert_string_equal(take_orders(world, 0), "kill 1.0");
+    report_end(world, 0, key, STEP_RESULT__CAUSE__TERMINATED, 0);
+    assert_string_equal(take_orders(world, 0), "forget 1.0,launch 1.1");
+    world_destroy(world);
+}
