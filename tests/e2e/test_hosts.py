@@ -139,7 +139,8 @@ def test_a_user_cannot_touch_or_read_anothers_job(site):
         result = site.on("n2", BOB, command, status=None)
         assert result.returncode != 0 and "denied" in result.stderr, command
     seen = site.on("n2", BOB, f"scontrol -dd show job {job}; squeue --json; sacct -a --json; "
-                              f"cat {path.read_text().strip()}; grep -rs private {site.base}/[hns]*",
+                              f"cat {path.read_text().strip()}; "
+                              f"grep -rs private {site.base}/[hns]*",
                    status=None).stdout
     assert f"JobId={job}" in seen and "private" not in seen
 
@@ -150,7 +151,8 @@ def test_a_user_cannot_touch_or_read_anothers_job(site):
 
 def test_a_partition_admits_only_its_groups(site):
     site.on("n1", ALICE, "srun -p club true")
-    assert "group not permitted" in site.on("n1", BOB, "sbatch -p club --wrap true", status=1).stderr
+    refused = site.on("n1", BOB, "sbatch -p club --wrap true", status=1)
+    assert "group not permitted" in refused.stderr
 
 
 def test_root_on_a_node_is_not_the_clusters_administrator(site):

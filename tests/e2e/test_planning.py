@@ -60,7 +60,8 @@ def test_only_jobs_that_end_before_maintenance_start(cluster):
     long, short = cluster.submit(flags="-t 90"), cluster.submit(flags="-t 30")
     assert cluster.finish(short) == "COMPLETED|0:0"
     assert "Reserved for maintenance" in cluster.out("squeue", "-h", "-j", long, "-o", "%R")
-    assert cluster.out("scontrol update reservation=down start=now+2hours") == "Reservation updated."
+    said = cluster.out("scontrol update reservation=down start=now+2hours")
+    assert said == "Reservation updated."
     assert cluster.show("reservation", "down")["Duration"] == "02:00:00"
     assert cluster.finish(long) == "COMPLETED|0:0"
 
@@ -138,7 +139,8 @@ def test_a_heterogeneous_job_starts_whole(cluster):
 def test_a_plugin_chooses_the_node(start, scratch):
     subprocess.run(["cc", "-shared", "-fPIC", "-I", ROOT / "src/model", "-o", scratch / "roomy.so",
                     ROOT / "examples/placement_plugin.c"], check=True)
-    cluster = start(SMALL_SITE + "PartitionName=roomy Nodes=ALL PlacementPolicy=plugin:../roomy.so\n")
+    cluster = start(SMALL_SITE + "PartitionName=roomy Nodes=ALL "
+                    "PlacementPolicy=plugin:../roomy.so\n")
     jobs = [cluster.submit(FOREVER, "-p roomy") for _ in range(4)]
     assert [cluster.account(job, "NodeList") for job in jobs] == ["n1", "n2", "n1", "n2"]
 
