@@ -39,6 +39,9 @@ format:
 bench: all
 	@tools/need bench
 	bench/run $(BUILD)
+	@cmake --build $(BUILD) -j $(JOBS) --target planner
+	$(BUILD)/bench/planner >$(BUILD)/bench/planner.json
+	@cat $(BUILD)/bench/planner.json
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)

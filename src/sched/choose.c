@@ -141,7 +141,8 @@ static struct offer *snuggest(struct chooser *chooser, struct offer *best)
     rank standing = best->rank >> RANK_STANDING_SHIFT;
     for (struct offer *offer = best + 1; offer < chooser->offers + chooser->count; offer++)
         if (offer->rank >> RANK_STANDING_SHIFT == standing && would_suffice(chooser, offer) &&
-            memcmp(&offer->most, &best->most, sizeof offer->most) && compare_sizes(offer, best) > 0)
+            memcmp(&offer->most, &best->most, sizeof offer->most) != 0 &&
+            compare_sizes(offer, best) > 0)
             best = offer;
     return best;
 }

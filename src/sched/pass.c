@@ -213,9 +213,8 @@ static enum sched_result walk_with_plan(struct walk *walk, int64_t allowed_ns)
         else if (sched->fleet.work > MAX(work, allowed_ns))
             result = SCHED_BUSY;
     }
-    vec_each (node, &sched->candidates.nodes)
-        (*node)->position = 0;
-    sched->candidates.nodes.count = 0;
+    while (sched->candidates.nodes.count)
+        heap_remove(&sched->candidates, vec_last(&sched->candidates.nodes));
     if (result == SCHED_IDLE)
         plan_lift(sched, walk->kept, sched->plan.bookings.count);
     return result;
