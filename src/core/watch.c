@@ -19,6 +19,7 @@ struct watch {
 struct waiter {
     struct origin origin;
     Request *request;
+    ProtobufCBinaryData shape; /* of a parked step: all that bears on its placement */
     struct watch *watch;
     struct link link;
     struct arena arena;
@@ -67,7 +68,7 @@ void watch_add_dependent(struct core *core, job_id target, job_id dependent)
 
 /* ---- Clients ---- */
 
-static void waiter_add(struct core *core, struct call *call, job_id id)
+static struct waiter *waiter_add(struct core *core, struct call *call, job_id id)
 {
     struct waiter *waiter = NEW(struct waiter);
     const struct origin *origin = call->origin;
@@ -81,6 +82,7 @@ static void waiter_add(struct core *core, struct call *call, job_id id)
     list_append(&waiter->watch->waiters, &waiter->link);
     map_put(&core->waiters, &waiter->origin.client, sizeof(peer_id), waiter);
     call->deferred = true;
+    return waiter;
 }
 
 static void waiter_detach(struct core *core, struct waiter *waiter)
@@ -163,14 +165,23 @@ int handle_await(struct core *core, struct call *call, struct error *err)
 
 void watch_park(struct core *core, struct call *call, const struct entry *entry)
 {
-    waiter_add(core, call, entry->job.id);
+    struct waiter *waiter = waiter_add(core, call, entry->job.id);
+    StartStep shape = *call->request->start_step;
+    StepSpec spec = *shape.spec;
+    spec.process = NULL;
+    spec.name = spec.submit_line = "";
+    shape.spec = &spec;
+    shape.payload = NULL;
+    waiter->shape = message_pack(&waiter->arena, &shape);
 }
 
 static void answer_waiters(struct core *core, struct watch *watch, const StepRecord *ended)
 {
     list_each (waiter, &watch->waiters, struct waiter, link) {
         Reply reply = REPLY__INIT;
-        if (!await_of(waiter) || !answer(core, await_of(waiter), ended, &reply))
+        const Await *await = await_of(waiter);
+        if (!await || (ended && await->key->step != ended->key->step) ||
+            !answer(core, await, ended, &reply))
             continue;
         outbox_effect(core, EFFECT_REPLY, waiter->origin.client, &reply, 0);
         waiter_detach(core, waiter);
@@ -178,14 +189,22 @@ static void answer_waiters(struct core *core, struct watch *watch, const StepRec
     }
 }
 
+/* A script may start thousands of like steps at once. When one must wait, so must the rest. */
 static void retry_parked(struct core *core, struct watch *watch)
 {
+    struct map blocked = {0};
     list_each (waiter, &watch->waiters, struct waiter, link) {
-        if (await_of(waiter) || !step_retry(core, &waiter->origin, waiter->request))
+        const ProtobufCBinaryData *shape = &waiter->shape;
+        if (await_of(waiter) || map_get(&blocked, shape->data, shape->len))
             continue;
-        waiter_detach(core, waiter);
-        waiter_destroy(waiter);
+        if (step_retry(core, &waiter->origin, waiter->request)) {
+            waiter_detach(core, waiter);
+            waiter_destroy(waiter);
+        } else {
+            map_put(&blocked, shape->data, shape->len, waiter);
+        }
     }
+    map_free(&blocked);
 }
 
 /* ---- Jobs and steps that exist for a client ---- */
@@ -237,7 +256,7 @@ static void stop_unattended_steps(struct core *core, struct watch *watch, const 
         else if (!is_attended(watch, *step))
             step_stop(core, *step, JOB_STATE__CANCELLED, "");
     }
-    timer_set(core, &watch->abandoned, next);
+    timer_set(core, &watch->abandoned, MAX(next, core->now + patience(core) / 4));
 }
 
 static void on_abandoned(struct core *core, struct timer *timer)

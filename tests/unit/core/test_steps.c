@@ -178,3 +178,23 @@ TEST(new_steps_do_not_keep_alive_one_that_nobody_attends)
     assert_string_equal(take_orders(world, 1), "terminate 1.0.1");
     world_destroy(world);
 }
+
+TEST(a_waiting_step_that_fits_passes_those_that_do_not)
+{
+    struct world *world = world_with_job(JOB_SPEC__FORM__BATCH);
+    static const uint32_t tasks[] = {6, 2, 8, 8, 2, 2};
+    peer_id clients[ARRAY_LEN(tasks)];
+    for (size_t i = 0; i < ARRAY_LEN(tasks); i++) {
+        Request *request = new_step(world, tasks[i]);
+        request->start_step->spec->exact = true;
+        DeviceAsk *none = MESSAGE_NEW(&world->arena, device_ask);
+        none->kind = "gpu";
+        MESSAGE_APPEND(&world->arena, request->start_step->spec->part, devices, none);
+        clients[i] = send_request(world, ALICE, request);
+    }
+    for (int node = 0; node < 2; node++)
+        report_end(world, node, step_key(1, 0, 0), STEP_RESULT__CAUSE__EXITED, 0);
+    for (size_t i = 0; i < ARRAY_LEN(tasks); i++)
+        assert_int_equal(reply_to(world, clients[i])->step_started != NULL, tasks[i] != 8);
+    world_destroy(world);
+}
