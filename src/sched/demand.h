@@ -27,6 +27,8 @@ struct turf {
     double backlog; /* how long its waiting jobs would fill it */
 
     uint32_t ahead;             /* in this walk: the jobs that wait ahead, in it or a rival */
+    uint32_t bookings;          /* in this walk: of its own jobs */
+    uint32_t bookings_in_sight; /* those of them that wait on no job without a time limit */
     const struct entry *leader; /* while leaders are marked */
     seconds latest_start;       /* in this round of estimates */
     double fraction;            /* of a second, after that */
@@ -61,7 +63,8 @@ struct demand {
     struct queue queue;
     struct entry *candidate; /* in this walk */
     struct heap_node in_walk;
-    uint64_t unplannable_at; /* sched->availability, when no time could be found for it */
+    uint64_t unplannable_at;  /* sched->availability, when no time could be found for it */
+    uint64_t out_of_sight_in; /* the last walk in which it had a booking that was not in sight */
 
     VEC(struct shape) shapes; /* the hardest to place first, whatever order they were given in */
     struct enclave *enclave;

@@ -8,6 +8,8 @@
 enum {
     /* A pass that events have sent back this often runs to its end, whatever the budget. */
     MOST_RESTARTS = 3,
+    /* Bookings that wait on a job with no time limit, which a turf may have beyond its depth. */
+    MOST_OUT_OF_SIGHT = 16,
     SKIP_NS = 4,
 };
 
@@ -78,6 +80,24 @@ static bool has_any_chance(struct walk *walk)
 
 /* ---- One job ---- */
 
+/* A job is not held back by the bookings of a lower tier or priority. They are made again. */
+static void lift_the_outranked(struct walk *walk, const struct entry *entry)
+{
+    struct sched *sched = walk->sched;
+    struct plan *plan = &sched->plan;
+    if (sched->policy->planning != PLAN_BY_ORDER)
+        return;
+    for (size_t i = walk->kept; i < plan->bookings.count; i++) {
+        const struct entry *other = plan->bookings.at[i].entry;
+        if (other->key.precedence > entry->key.precedence &&
+            bitset_overlaps(&other->demand->turf->nodes, &entry->demand->turf->nodes)) {
+            plan_lift(sched, i, plan->bookings.count);
+            note_gains(walk);
+            return;
+        }
+    }
+}
+
 static bool try_to_start(struct walk *walk, struct entry *entry)
 {
     struct sched *sched = walk->sched;
@@ -85,6 +105,7 @@ static bool try_to_start(struct walk *walk, struct entry *entry)
     if (!walk->decision || entry->shortest >= too_long_for(walk, demand) ||
         !is_plausible(walk, demand))
         return false;
+    lift_the_outranked(walk, entry);
     bool is_first_try = too_long_for(walk, demand) == NEVER;
     struct view view = attempt_view(sched, entry->ticket, demand);
     if (attempt_now(sched, &view, entry->ticket, demand, walk->decision)) {
@@ -104,8 +125,15 @@ static bool try_to_start(struct walk *walk, struct entry *entry)
     return false;
 }
 
-static void count_waiting(struct turf *turf)
+static void count_booking(struct sched *sched, const struct booking *booking)
 {
+    struct demand *demand = booking->entry->demand;
+    struct turf *turf = demand->turf;
+    turf->bookings++;
+    if (booking->claim.span.from < sched->now + FARTHEST_IN_SIGHT)
+        turf->bookings_in_sight++;
+    else
+        demand->out_of_sight_in = sched->walks;
     vec_each (rival, &turf->rivals)
         (*rival)->ahead++;
 }
@@ -134,16 +162,26 @@ static bool lead(struct walk *walk, struct entry *entry)
             return false;
         }
     }
-    walk->kept++;
-    count_waiting(entry->demand->turf);
+    count_booking(sched, &plan->bookings.at[walk->kept++]);
     return false;
+}
+
+/* Each turf has its own depth, and a booking that may never come due does not use it up. Otherwise
+ * a job that waits for a few nodes could leave large jobs to starve on all the others. */
+static inline bool is_within_depth(const struct sched *sched, const struct demand *demand)
+{
+    const struct turf *turf = demand->turf;
+    uint32_t depth = sched->plan.depth;
+    return turf->bookings_in_sight < depth &&
+           (turf->bookings < depth || (demand->out_of_sight_in != sched->walks &&
+                                       turf->bookings - depth < MOST_OUT_OF_SIGHT));
 }
 
 /* Jobs of the demand that need this long, or longer, get no booking at this point of the walk. One
  * that waits for a reservation to pass would only keep it from a job that has use for it. */
 static inline seconds too_long_to_lead(struct sched *sched, struct demand *demand)
 {
-    if (demand->turf->ahead >= sched->plan.depth || demand->unplannable_at == sched->availability)
+    if (!is_within_depth(sched, demand) || demand->unplannable_at == sched->availability)
         return 0;
     return demand_obstructed_from(sched, demand);
 }
@@ -250,8 +288,9 @@ static enum sched_result walk_once(struct sched *sched, int64_t allowed_ns,
 {
     struct walk walk = {sched, decision, .fresh_as_of = UINT64_MAX};
     note_gains(&walk);
+    sched->walks++;
     vec_each (turf, &sched->turfs)
-        (*turf)->ahead = 0;
+        (*turf)->ahead = (*turf)->bookings = (*turf)->bookings_in_sight = 0;
     enum sched_result result = sched->policy->planning == PLAN_NOTHING
                                    ? walk_strictly(&walk)
                                    : walk_with_plan(&walk, allowed_ns);

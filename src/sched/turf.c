@@ -1,5 +1,4 @@
-/* Which demands compete for the same nodes. A job waits behind, and counts against the plan depth
- * of, only those that do. */
+/* Which demands compete for the same nodes. A job waits behind only those that do. */
 #include "sched/scheduler.h"
 
 static void add_capacity(struct turf *turf, const struct host *host)
