@@ -88,13 +88,16 @@ struct key line_key(struct sched *sched, const struct ticket *ticket, const stru
         .size = demand->size,
         .backlog = MAX(demand->turf->backlog, 0),
         .waiting = sched->counters.waiting,
+        .defers = ticket->priority < BASE_PRIORITY,
         .usual_run = usual_run(&user_of(sched, job->owner->uid)->runs),
         .typical_run = typical_run(&sched->runs),
     };
     int64_t tier = demand->tier + (demand->enclave ? UINT16_MAX + 1 : 0);
+    int64_t order = sched->policy->order(&contender, standing);
+    int64_t priority = standing->has_deferred_enough ? BASE_PRIORITY : ticket->priority;
     return (struct key){
-        .precedence = -(tier << TIER_SHIFT) - ticket->priority,
-        .order = sched->policy->order(&contender, standing),
+        .precedence = -(tier << TIER_SHIFT) - priority,
+        .order = order,
         .id = (uint64_t)job->id << DEMAND_BITS | ticket->entry_count,
     };
 }
@@ -135,7 +138,7 @@ void sched_enqueue(struct sched *sched, struct job *job)
     if (ticket->enqueued)
         return;
     ticket->enqueued = true;
-    ticket->standing.deadline = 0;
+    ticket->standing = (struct standing){0};
     ticket->entries = NEW_ARRAY(struct entry, ticket->request->demands.count);
     ticket_join_mix(sched, ticket);
     enter_all(sched, ticket);

@@ -10,14 +10,16 @@ struct contender {
     double size;        /* its share of its partition's CPUs or GPUs, whichever is larger */
     double backlog;     /* how long the jobs that wait there would fill it: see line.c */
     uint64_t waiting;   /* jobs, in the whole cluster */
+    bool defers;        /* its priority is below the usual one */
     double usual_run;   /* of its user's recent jobs */
     double typical_run; /* of the jobs that have filled the cluster lately */
 };
 
 /* What a policy keeps with a job while it is enqueued. */
 struct standing {
-    seconds review;   /* when to be asked again; FOREVER before each call */
-    seconds deadline; /* the policy's own; 0 at first */
+    seconds review;           /* when to be asked again; FOREVER before each call */
+    seconds deadline;         /* the policy's own; 0 at first */
+    bool has_deferred_enough; /* it now ranks as if it had the usual priority; false at first */
 };
 
 enum planning {

@@ -27,8 +27,13 @@ static int64_t order(const struct contender *job, struct standing *standing)
 {
     if (!standing->deadline)
         standing->deadline = job->eligible_time + patience(job);
-    if (job->now >= standing->deadline)
+    if (job->now >= standing->deadline) {
+        seconds utmost = job->eligible_time + LONGEST_PATIENCE;
+        standing->has_deferred_enough = job->defers && job->now >= utmost;
+        if (job->defers && job->now < utmost)
+            standing->review = utmost;
         return job->eligible_time - FOREVER;
+    }
 
     seconds waited = job->now - job->eligible_time;
     seconds first_review = MAX(FIRST_REVIEW, (seconds)job->waiting / REVIEWS_PER_SECOND);

@@ -95,6 +95,48 @@ TEST(a_job_that_waits_for_a_down_node_or_another_partition_blocks_nobody)
     }
 }
 
+/* Small jobs keep n2 and n3 from ever being idle by chance. Returns when the large one starts. */
+static seconds start_of_a_large_job_among_small_ones(void)
+{
+    submit("-x n1 -n3 -t 7");
+    struct test_job *large = submit("-x n1 -N2 -n4 -t 10");
+    for (seconds time = 0; time < HOUR; time += 2 * MINUTE) {
+        run_until(time);
+        submit("-x n1 -n1 -t 9");
+    }
+    return large->started;
+}
+
+TEST(a_queue_in_one_partition_starves_nobody_in_another)
+{
+    given("SchedulerPolicy=easy\nNodeName=n[1-3] CPUs=2\nPartitionName=all Nodes=n[1-3] "
+          "Default=YES\nPartitionName=own Nodes=n1 PriorityTier=2");
+    submit("-p own -n2 -t 1-0");
+    submit("-p own -n2 -t 1-0");
+    assert_int_equal(start_of_a_large_job_among_small_ones(), 7 * MINUTE);
+}
+
+TEST(jobs_that_wait_on_one_without_a_limit_starve_nobody)
+{
+    given("SchedulerPolicy=easy\nNodeName=n[1-3] CPUs=2");
+    for (int i = 0; i < 40; i++)
+        submit("-w n1 -n2");
+    assert_int_equal(start_of_a_large_job_among_small_ones(), 7 * MINUTE);
+}
+
+TEST(a_booking_of_a_lower_tier_holds_back_no_job)
+{
+    given("SchedulerPolicy=easy\nNodeName=n[1-2] CPUs=2\nPartitionName=all Nodes=n[1-2] "
+          "Default=YES\nPartitionName=own Nodes=n[1-2] PriorityTier=2");
+    submit("-w n1 -n2 -t 60");
+    submit("-w n2 -n1 -t 10");
+    submit("-p own -w n1 -n2 -t 60");
+    struct test_job *low = submit("-w n2 -n2 -t 60");
+    assert_false(is_running(submit("-n1 -t 20")));
+    assert_true(is_running(submit("-p own -n1 -t 20")));
+    assert_int_equal(expected_start(low), 20 * MINUTE);
+}
+
 TEST(every_waiting_job_gets_an_estimate)
 {
     given("SchedulerPolicy=easy\n" POOL);
@@ -179,6 +221,18 @@ TEST(adaptive_lets_nothing_overtake_an_overdue_job)
         submit("-n2 -t 10");
     }
     assert_in_range(large->started, HOUR, 3 * DAY + 10 * MINUTE);
+}
+
+TEST(adaptive_lets_a_nice_job_give_way_for_three_days_and_no_longer)
+{
+    given(POOL);
+    submit("-n4 -t 60");
+    struct test_job *modest = submit("-n4 -t 1 --nice=100");
+    for (seconds time = 30 * MINUTE; time < 4 * DAY; time += HOUR) {
+        run_until(time);
+        submit("-n4 -t 60");
+    }
+    assert_int_equal(modest->started, 3 * DAY);
 }
 
 /* ---- Reservations ---- */
