@@ -2,8 +2,10 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "core/jobs.h"
 #include "core/outbox.h"
 #include "core/reservation_keys.h"
+#include "core/run.h"
 
 /* Nodes are kept by name, so that a reservation outlasts a change of configuration. */
 struct kept_reservation {
@@ -170,6 +172,27 @@ static int fit(struct core *core, struct reservation_draft *draft, struct error 
     return result;
 }
 
+/* Running jobs end with their reservation: sooner if it shrinks, and later if it had cut them. */
+static void retime_jobs(struct core *core, const ReservationRecord *record, seconds old_end)
+{
+    vec_each (slot, &core->slots) {
+        struct entry *entry = slot->entry;
+        if (!entry || !job_is_running(entry))
+            continue;
+        struct job *job = &entry->job;
+        if (!sched_reserved_limit(job, record->name, 0))
+            continue;
+        seconds asked = spec_unpack(entry->spec, &core->scratch)->time_limit;
+        seconds limit = sched_reserved_limit(job, record->name, asked);
+        if (entry->spec->deadline)
+            limit = MIN(limit, MAX(entry->spec->deadline - job->start_time, (seconds)1));
+        bool was_cut = job->start_time + job->time_limit == old_end;
+        if (limit < job->time_limit ||
+            (limit > job->time_limit && was_cut && record->start_time <= core->now))
+            run_set_time_limit(core, entry, limit);
+    }
+}
+
 static int write_reservation(struct core *core, struct call *call, const ReservationRecord *old,
                              struct error *err)
 {
@@ -184,7 +207,10 @@ static int write_reservation(struct core *core, struct call *call, const Reserva
     if (result < 0)
         return -1;
 
+    seconds old_end = old ? old->end_time : draft.record.end_time;
     const ReservationRecord *record = keep(core, &draft.record);
+    if (record->end_time != old_end)
+        retime_jobs(core, record, old_end);
     outbox_put_entry(core, RESERVATION_FAMILY, record->name, record);
     outbox_log(core, "%s reserved %s as %s", call->origin->caller->user, record->nodes,
                record->name);

@@ -42,6 +42,25 @@ static int check_time(const struct job *job, const struct demand *demand, struct
     return -1;
 }
 
+static void warn_of_a_cut(const struct sched *sched, const struct job *job,
+                          struct warnings *warnings)
+{
+    const struct enclave *enclave = job->ticket->request->demands.at[0]->enclave;
+    if (!enclave || job->time_limit <= 0 || job->time_limit >= LONGEST_RUN || job->ticket->time_min)
+        return;
+    const struct reservation *reservation = &enclave->reservation;
+    seconds left = reservation->end_time - MAX(reservation->start_time, sched->now);
+    if (job->time_limit <= left)
+        return;
+    struct buf text = {0};
+    duration_format(&text, left);
+    warnings_add(warnings,
+                 "reservation %s has only %s to run, so the job will be stopped before its time "
+                 "limit unless the reservation is extended",
+                 reservation->name, buf_text(&text));
+    buf_free(&text);
+}
+
 /* From best to worst. */
 enum verdict {
     CAN_RUN,
@@ -84,5 +103,6 @@ int sched_admit(struct sched *sched, const struct job *job, struct warnings *war
         return -1;
     if (best != CAN_RUN)
         warnings_add(warnings, "%s; the job will wait until that changes", err->message);
+    warn_of_a_cut(sched, job, warnings);
     return 0;
 }

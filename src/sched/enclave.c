@@ -99,6 +99,23 @@ void sched_set_reservation(struct sched *sched, const struct reservation *reserv
     enclaves_follow_time(sched);
 }
 
+seconds sched_reserved_limit(const struct job *job, const char *name, seconds asked)
+{
+    const struct demand *demand = job->ticket->request->demands.at[0];
+    if (!demand->enclave || !text_equal(demand->enclave->reservation.name, name))
+        return 0;
+    const struct partition *partition = job->allocation->partitions.at[0];
+    vec_each (other, &job->ticket->request->demands)
+        if (partition && (*other)->turf &&
+            bitset_has(&(*other)->turf->partitions, partition->index))
+            demand = *other;
+    seconds limit = asked > 0 ? asked : demand->default_time;
+    if (job->ticket->time_min)
+        limit = MIN(limit, demand->max_time);
+    seconds end = demand->enclave->reservation.end_time;
+    return end >= FOREVER ? limit : MAX(MIN(limit, end - job->start_time), 1);
+}
+
 /* ---- Finding room for one ---- */
 
 /* Another reservation that has the node for some of the time, or NULL. */

@@ -83,6 +83,9 @@ int sched_fit_reservation(struct sched *sched, struct reservation *reservation, 
 void sched_set_reservation(struct sched *sched, const struct reservation *reservation);
 /* Jobs that still name it wait, with the reason Reservation. */
 void sched_remove_reservation(struct sched *sched, const char *name);
+/* The time limit that the reservation now allows a running job that asked for `asked`, which is 0
+ * for its partition's default. Returns 0 if the job does not run in that reservation. */
+seconds sched_reserved_limit(const struct job *job, const char *name, seconds asked);
 
 /* ---- Learning ---- */
 

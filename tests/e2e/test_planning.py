@@ -54,6 +54,25 @@ def test_a_reservation_keeps_its_nodes_for_its_users_and_outlives_a_crash(cluste
     assert cluster.finish(outside) == "COMPLETED|0:0"
 
 
+def test_running_jobs_follow_the_end_of_their_reservation(cluster):
+    user = cluster.out("id -un")
+    cluster.run(f"scontrol create res=mine start=now duration=10 nodes=n1 users={user}")
+    flags = ["--reservation=mine", "-t", "60", "--parsable", "--wrap", "sleep 600"]
+    submitted = cluster.run("sbatch", *flags)
+    assert "will be stopped before its time limit" in submitted.stderr
+    job = submitted.stdout.strip()
+    cluster.reach(job, "RUNNING")
+
+    def end():
+        return cluster.show("job", job)["EndTime"]
+
+    for minutes in (30, 5):
+        cluster.run(f"scontrol update res=mine duration={minutes}")
+        assert end() == cluster.show("reservation", "mine")["EndTime"]
+    cluster.run("scontrol update res=mine duration=120")
+    assert cluster.show("job", job)["TimeLimit"] == "01:00:00"
+
+
 def test_only_jobs_that_end_before_maintenance_start(cluster):
     cluster.run("scontrol create reservation=down start=now+1hour duration=120 nodes=ALL "
                 "flags=maint users=root")
