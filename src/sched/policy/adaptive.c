@@ -16,11 +16,21 @@ enum {
     REVIEWS_PER_SECOND = 4,
 };
 
+/* Time limits overstate short jobs many times over. Where all jobs are short, a patience that went
+ * by limits alone would be far longer than anyone has to wait in order of arrival. */
+static double ceiling(double typical_run)
+{
+    if (typical_run <= 0)
+        return LONGEST_PATIENCE;
+    double runs = 2 + typical_run / HOUR;
+    return MIN(MAX(runs * typical_run, HOUR), LONGEST_PATIENCE);
+}
+
 static seconds patience(const struct contender *job)
 {
     double own = 0.75 * (double)job->time_limit + 0.3 * job->typical_run;
     double fair = 0.6 * job->backlog + MIN(own, LONGEST_WITHOUT_BACKLOG);
-    return (seconds)MIN(ceil(fair), LONGEST_PATIENCE);
+    return (seconds)ceil(MIN(fair, ceiling(job->typical_run)));
 }
 
 static int64_t order(const struct contender *job, struct standing *standing)

@@ -223,6 +223,19 @@ TEST(adaptive_lets_nothing_overtake_an_overdue_job)
     assert_in_range(large->started, HOUR, 3 * DAY + 10 * MINUTE);
 }
 
+TEST(adaptive_is_less_patient_where_jobs_are_short)
+{
+    given(POOL);
+    sched_recall(world.sched, &held("-t 600")->job, 10 * MINUTE);
+    submit("-n4 -t 10");
+    struct test_job *large = submit("-n4 -t 1-0");
+    for (seconds time = 5 * MINUTE; time < 2 * HOUR; time += 10 * MINUTE) {
+        run_until(time);
+        submit("-n4 -t 10");
+    }
+    assert_int_equal(large->started, HOUR);
+}
+
 TEST(adaptive_lets_a_nice_job_give_way_for_three_days_and_no_longer)
 {
     given(POOL);
