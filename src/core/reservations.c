@@ -21,6 +21,7 @@ static struct reservation resolve(const struct core *core, const ReservationReco
         .name = record->name,
         .start_time = record->start_time,
         .end_time = record->end_time,
+        .period = record->period,
         .users = record->users,
         .accounts = record->accounts,
         .maintenance = record->maintenance,

@@ -6,6 +6,7 @@
 struct reservation {
     const char *name;
     seconds start_time, end_time; /* the end may be FOREVER */
+    seconds period;               /* after which it comes again, or 0 */
     struct bitset nodes;
     /* Comma-separated names that may use it, or that may not if each starts with '-'. A job must
      * pass both lists, and "" passes everyone. */

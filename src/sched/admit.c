@@ -61,6 +61,27 @@ static void warn_of_a_cut(const struct sched *sched, const struct job *job,
     buf_free(&text);
 }
 
+static void warn_of_no_gap(struct sched *sched, const struct job *job, struct warnings *warnings)
+{
+    const struct reservation *bar = NULL;
+    vec_each (demand, &job->ticket->request->demands) {
+        if (ticket_bar(job->ticket, *demand))
+            continue;
+        bar = demand_recurring_bar(sched, *demand, ticket_durations(job->ticket, *demand).shortest);
+        if (!bar)
+            return;
+    }
+    if (!bar)
+        return;
+    struct buf text = {0};
+    duration_format(&text, bar->period - (bar->end_time - bar->start_time));
+    warnings_add(warnings,
+                 "reservation %s recurs, and leaves gaps of only %s; the job will wait until that "
+                 "changes, or it is given a shorter --time",
+                 bar->name, buf_text(&text));
+    buf_free(&text);
+}
+
 /* From best to worst. */
 enum verdict {
     CAN_RUN,
@@ -104,5 +125,6 @@ int sched_admit(struct sched *sched, const struct job *job, struct warnings *war
     if (best != CAN_RUN)
         warnings_add(warnings, "%s; the job will wait until that changes", err->message);
     warn_of_a_cut(sched, job, warnings);
+    warn_of_no_gap(sched, job, warnings);
     return 0;
 }

@@ -122,3 +122,6 @@ bool demand_is_possible(struct sched *sched, struct demand *demand, const struct
 NEVER_NULL const struct obstacle *demand_obstacle(struct sched *sched, struct demand *demand);
 /* Jobs that need this long, or longer, cannot start until the obstacle has gone; or NEVER. */
 seconds demand_obstructed_from(struct sched *sched, struct demand *demand);
+/* The recurring reservation that never leaves a job of the demand this long, or NULL. */
+const struct reservation *demand_recurring_bar(struct sched *sched, struct demand *demand,
+                                               seconds duration);

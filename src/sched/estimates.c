@@ -63,8 +63,11 @@ static void begin_round(struct sched *sched)
     sched->counters.estimate_rounds++;
 }
 
-static bool is_foreseeable(struct sched *sched, struct demand *demand)
+static bool is_foreseeable(struct sched *sched, const struct entry *entry)
 {
+    struct demand *demand = entry->demand;
+    if (demand_recurring_bar(sched, demand, entry->shortest))
+        return false;
     Reason reason = demand_obstacle(sched, demand)->reason;
     return !reason || (reason == REASON__RESERVATION && demand->enclave->exists);
 }
@@ -73,7 +76,7 @@ static bool is_foreseeable(struct sched *sched, struct demand *demand)
 static bool foresee(struct sched *sched, const struct entry *entry, struct claim *claim)
 {
     struct demand *demand = entry->demand;
-    if (!is_foreseeable(sched, demand))
+    if (!is_foreseeable(sched, entry))
         return false;
     seconds from = sched->now + 1;
     if (demand->last_round == sched->estimates.round && entry->shortest >= demand->last_duration)
@@ -119,7 +122,7 @@ static void extrapolate(struct sched *sched, const struct entry *entry)
 {
     struct turf *turf = entry->demand->turf;
     ticket_expect(entry->ticket, NULL);
-    if (!is_foreseeable(sched, entry->demand))
+    if (!is_foreseeable(sched, entry))
         return;
     turf->latest_start = MAX(turf->latest_start, sched->now + 1);
     entry->ticket->expected_start = turf->latest_start;

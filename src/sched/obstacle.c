@@ -83,3 +83,12 @@ seconds demand_obstructed_from(struct sched *sched, struct demand *demand)
         return 0;
     return obstacle->next ? MAX(obstacle->next->start_time - sched->now + 1, 0) : NEVER;
 }
+
+const struct reservation *demand_recurring_bar(struct sched *sched, struct demand *demand,
+                                               seconds duration)
+{
+    const struct reservation *next = demand->enclave ? NULL : demand_obstacle(sched, demand)->next;
+    if (!next || !next->period || duration <= next->start_time - sched->now)
+        return NULL;
+    return duration > next->period - (next->end_time - next->start_time) ? next : NULL;
+}

@@ -229,9 +229,10 @@ static struct entry *next_entry(struct walk *walk, size_t *cursor)
         ++*cursor;
         return demand->head;
     }
-    if (top)
-        heap_remove(&sched->candidates, top);
-    return top ? demand_of(top)->candidate : NULL;
+    if (!sched->candidates.nodes.count)
+        return NULL;
+    heap_remove(&sched->candidates, top);
+    return demand_of(top)->candidate;
 }
 
 static enum sched_result walk_with_plan(struct walk *walk, int64_t allowed_ns)

@@ -277,6 +277,19 @@ TEST(no_job_runs_into_maintenance)
     assert_int_equal(slow->started, 2 * HOUR);
 }
 
+TEST(no_start_is_promised_to_a_job_that_outlasts_the_gaps_of_a_recurring_reservation)
+{
+    given(POOL);
+    reserve((struct reservation){"nightly", HOUR, 2 * HOUR, .period = DAY}, "ALL", 0);
+    assert_int_equal(expected_start(submit("-t 23:00:00")), 2 * HOUR);
+    assert_int_equal(world.warnings.lines.count, 0);
+    struct test_job *slow = submit("-t 23:01:00");
+    assert_int_equal(expected_start(slow), -1);
+    assert_int_equal(world.warnings.lines.count, 1);
+    seconds start;
+    assert_null(sched_forecast(world.sched, &held("-t 2-0")->job, &start));
+}
+
 TEST(a_job_that_waits_for_maintenance_leaves_the_booking_to_the_next)
 {
     given("SchedulerPolicy=easy\n" POOL);
