@@ -80,18 +80,20 @@ static bool has_any_chance(struct walk *walk)
 
 /* ---- One job ---- */
 
-/* A job is not held back by the bookings of a lower tier or priority. They are made again. */
-static void lift_the_outranked(struct walk *walk, const struct entry *entry)
+/* A job is not held back by the bookings of a lower tier or priority. They are made again, which
+ * sends other jobs back to try: so that this ends, each job lifts them once for each event. */
+static void lift_the_outranked(struct walk *walk, struct entry *entry)
 {
     struct sched *sched = walk->sched;
     struct plan *plan = &sched->plan;
-    if (sched->policy->planning != PLAN_BY_ORDER)
+    if (sched->policy->planning != PLAN_BY_ORDER || entry->lifted_at == sched->stirs)
         return;
     for (size_t i = walk->kept; i < plan->bookings.count; i++) {
         const struct entry *other = plan->bookings.at[i].entry;
         if (other->key.precedence > entry->key.precedence &&
             bitset_overlaps(&other->demand->turf->nodes, &entry->demand->turf->nodes)) {
-            plan_lift(sched, i, plan->bookings.count);
+            entry->lifted_at = sched->stirs;
+            plan_lift(sched, walk->kept, plan->bookings.count);
             note_gains(walk);
             return;
         }

@@ -19,6 +19,7 @@ struct entry {
     seconds shortest_beneath;
     struct ticket *ticket;
     struct demand *demand;
+    uint64_t lifted_at; /* sched->stirs, when it last lifted the bookings that it outranks */
 };
 
 /* Zeroed is empty. */

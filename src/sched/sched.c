@@ -54,6 +54,7 @@ struct user *user_of(struct sched *sched, uid_t uid)
 
 void sched_stir(struct sched *sched)
 {
+    sched->stirs++;
     sched->pass_is_due = true;
     sched->estimates.wanted = true;
     sched->leaders_are_marked = false;

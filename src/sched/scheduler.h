@@ -90,7 +90,7 @@ struct sched {
     bool pass_is_due;
     struct heap candidates; /* of demands, in a walk */
     uint32_t restarts;      /* of this pass, after it ran out of budget */
-    uint64_t walks, changes_at_pause, pass_work;
+    uint64_t stirs, walks, changes_at_pause, pass_work;
     struct plan plan;
     struct estimates estimates;
     struct sched_counters counters;

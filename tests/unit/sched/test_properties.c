@@ -169,6 +169,38 @@ TEST(every_feasible_job_starts)
         run_random_jobs(settings[seed % ARRAY_LEN(settings)], seed, true, false);
 }
 
+static void submit_to_random_partitions(void)
+{
+    static const char *const partitions[] = {"all",   "all",      "left",
+                                             "right", "left,all", "right,left"};
+    const char *partition = partitions[random_between(0, ARRAY_LEN(partitions) - 1)];
+    uint32_t nodes = random_between(1, 3), tasks = random_between(1, 4);
+    uint32_t nice = random_between(0, 3) / 3, minutes = random_between(0, 20); /* 0 is no limit */
+    struct test_job *job = submit("-p %s -N%u --ntasks-per-node=%u --nice=%u -t %u", partition,
+                                  nodes, tasks, nice, minutes);
+    job->run_time = (seconds)random_between(1, 20) * MINUTE;
+}
+
+TEST(every_job_starts_in_partitions_that_overlap)
+{
+    static const char *const policies[] = {"easy", "adaptive", "conservative", "easy\nPlanDepth=3"};
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        random_seed(seed);
+        given(
+            "SchedulerPolicy=%s\nNodeName=n[1-5] CPUs=4\nPartitionName=all Nodes=ALL Default=YES\n"
+            "PartitionName=left Nodes=n[1-3] PriorityTier=2\nPartitionName=right Nodes=n[3-5]",
+            policies[seed % ARRAY_LEN(policies)]);
+        for (int i = 0; i < 60; i++) {
+            submit_to_random_partitions();
+            run_until(world.now + (seconds)random_between(0, 3) * MINUTE);
+        }
+        run_until(2 * DAY);
+        vec_each (job, &world.jobs)
+            if (!(*job)->ended)
+                fail_msg("seed %ju: job %u never starts", (uintmax_t)seed, (*job)->job.id);
+    }
+}
+
 /* The floors and the shortlist only save work. */
 TEST(caches_do_not_change_the_answer_on_a_large_cluster)
 {
