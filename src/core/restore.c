@@ -84,7 +84,7 @@ static void restore_homeless(struct core *core, struct entry *entry, JobRecord *
     if (record->state == JOB_STATE__RUNNING) {
         record->state = entry->state = JOB_STATE__NODE_FAIL;
         record->reason = entry->reason = REASON__NODE_DOWN;
-        record->reason_detail = err->message;
+        record->reason_detail = arena_strdup(&core->scratch, err->message);
         record->requeue_follows = spec->requeue == JOB_SPEC__REQUEUE__YES;
     }
     if (record->script_running)

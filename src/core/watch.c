@@ -175,33 +175,36 @@ void watch_park(struct core *core, struct call *call, const struct entry *entry)
     waiter->shape = message_pack(&waiter->arena, &shape);
 }
 
-static void answer_waiters(struct core *core, struct watch *watch, const StepRecord *ended)
+static bool answer_waiter(struct core *core, const struct waiter *waiter, const StepRecord *ended)
 {
-    list_each (waiter, &watch->waiters, struct waiter, link) {
-        Reply reply = REPLY__INIT;
-        const Await *await = await_of(waiter);
-        if (!await || (ended && await->key->step != ended->key->step) ||
-            !answer(core, await, ended, &reply))
-            continue;
-        outbox_effect(core, EFFECT_REPLY, waiter->origin.client, &reply, 0);
-        waiter_detach(core, waiter);
-        waiter_destroy(waiter);
-    }
+    const Await *await = await_of(waiter);
+    Reply reply = REPLY__INIT;
+    if ((ended && await->key->step != ended->key->step) || !answer(core, await, ended, &reply))
+        return false;
+    outbox_effect(core, EFFECT_REPLY, waiter->origin.client, &reply, 0);
+    return true;
 }
 
 /* A script may start thousands of like steps at once. When one must wait, so must the rest. */
-static void retry_parked(struct core *core, struct watch *watch)
+static bool retry_parked(struct core *core, struct waiter *waiter, struct map *blocked)
+{
+    const ProtobufCBinaryData *shape = &waiter->shape;
+    if (map_get(blocked, shape->data, shape->len))
+        return false;
+    if (step_retry(core, &waiter->origin, waiter->request))
+        return true;
+    map_put(blocked, shape->data, shape->len, waiter);
+    return false;
+}
+
+static void serve_waiters(struct core *core, struct watch *watch, const StepRecord *ended)
 {
     struct map blocked = {0};
     list_each (waiter, &watch->waiters, struct waiter, link) {
-        const ProtobufCBinaryData *shape = &waiter->shape;
-        if (await_of(waiter) || map_get(&blocked, shape->data, shape->len))
-            continue;
-        if (step_retry(core, &waiter->origin, waiter->request)) {
+        if (await_of(waiter) ? answer_waiter(core, waiter, ended)
+                             : retry_parked(core, waiter, &blocked)) {
             waiter_detach(core, waiter);
             waiter_destroy(waiter);
-        } else {
-            map_put(&blocked, shape->data, shape->len, waiter);
         }
     }
     map_free(&blocked);
@@ -355,8 +358,7 @@ static void tell_watch(struct core *core, job_id id, const struct entry *entry)
     if (!watch)
         return;
     tell_dependents(core, watch, entry);
-    answer_waiters(core, watch, NULL);
-    retry_parked(core, watch);
+    serve_waiters(core, watch, NULL);
     if (entry->ending && id == entry->job.id)
         timer_set(core, &watch->abandoned, FOREVER);
     watch_drop_if_idle(core, id);
@@ -374,8 +376,7 @@ void watch_step_ended(struct core *core, struct entry *entry, const StepRecord *
     struct watch *watch = watch_find(core, entry->job.id);
     if (!watch)
         return;
-    answer_waiters(core, watch, step);
-    retry_parked(core, watch);
+    serve_waiters(core, watch, step);
     watch_drop_if_idle(core, entry->job.id);
 }
 

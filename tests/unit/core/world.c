@@ -18,7 +18,7 @@ static struct cluster *new_cluster(const struct world *world)
     cluster->default_partition = cluster_add_partition(cluster, "main");
     if (world->min_job_age)
         cluster->settings.min_job_age = world->min_job_age;
-    for (size_t i = 0; i < ARRAY_LEN(node_names) - world->lacks_n2; i++) {
+    for (size_t i = 0; i < (world->lacks_n2 ? 1 : ARRAY_LEN(node_names)); i++) {
         struct node *node = cluster_add_node(cluster, node_names[i]);
         node->cpus = node->cores_per_socket = 4;
         node->memory_mib = 4096;
