@@ -40,7 +40,7 @@ static void add_limits(struct draft *draft)
             continue;
         ResourceLimit *limit = MESSAGE_NEW(draft->arena, resource_limit);
         limit->resource = resource;
-        limit->soft = current.rlim_cur;
+        limit->soft = (int64_t)current.rlim_cur;
         MESSAGE_APPEND(draft->arena, &draft->run.process, limits, limit);
     }
 }

@@ -56,7 +56,7 @@ static void set_limits(const Process *process)
         struct rlimit limit;
         if (getrlimit(process->limits[i]->resource, &limit) < 0)
             continue;
-        rlim_t wanted = MIN(process->limits[i]->soft, limit.rlim_max);
+        rlim_t wanted = MIN((rlim_t)process->limits[i]->soft, limit.rlim_max);
         if (wanted != limit.rlim_cur) {
             limit.rlim_cur = wanted;
             setrlimit(process->limits[i]->resource, &limit);
