@@ -131,9 +131,9 @@ static struct running *running_of(const struct heap_node *node)
     return CONTAINER_OF(node, struct running, by_end);
 }
 
-static bool ends_sooner(const struct heap_node *a, const struct heap_node *b)
+static int64_t end_time(const struct heap_node *node)
 {
-    return running_of(a)->end < running_of(b)->end;
+    return running_of(node)->end;
 }
 
 /* A job runs for anything up to its time limit. */
@@ -239,7 +239,7 @@ static void advance(struct bench *bench, uint64_t waiting)
 
 static void open_cluster(struct bench *bench, size_t nodes, bool with_estimates)
 {
-    *bench = (struct bench){.now = EPOCH, .nodes = nodes, .running.before = ends_sooner};
+    *bench = (struct bench){.now = EPOCH, .nodes = nodes, .running.key = end_time};
     bench->core =
         core_create(make_cluster(nodes, with_estimates), &(struct core_options){0}, EPOCH);
     core_restore_done(bench->core);

@@ -18,9 +18,9 @@ enum {
     START_COST = 10,
 };
 
-static bool due_sooner(const struct heap_node *a, const struct heap_node *b)
+static int64_t due_time(const struct heap_node *node)
 {
-    return CONTAINER_OF(a, struct timer, node)->due < CONTAINER_OF(b, struct timer, node)->due;
+    return CONTAINER_OF(node, struct timer, node)->due;
 }
 
 void timer_set(struct core *core, struct timer *timer, seconds due)
@@ -50,7 +50,7 @@ struct core *core_create(struct cluster *cluster, const struct core_options *opt
     core->options = *options;
     core->cluster = cluster;
     core->sched = sched_create(cluster);
-    core->timers.before = due_sooner;
+    core->timers.key = due_time;
     counters__init(&core->counters);
     core->counters.next_job_id = MAX(1U, cluster->settings.first_job_id);
     core->counters.next_payload_id = 1;

@@ -1,6 +1,5 @@
 #include "model/message.h"
 
-#include <assert.h>
 #include <string.h>
 
 static void *allocate(void *arena, size_t size)
@@ -26,14 +25,71 @@ void *message_unpack(struct arena *arena, const ProtobufCMessageDescriptor *desc
     return protobuf_c_message_unpack(descriptor, &allocator, length, data);
 }
 
+/* Of one value, as it lies in a struct or in the array of a repeated field. */
+static size_t value_size(ProtobufCType type)
+{
+    switch (type) {
+    case PROTOBUF_C_TYPE_BYTES:
+        return sizeof(ProtobufCBinaryData);
+    case PROTOBUF_C_TYPE_STRING:
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return sizeof(void *);
+    case PROTOBUF_C_TYPE_INT64:
+    case PROTOBUF_C_TYPE_SINT64:
+    case PROTOBUF_C_TYPE_SFIXED64:
+    case PROTOBUF_C_TYPE_UINT64:
+    case PROTOBUF_C_TYPE_FIXED64:
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return sizeof(uint64_t);
+    default:
+        return sizeof(uint32_t);
+    }
+}
+
+/* Makes the value point to a copy of what it points to, if anything. */
+static void own_value(struct arena *arena, ProtobufCType type, void *value)
+{
+    if (type == PROTOBUF_C_TYPE_STRING) {
+        const char **text = value;
+        *text = *text && **text ? arena_strdup(arena, *text) : protobuf_c_empty_string;
+    } else if (type == PROTOBUF_C_TYPE_BYTES) {
+        ProtobufCBinaryData *bytes = value;
+        bytes->data = bytes->len ? arena_memdup(arena, bytes->data, bytes->len) : NULL;
+    } else if (type == PROTOBUF_C_TYPE_MESSAGE && *(void **)value) {
+        *(void **)value = message_copy(arena, *(void **)value);
+    }
+}
+
+static void own_field(struct arena *arena, const ProtobufCFieldDescriptor *field, char *message)
+{
+    void *value = message + field->offset, *quantifier = message + field->quantifier_offset;
+    if (field->label != PROTOBUF_C_LABEL_REPEATED) {
+        if (!(field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) || *(uint32_t *)quantifier == field->id)
+            own_value(arena, field->type, value);
+        return;
+    }
+    size_t count = *(size_t *)quantifier, size = value_size(field->type);
+    char **items = value;
+    *items = count ? arena_memdup(arena, *items, count * size) : NULL;
+    for (size_t i = 0; i < count; i++)
+        own_value(arena, field->type, *items + i * size);
+}
+
+/* Each change to a job is copied, and this is several times quicker than packing and unpacking. */
 void *message_copy(struct arena *arena, const void *message)
 {
-    struct buf packed = {0};
-    message_pack_onto(&packed, message);
-    void *copy = message_unpack(arena, ((const ProtobufCMessage *)message)->descriptor, packed.data,
-                                packed.length);
-    assert(copy);
-    buf_free(&packed);
+    const ProtobufCMessageDescriptor *descriptor = ((const ProtobufCMessage *)message)->descriptor;
+    ProtobufCMessage *copy = arena_memdup(arena, message, descriptor->sizeof_message);
+    for (unsigned i = 0; i < descriptor->n_fields; i++)
+        own_field(arena, &descriptor->fields[i], (char *)copy);
+
+    /* What a newer version wrote is kept. */
+    size_t unknown = copy->n_unknown_fields;
+    if (unknown)
+        copy->unknown_fields =
+            arena_memdup(arena, copy->unknown_fields, unknown * sizeof *copy->unknown_fields);
+    for (ProtobufCMessageUnknownField *field = copy->unknown_fields; unknown--; field++)
+        field->data = arena_memdup(arena, field->data, field->len);
     return copy;
 }
 

@@ -43,9 +43,9 @@ static struct watch *watch_of(const struct heap_node *node)
     return CONTAINER_OF(node, struct watch, by_time);
 }
 
-static bool is_sooner(const struct heap_node *a, const struct heap_node *b)
+static int64_t watch_time(const struct heap_node *node)
 {
-    return watch_of(a)->time < watch_of(b)->time;
+    return watch_of(node)->time;
 }
 
 static seconds next_time(const struct sweep *sweep)
@@ -188,7 +188,7 @@ struct allocation *place_earliest(struct view *view, struct demand *demand, stru
                                   seconds duration)
 {
     const struct bitset *among = view->among;
-    struct sweep sweep = {view, demand, duration, .by_time.before = is_sooner};
+    struct sweep sweep = {view, demand, duration, .by_time.key = watch_time};
     struct bitset open_nodes = {0};
     watch_nodes(&sweep, among ? among : &view->fleet->usable, starts);
     view->among = &open_nodes;

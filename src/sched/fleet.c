@@ -13,9 +13,9 @@ static const struct node_state *state_of(const struct heap_node *node)
     return CONTAINER_OF(node, struct node_state, by_next_step);
 }
 
-static bool steps_sooner(const struct heap_node *a, const struct heap_node *b)
+static int64_t next_step_time(const struct heap_node *node)
 {
-    return state_of(a)->next_step < state_of(b)->next_step;
+    return state_of(node)->next_step;
 }
 
 void fleet_init(struct fleet *fleet, const struct cluster *cluster)
@@ -26,7 +26,7 @@ void fleet_init(struct fleet *fleet, const struct cluster *cluster)
         .hosts = hosts_create(cluster),
         .states = NEW_ARRAY(struct node_state, cluster->nodes.count),
         .present = NEW_ARRAY(gist, cluster->nodes.count),
-        .by_next_step.before = steps_sooner,
+        .by_next_step.key = next_step_time,
         .journal_size = SHORTEST_JOURNAL,
         .changes = 1, /* so that no reader has ever seen just 0 */
     };
@@ -178,9 +178,9 @@ seconds fleet_next_step(const struct fleet *fleet)
 /* Returns how many nodes it added from that branch of the heap. */
 static size_t add_changing(const struct fleet *fleet, size_t branch, seconds time, node_vec *nodes)
 {
-    if (branch >= fleet->by_next_step.nodes.count)
+    if (branch >= fleet->by_next_step.slots.count)
         return 0;
-    const struct node_state *state = state_of(fleet->by_next_step.nodes.at[branch]);
+    const struct node_state *state = state_of(fleet->by_next_step.slots.at[branch].node);
     if (state->next_step > time)
         return 0;
     vec_push(nodes, (uint32_t)(state - fleet->states));
@@ -190,5 +190,5 @@ static size_t add_changing(const struct fleet *fleet, size_t branch, seconds tim
 
 bool fleet_changing_by(const struct fleet *fleet, seconds time, node_vec *nodes)
 {
-    return add_changing(fleet, 0, time, nodes) == fleet->by_next_step.nodes.count;
+    return add_changing(fleet, 0, time, nodes) == fleet->by_next_step.slots.count;
 }

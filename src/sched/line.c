@@ -12,14 +12,14 @@ static struct ticket *ticket_of(const struct heap_node *node)
     return CONTAINER_OF(node, struct ticket, by_review);
 }
 
-static bool is_reviewed_sooner(const struct heap_node *a, const struct heap_node *b)
+static int64_t review_time(const struct heap_node *node)
 {
-    return ticket_of(a)->standing.review < ticket_of(b)->standing.review;
+    return ticket_of(node)->standing.review;
 }
 
 void line_init(struct sched *sched)
 {
-    sched->reviews.before = is_reviewed_sooner;
+    sched->reviews.key = review_time;
 }
 
 /* The first place in the line whose head is not before the key. */

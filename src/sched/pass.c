@@ -231,7 +231,7 @@ static struct entry *next_entry(struct walk *walk, size_t *cursor)
         ++*cursor;
         return demand->head;
     }
-    if (!sched->candidates.nodes.count)
+    if (!sched->candidates.slots.count)
         return NULL;
     heap_remove(&sched->candidates, top);
     return demand_of(top)->candidate;
@@ -254,8 +254,8 @@ static enum sched_result walk_with_plan(struct walk *walk, int64_t allowed_ns)
         else if (sched->fleet.work > MAX(work, allowed_ns))
             result = SCHED_BUSY;
     }
-    while (sched->candidates.nodes.count)
-        heap_remove(&sched->candidates, vec_last(&sched->candidates.nodes));
+    while (sched->candidates.slots.count)
+        heap_remove(&sched->candidates, vec_last(&sched->candidates.slots).node);
     if (result == SCHED_IDLE)
         plan_lift(sched, walk->kept, sched->plan.bookings.count);
     return result;
