@@ -28,9 +28,12 @@ TEST(counts_are_run_length_coded)
     fixture_script(&fixture);
     Layout *layout = fixture.launch->job_layouts[0];
     MESSAGE_APPEND(&fixture.arena, layout, tasks, 2);
+    MESSAGE_APPEND(&fixture.arena, layout, cpus, 4);
     MESSAGE_APPEND(&fixture.arena, layout, tasks, 1);
+    MESSAGE_APPEND(&fixture.arena, layout, cpus, 1);
     struct environment environment = describe(&fixture, 0, INHERITED(""));
-    assert_string_equal(value(&environment, "SLURM_TASKS_PER_NODE"), "2(x3),1");
+    /* The job gave no count of tasks, so it has room for one on each CPU. */
+    assert_string_equal(value(&environment, "SLURM_TASKS_PER_NODE"), "4(x3),1");
     assert_string_equal(value(&environment, "SLURM_NTASKS"), "(unset)");
     environment_free(&environment);
     arena_free(&fixture.arena);
