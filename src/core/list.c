@@ -6,6 +6,7 @@
 #include "core/reservations.h"
 #include "core/select.h"
 #include "wire/job_filter.h"
+#include "wire/job_fold.h"
 
 /* A page is a millisecond or two of work, so that other requests are served between pages. */
 enum {
@@ -38,7 +39,10 @@ static size_t offer(struct core *core, struct call *call, const struct job_match
     if (!list->details)
         record->spec = (ProtobufCBinaryData){0};
     record->payload = 0;
-    MESSAGE_APPEND(arena, call->reply, jobs, record);
+    if (list->folded)
+        job_fold(call->reply, record, arena);
+    else
+        MESSAGE_APPEND(arena, call->reply, jobs, record);
     size_t items = 1 + record->n_grants;
     for (size_t i = 0; list->steps && entry->run && i < entry->run->steps.count; i++, items++)
         MESSAGE_APPEND(arena, call->reply, steps, entry->run->steps.at[i]->record);

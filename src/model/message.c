@@ -93,6 +93,49 @@ void *message_copy(struct arena *arena, const void *message)
     return copy;
 }
 
+static inline bool value_equal(ProtobufCType type, const void *a, const void *b)
+{
+    if (type == PROTOBUF_C_TYPE_BYTES) {
+        const ProtobufCBinaryData *x = a, *y = b;
+        return x->len == y->len && (!x->len || memcmp(x->data, y->data, x->len) == 0);
+    }
+    if (type != PROTOBUF_C_TYPE_STRING && type != PROTOBUF_C_TYPE_MESSAGE)
+        return value_size(type) == sizeof(uint64_t) ? *(const uint64_t *)a == *(const uint64_t *)b
+                                                    : *(const uint32_t *)a == *(const uint32_t *)b;
+    const void *x = *(void *const *)a, *y = *(void *const *)b;
+    if (x == y || !x || !y)
+        return x == y;
+    return type == PROTOBUF_C_TYPE_STRING ? strcmp(x, y) == 0 : message_equal(x, y);
+}
+
+static bool field_equal(const ProtobufCFieldDescriptor *field, const char *a, const char *b)
+{
+    const void *x = a + field->offset, *y = b + field->offset;
+    const void *in_a = a + field->quantifier_offset, *in_b = b + field->quantifier_offset;
+    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
+        return *(const uint32_t *)in_a == *(const uint32_t *)in_b &&
+               (*(const uint32_t *)in_a != field->id || value_equal(field->type, x, y));
+    if (field->label != PROTOBUF_C_LABEL_REPEATED)
+        return value_equal(field->type, x, y);
+
+    size_t count = *(const size_t *)in_a, size = value_size(field->type), i = 0;
+    if (count != *(const size_t *)in_b)
+        return false;
+    while (i < count &&
+           value_equal(field->type, *(char *const *)x + i * size, *(char *const *)y + i * size))
+        i++;
+    return i == count;
+}
+
+bool message_equal(const void *a, const void *b)
+{
+    const ProtobufCMessage *x = a, *y = b;
+    for (unsigned i = 0; i < x->descriptor->n_fields; i++)
+        if (!field_equal(&x->descriptor->fields[i], a, b))
+            return false;
+    return !x->n_unknown_fields && !y->n_unknown_fields;
+}
+
 ProtobufCBinaryData message_pack(struct arena *arena, const void *message)
 {
     uint8_t *data = arena_alloc(arena, protobuf_c_message_get_packed_size(message));

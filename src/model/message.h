@@ -30,6 +30,8 @@ void *message_unpack(struct arena *arena, const ProtobufCMessageDescriptor *desc
                      const void *data, size_t length);
 /* A deep copy. */
 NEVER_NULL void *message_copy(struct arena *arena, const void *message);
+/* Of two messages of one type. Never if either has fields that this version does not know. */
+bool message_equal(const void *a, const void *b);
 
 ProtobufCBinaryData message_pack(struct arena *arena, const void *message);
 void message_pack_onto(struct buf *out, const void *message);

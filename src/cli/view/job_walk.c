@@ -8,6 +8,7 @@
 #include "cli/view/site.h"
 #include "model/job.h"
 #include "model/task_set.h"
+#include "wire/job_fold.h"
 
 struct known_partition {
     const PartitionInfo *info;
@@ -199,6 +200,7 @@ static void visit_page(struct walker *walker)
     Reply *reply = walker->reply;
     display_note_reply(walker->walk->display, reply);
     keep_partitions(walker);
+    job_unfold(reply, &walker->page);
     if (reply->n_steps)
         qsort(reply->steps, reply->n_steps, sizeof *reply->steps, compare_steps);
     for (size_t i = 0; i < reply->n_jobs; i++)
@@ -239,6 +241,7 @@ int walk_queue(const struct job_walk *walk, ListJobs query, struct error *err)
     request.body_case = REQUEST__BODY_LIST_JOBS;
     request.list_jobs = &query;
     query.partitions |= walk->hide;
+    query.folded = true;
     return walk_pages(walk, &request, query.filter, &query.page, err);
 }
 
