@@ -1,15 +1,33 @@
 """An emulated cluster, and the few verbs that tests use on it."""
 
+import atexit
 import os
 import re
 import shlex
+import shutil
 import signal
+import stat
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
+
+def open_to_everyone(programs):
+    """Tests act as other users, who cannot enter a build under a home such as /root."""
+    if all(path.stat().st_mode & stat.S_IXOTH for path in [programs, *programs.parents]):
+        return programs
+    base = Path(tempfile.mkdtemp(prefix="berth-programs-"))
+    atexit.register(shutil.rmtree, base, ignore_errors=True)
+    shutil.copytree(programs, base / "bin", symlinks=True)
+    for path in [base, base / "bin", *(base / "bin").iterdir()]:
+        path.chmod(0o755)
+    return base / "bin"
+
+
 ROOT = Path(__file__).resolve().parents[2]
-BIN = Path(os.environ.get("BERTH_BIN", ROOT / "build/bin"))
+BUILT = Path(os.environ.get("BERTH_BIN", ROOT / "build/bin")).resolve()
+BIN = open_to_everyone(BUILT)
 SAMPLES = ROOT / "tests/samples"
 PATIENCE = 60
 
