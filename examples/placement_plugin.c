@@ -1,11 +1,11 @@
 /* A placement plugin that leaves the most memory free: it picks the node that has the most of it.
  *
- *     cc -shared -fPIC -I src/model -o /etc/berth/roomy.so examples/placement_plugin.c
+ *     cc -shared -fPIC -I src -o /etc/berth/roomy.so examples/placement_plugin.c
  *
  * and then, in slurm.conf: PlacementPolicy=plugin:roomy.so */
 #include <string.h>
 
-#include "placement_plugin.h"
+#include "model/placement_plugin.h"
 
 double berth_placement_cost(const struct berth_candidate *candidate)
 {

@@ -156,7 +156,7 @@ def test_a_heterogeneous_job_starts_whole(cluster):
 
 
 def test_a_plugin_chooses_the_node(start, scratch):
-    subprocess.run(["cc", "-shared", "-fPIC", "-I", ROOT / "src/model", "-o", scratch / "roomy.so",
+    subprocess.run(["cc", "-shared", "-fPIC", "-I", ROOT / "src", "-o", scratch / "roomy.so",
                     ROOT / "examples/placement_plugin.c"], check=True)
     cluster = start(SMALL_SITE + "PartitionName=roomy Nodes=ALL "
                     "PlacementPolicy=plugin:../roomy.so\n")
