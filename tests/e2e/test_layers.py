@@ -29,7 +29,8 @@ def test_the_deciding_code_has_no_io_clock_or_globals():
     impure = re.compile(r"(__)?(f?open(at)?|f?read|f?write|f?printf|puts|time|clock_\w+|getenv|rand"
                         r"(om)?|getrandom|dlopen|log_line|file_\w+|uv_\w+|sqlite3_\w+)(_chk|64)?")
     for folder in "sched", "core", "ledger":
-        table = subprocess.check_output(["objdump", "-t", BUILT.parent / f"lib{folder}.a"], text=True)
+        library = BUILT.parent / f"lib{folder}.a"
+        table = subprocess.check_output(["objdump", "-t", library], text=True)
         used = re.findall(r"\*UND\*\s+\S+ (\S+)", table)
         writable = re.findall(r" O \.(?:bss|data(?!\.rel\.ro))\S*\s+\S+ (?!__odr_asan)(\S+)", table)
         assert used and [name for name in used if impure.fullmatch(name)] == []
