@@ -51,7 +51,7 @@ void fixture_script(struct fixture *fixture)
     struct arena *arena = &fixture->arena;
     fixture->spec = MESSAGE_NEW(arena, job_spec);
     fixture->spec->process = MESSAGE_NEW(arena, process);
-    fixture->spec->process->work_dir = "/work";
+    fixture->spec->process->work_dir = "/home";
     MESSAGE_APPEND(arena, fixture->spec, parts, MESSAGE_NEW(arena, part));
 
     Launch *launch = fixture->launch = MESSAGE_NEW(arena, launch);

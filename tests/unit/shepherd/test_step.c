@@ -99,16 +99,16 @@ TEST(a_file_is_emptied_once_and_only_on_the_first_attempt)
     process->output = "%N.log";
     process->error = "%t.err";
     const struct step *step = fixture_open(&fixture);
-    assert_string_equal(step_destination(step, 1, 1, arena).path, "/work/n2.log");
-    assert_string_equal(step_destination(step, 1, 2, arena).path, "/work/3.err");
-    assert_true(step_truncates(step, 0, "/work/n2.log", arena));
-    assert_false(step_truncates(step, 1, "/work/n2.log", arena));
-    assert_true(step_truncates(step, 1, "/work/3.err", arena));
+    assert_string_equal(step_destination(step, 1, 1, arena).path, "/home/n2.log");
+    assert_string_equal(step_destination(step, 1, 2, arena).path, "/home/3.err");
+    assert_true(step_truncates(step, 0, "/home/n2.log", arena));
+    assert_false(step_truncates(step, 1, "/home/n2.log", arena));
+    assert_true(step_truncates(step, 1, "/home/3.err", arena));
 
     fixture.launch->job->attempt = 1;
-    assert_false(step_truncates(step, 0, "/work/n2.log", arena));
+    assert_false(step_truncates(step, 0, "/home/n2.log", arena));
     process->open_mode = PROCESS__OPEN_MODE__TRUNCATE;
-    assert_true(step_truncates(step, 0, "/work/n2.log", arena));
+    assert_true(step_truncates(step, 0, "/home/n2.log", arena));
     arena_free(arena);
 }
 
