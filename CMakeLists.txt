@@ -59,7 +59,7 @@ function(berth_folder folder)
 endfunction()
 
 berth_folder(base)
-berth_folder(model USES base schema)
+berth_folder(model USES base schema m)
 berth_folder(config USES model)
 berth_folder(hardware USES model PkgConfig::hwloc ${CMAKE_DL_LIBS})
 berth_folder(options USES model)

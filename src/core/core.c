@@ -49,7 +49,8 @@ struct core *core_create(struct cluster *cluster, const struct core_options *opt
     struct core *core = NEW(struct core);
     core->options = *options;
     core->cluster = cluster;
-    core->sched = sched_create(cluster);
+    core->roster = roster_create();
+    core->sched = sched_create(cluster, core->roster);
     core->timers.key = due_time;
     counters__init(&core->counters);
     core->counters.next_job_id = MAX(1U, cluster->settings.first_job_id);
@@ -75,6 +76,7 @@ struct cluster *core_dismantle(struct core *core)
     overrides_free(core);
     outbox_destroy(core->outbox);
     sched_destroy(core->sched);
+    roster_destroy(core->roster);
     vec_free(&core->hosts);
     vec_free(&core->to_review);
     vec_free(&core->homeless);

@@ -108,7 +108,7 @@ void move_finish(struct core *core, struct move *move, struct cluster *cluster)
 {
     struct cluster *old = core->cluster;
     core->cluster = cluster;
-    core->sched = sched_create(cluster);
+    core->sched = sched_create(cluster, core->roster);
     sched_set_time(core->sched, core->now);
     core->sched_since = core->now;
     core->statistics.work_us = 0;

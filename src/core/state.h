@@ -109,6 +109,7 @@ struct slot {
 struct core {
     struct core_options options;
     struct cluster *cluster;
+    struct roster *roster;
     struct sched *sched;
     seconds now;
     char *frozen;

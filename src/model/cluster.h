@@ -136,6 +136,7 @@ struct settings {
     uint32_t plan_depth;          /* 0: the policy's own */
     bool without_estimates;       /* no start times but the plan's: for runs in virtual time */
     enum enforcement enforce_partition_limits;
+    bool bill_largest_tres; /* PriorityFlags=MAX_TRES */
 
     bool requeue_by_default, kill_on_bad_exit, kill_invalid_dependency;
     uint32_t first_job_id, return_to_service;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/allocation.h"
+#include "model/roster.h"
 
 typedef uint32_t job_id;
 
@@ -9,9 +10,6 @@ typedef uint32_t job_id;
 
 /* The step number of a batch script. */
 #define STEP_SCRIPT UINT32_MAX
-
-/* The QOS of a job that names none. */
-#define QOS_DEFAULT "normal"
 
 /* Who submitted a job. There is one for each user, group and account, shared by their jobs. */
 struct owner {

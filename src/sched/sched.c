@@ -3,10 +3,13 @@
 
 #include "sched/scheduler.h"
 
-struct sched *sched_create(const struct cluster *cluster)
+struct sched *sched_create(const struct cluster *cluster, struct roster *roster)
 {
     struct sched *sched = NEW(struct sched);
     sched->cluster = cluster;
+    sched->roster = roster;
+    sched->layout = roster->layout;
+    sched->tariff = tariff_create(cluster, roster);
     sched->policy = queue_policy_named(cluster->settings.scheduler_policy);
     sched->availability = 1;
     sched->next_enclave_change = FOREVER;
@@ -38,6 +41,7 @@ void sched_destroy(struct sched *sched)
     vec_free(&sched->line);
     vec_free(&sched->plan.bookings);
     fleet_free(&sched->fleet);
+    tariff_destroy(sched->tariff);
     free(sched);
 }
 
@@ -105,10 +109,13 @@ seconds sched_wakeup(const struct sched *sched)
 
 void sched_adopt(struct sched *sched, struct job *job, const JobSpec *spec)
 {
+    const struct owner *owner = job->owner;
     job->ticket = NEW(struct ticket);
     *job->ticket = (struct ticket){
         .job = job,
-        .request = request_intern(sched, spec, job->owner->uid),
+        .request = request_intern(sched, spec, owner->uid),
+        .association = roster_association(sched->roster, owner->account, owner->user, ""),
+        .qos = roster_qos(sched->roster, *spec->qos ? spec->qos : QOS_DEFAULT),
         .time_min = MAX(spec->time_min, 0),
         .priority = spec->priority ? (int64_t)spec->priority : (int64_t)BASE_PRIORITY - spec->nice,
     };
@@ -122,6 +129,8 @@ void sched_adopt_like(struct sched *sched UNUSED, struct job *job, const struct 
     *job->ticket = (struct ticket){
         .job = job,
         .request = model->request,
+        .association = model->association,
+        .qos = model->qos,
         .time_min = model->time_min,
         .priority = model->priority,
     };
@@ -171,8 +180,40 @@ void ticket_join_mix(struct sched *sched, struct ticket *ticket)
     ticket->in_mix = true;
 }
 
+static struct payer payer_of(const struct sched *sched, const struct ticket *ticket)
+{
+    return bill_payer(sched, ticket, ticket->job->allocation->partitions.at[0]);
+}
+
+static void begin_tenure(struct sched *sched, struct ticket *ticket)
+{
+    struct tenure *tenure = ticket->tenure = NEW(struct tenure);
+    tenure->ticket = ticket;
+    tenure->payer = payer_of(sched, ticket);
+    bill_allocation(sched, ticket, ticket->job->allocation, &tenure->tres);
+    list_append(&sched->tenures, &tenure->link);
+}
+
+static void end_tenure(struct ticket *ticket)
+{
+    link_remove(&ticket->tenure->link);
+    vec_free(&ticket->tenure->tres);
+    free(ticket->tenure);
+    ticket->tenure = NULL;
+}
+
+void sched_follow_roster(struct sched *sched)
+{
+    if (sched->layout != sched->roster->layout)
+        list_each (tenure, &sched->tenures, struct tenure, link)
+            tenure->payer = payer_of(sched, tenure->ticket);
+    sched->layout = sched->roster->layout;
+    sched_stir(sched);
+}
+
 void sched_occupy(struct sched *sched, struct job *job)
 {
+    begin_tenure(sched, job->ticket);
     ticket_join_mix(sched, job->ticket);
     job->ticket->held_until = end_of(job);
     hold(sched, job, 1);
@@ -185,6 +226,7 @@ void sched_occupy(struct sched *sched, struct job *job)
 void sched_release(struct sched *sched, struct job *job)
 {
     hold(sched, job, -1);
+    end_tenure(job->ticket);
     job->ticket->held_until = 0;
     vec_each (grant, &job->allocation->grants) {
         sched->fleet.states[grant->node].jobs--;

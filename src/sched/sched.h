@@ -15,8 +15,8 @@
 struct sched;
 
 /* The cluster must outlive the scheduler, and not change: for a new one, make a new scheduler.
- * Every node starts out unusable. */
-NEVER_NULL struct sched *sched_create(const struct cluster *cluster);
+ * So must the roster, which may change. Every node starts out unusable. */
+NEVER_NULL struct sched *sched_create(const struct cluster *cluster, struct roster *roster);
 /* Every job must have been forgotten. */
 void sched_destroy(struct sched *sched);
 
@@ -24,6 +24,9 @@ void sched_destroy(struct sched *sched);
 void sched_set_time(struct sched *sched, seconds now);
 /* Whether new jobs may start on the node. Its running jobs keep what they hold. */
 void sched_set_usable(struct sched *sched, uint32_t node, bool usable);
+
+/* Call this after putting or removing records of the roster, before any other call. */
+void sched_follow_roster(struct sched *sched);
 
 /* ---- Jobs ---- */
 

@@ -1,6 +1,7 @@
 /* The scheduler's state, for the files of sched/ alone. docs/scheduling.md has a map of them. */
 #pragma once
 
+#include "sched/bill.h"
 #include "sched/history.h"
 #include "sched/place.h"
 #include "sched/policy.h"
@@ -30,6 +31,9 @@ struct planned_nodes {
 struct ticket {
     struct job *job;
     struct request *request;
+    struct association *association; /* its owner's, for no partition in particular */
+    struct qos *qos;
+    struct tenure *tenure; /* while it occupies */
     struct entry *entries; /* while it is enqueued: one for each demand that it could run by */
     const struct entry *booked;
     struct booking *former; /* one that was lifted, to go back to unless there is better */
@@ -70,6 +74,10 @@ struct estimates {
 
 struct sched {
     const struct cluster *cluster;
+    struct roster *roster;
+    uint64_t layout; /* the roster's, when the tenures were last charged */
+    struct tariff *tariff;
+    struct list tenures;
     const struct queue_policy *policy;
     seconds now;
     struct fleet fleet;

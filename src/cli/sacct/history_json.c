@@ -101,12 +101,12 @@ static void add_outcome(json_t *object, const struct row *row)
 
 /* The numbers that every Slurm cluster gives its own kinds. Those of devices differ by site. */
 enum tres_id {
-    TRES_OF_SITE,
-    TRES_CPU,
-    TRES_MEMORY,
-    TRES_NODE = 4,
-    TRES_BILLING,
-    TRES_DISK,
+    SLURM_TRES_OF_SITE,
+    SLURM_TRES_CPU,
+    SLURM_TRES_MEMORY,
+    SLURM_TRES_NODE = 4,
+    SLURM_TRES_BILLING,
+    SLURM_TRES_DISK,
 };
 
 static void add_amount(json_t *list, const char *type, const char *name, enum tres_id id,
@@ -120,15 +120,15 @@ static void add_amount(json_t *list, const char *type, const char *name, enum tr
 static json_t *tres_to_json(struct tres tres)
 {
     json_t *list = json_array();
-    add_amount(list, "cpu", NULL, TRES_CPU, json_milli(tres.cpu_milli));
-    add_amount(list, "mem", NULL, TRES_MEMORY, json_integer((json_int_t)tres.memory_mib));
-    add_amount(list, "node", NULL, TRES_NODE, json_integer((json_int_t)tres.nodes));
+    add_amount(list, "cpu", NULL, SLURM_TRES_CPU, json_milli(tres.cpu_milli));
+    add_amount(list, "mem", NULL, SLURM_TRES_MEMORY, json_integer((json_int_t)tres.memory_mib));
+    add_amount(list, "node", NULL, SLURM_TRES_NODE, json_integer((json_int_t)tres.nodes));
     if (tres.billed)
-        add_amount(list, "billing", NULL, TRES_BILLING, json_milli(tres.cpu_milli));
+        add_amount(list, "billing", NULL, SLURM_TRES_BILLING, json_milli(tres.cpu_milli));
     vec_each (device, &tres.devices) {
         struct buf name = {0};
         put_device_name(&name, device->kind, device->type);
-        add_amount(list, "gres", buf_text(&name), TRES_OF_SITE, json_milli(device->milli));
+        add_amount(list, "gres", buf_text(&name), SLURM_TRES_OF_SITE, json_milli(device->milli));
         buf_free(&name);
     }
     tres_free(&tres);
@@ -145,10 +145,11 @@ static void add_usage(json_t *object, const Usage *usage)
     if (usage) {
         json_int_t cpu_ms = (json_int_t)(usage->user_cpu_us + usage->system_cpu_us) / 1000;
         json_int_t bytes = (json_int_t)usage->max_rss_kib * 1024;
-        add_amount(peak, "mem", NULL, TRES_MEMORY, json_integer(bytes));
-        add_amount(in, "cpu", NULL, TRES_CPU, json_integer(cpu_ms));
-        add_amount(in, "fs", "disk", TRES_DISK, json_integer((json_int_t)usage->read_bytes));
-        add_amount(out, "fs", "disk", TRES_DISK, json_integer((json_int_t)usage->written_bytes));
+        add_amount(peak, "mem", NULL, SLURM_TRES_MEMORY, json_integer(bytes));
+        add_amount(in, "cpu", NULL, SLURM_TRES_CPU, json_integer(cpu_ms));
+        add_amount(in, "fs", "disk", SLURM_TRES_DISK, json_integer((json_int_t)usage->read_bytes));
+        add_amount(out, "fs", "disk", SLURM_TRES_DISK,
+                   json_integer((json_int_t)usage->written_bytes));
     }
     json_set_path(object, "tres.requested.max", peak);
     json_set_path(object, "tres.requested.total", in);

@@ -45,6 +45,7 @@ __attribute__((destructor)) static void end_world(void)
     vec_each (job, &world.jobs)
         end_job(*job);
     sched_destroy(world.sched);
+    roster_destroy(world.roster);
     cluster_destroy(world.cluster);
     warnings_free(&world.warnings);
     arena_free(&world.arena);
@@ -55,7 +56,9 @@ __attribute__((destructor)) static void end_world(void)
 void world_restart(void)
 {
     sched_destroy(world.sched);
-    world.sched = sched_create(world.cluster);
+    if (!world.roster)
+        world.roster = roster_create();
+    world.sched = sched_create(world.cluster, world.roster);
     sched_set_time(world.sched, EPOCH);
     for (uint32_t node = 0; node < world.cluster->nodes.count; node++)
         sched_set_usable(world.sched, node, true);

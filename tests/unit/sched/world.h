@@ -20,6 +20,7 @@ struct test_job {
 
 extern struct world {
     struct cluster *cluster;
+    struct roster *roster;
     struct sched *sched;
     struct arena arena;
     struct warnings warnings; /* of the last submission */
