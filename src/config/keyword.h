@@ -96,8 +96,8 @@ int value_check_name(const char *name, struct error *err);
 value_parser conf_memory_per_cpu, conf_memory_per_node; /* struct memory_rule */
 value_parser conf_placement_policy, conf_preempt_mode;  /* const char * */
 value_parser conf_oversubscribe;                        /* struct partition */
-value_parser conf_tres_weights;                         /* const char * */
-value_parser check_node_weights, check_idle_reclaim;
+value_parser conf_tres_weights, conf_node_weights;      /* const char * */
+value_parser check_idle_reclaim;
 
 /* Sentences that several tables have. */
 #define NO_PREEMPTION "Berth does not preempt yet, so jobs wait for running ones to end"

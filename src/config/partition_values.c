@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "config/keyword.h"
+#include "model/node_weights.h"
 
 static int parse_memory_rule(struct reader *reader, Part__MemoryPer per, const char *value,
                              struct memory_rule *rule, struct error *err)
@@ -134,24 +135,15 @@ int conf_oversubscribe(struct reader *reader, const char *value, void *field, st
     return 0;
 }
 
-/* The lists below are checked, so that they are right on the day that they take effect. */
-
-int check_node_weights(UNUSED struct reader *reader, const char *value, UNUSED void *field,
-                       struct error *err)
+int conf_node_weights(struct reader *reader, const char *value, void *field, struct error *err)
 {
-    /* A name may be a host list, with commas of its own: only a weight ends it. */
-    const char *at = value;
-    do {
-        size_t length = strcspn(at, ":");
-        at += length;
-        uint64_t weight;
-        if (!length || !scan_char(&at, ':') || !scan_number(&at, &weight) || (*at && *at != ','))
-            return fail(err, ERR_INVALID,
-                        "'%s' is not a list of NODES:WEIGHT, such as fast:1,slow:2", value);
-    } while (scan_char(&at, ','));
-    return 0;
+    if (node_weights_check(reader->cluster, value, err) < 0 &&
+        !(reader->lost_nodes && err->code == ERR_NOT_FOUND))
+        return -1;
+    return conf_text(reader, value, field, err);
 }
 
+/* It is checked, so that it is right on the day that it takes effect. */
 int check_idle_reclaim(struct reader *reader, const char *value, UNUSED void *field,
                        struct error *err)
 {

@@ -124,7 +124,7 @@ static const struct keyword keys[] = {
     {"GraceTime", conf_seconds, IN(grace_time), "0", NO_PREEMPTION},
     {"QOS", conf_text, IN(qos), .instead = "Berth has no QOS yet, so its limits do not hold"},
     {"TRESBillingWeights", conf_tres_weights, IN(billing_weights), .instead = NO_PRIORITY},
-    {"NodeWeights", check_node_weights, .instead = "each node's own Weight is used"},
+    {"NodeWeights", conf_node_weights, IN(node_weights)},
     {"IdleReclaim", check_idle_reclaim,
      .instead = "Berth does not measure use yet, so idle jobs keep what they hold"},
     {"Alternate", .instead = "a partition that takes no jobs refuses them"},

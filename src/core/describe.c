@@ -149,7 +149,7 @@ NodeInfo *describe_node(struct core *core, struct host *host, struct arena *aren
     info->memory_mib = node->memory_mib;
     info->reserved_memory_mib = node->reserved_memory_mib;
     info->tmp_mib = node->tmp_mib;
-    info->weight = node->weight;
+    info->weight = host->record->sets_weight ? host->record->weight : node->weight;
     info->n_features = node->features.count;
     info->features = node->features.at;
     for (size_t i = 0; i < node->devices.count; i++)
@@ -211,5 +211,6 @@ PartitionInfo *describe_partition(const struct core *core, const struct partitio
     info->qos = partition->qos;
     info->preempt_mode = partition->preempt_mode;
     info->billing_weights = partition->billing_weights;
+    info->node_weights = partition->node_weights;
     return info;
 }

@@ -22,6 +22,8 @@ static const struct transition {
 struct node_change {
     const struct transition *transition;
     const char *reason, *comment;
+    bool sets_weight;
+    uint64_t weight;
 };
 
 static int parse_assignment(struct node_change *change, const Assignment *assignment,
@@ -35,10 +37,17 @@ static int parse_assignment(struct node_change *change, const Assignment *assign
         change->comment = assignment->value;
         return 0;
     }
+    if (text_equal_nocase(assignment->key, "Weight")) {
+        change->sets_weight = true;
+        if (!text_to_number(assignment->value, UINT32_MAX, &change->weight))
+            return fail(err, ERR_INVALID, "Weight: '%s' is not a number from 0 to %u",
+                        assignment->value, UINT32_MAX);
+        return 0;
+    }
     if (!text_equal_nocase(assignment->key, "State"))
         return fail(err, ERR_UNSUPPORTED,
-                    "a node's %s cannot be updated, only its State, Reason and Comment: change "
-                    "slurm.conf and run `scontrol reconfigure`",
+                    "a node's %s cannot be updated, only its State, Reason, Comment and Weight: "
+                    "change slurm.conf and run `scontrol reconfigure`",
                     assignment->key);
     for (size_t i = 0; i < ARRAY_LEN(transitions); i++) {
         if (text_equal_nocase(assignment->value, transitions[i].name)) {
@@ -65,6 +74,10 @@ static void apply(struct core *core, struct host *host, const struct node_change
     }
     if (change->comment)
         draft.comment = change->comment;
+    if (change->sets_weight) {
+        draft.sets_weight = true;
+        draft.weight = (uint32_t)change->weight;
+    }
     bool has_reason = draft.drain || draft.down || (change->reason && !transition);
     if (change->reason || !has_reason) {
         draft.reason = has_reason ? change->reason : "";
@@ -78,6 +91,16 @@ static void apply(struct core *core, struct host *host, const struct node_change
     host_set_record(core, host, &draft);
     if (goes_down)
         host_lose_jobs(core, host);
+}
+
+void node_updates_drop(struct core *core)
+{
+    vec_each (host, &core->hosts) {
+        NodeRecord draft = *(*host)->record;
+        draft.sets_weight = false;
+        if ((*host)->record->sets_weight)
+            host_set_record(core, *host, &draft);
+    }
 }
 
 int handle_update_nodes(struct core *core, struct call *call, struct error *err)

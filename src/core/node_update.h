@@ -4,3 +4,5 @@
 #include "core/state.h"
 
 int handle_update_nodes(struct core *core, struct call *call, struct error *err);
+/* Gives each node the Weight that the configuration has for it. */
+void node_updates_drop(struct core *core);

@@ -26,6 +26,8 @@ void host_refresh(struct core *core, struct host *host)
     sched_set_usable(core->sched, host->node->index,
                      host->link && !host->record->drain && !host->record->down &&
                          !host->stale.count);
+    sched_set_weight(core->sched, host->node->index,
+                     host->record->sets_weight ? host->record->weight : host->node->weight);
 }
 
 void host_set_record(struct core *core, struct host *host, const NodeRecord *draft)

@@ -7,6 +7,7 @@
 #include "core/finish.h"
 #include "core/jobs.h"
 #include "core/lessons.h"
+#include "core/node_update.h"
 #include "core/nodes.h"
 #include "core/orders.h"
 #include "core/outbox.h"
@@ -180,6 +181,7 @@ bool core_reconfigure(struct core *core, peer_id client, struct cluster *cluster
 
     move_finish(core, move_begin(core), cluster);
     overrides_drop(core);
+    node_updates_drop(core);
     vec_each (host, &core->hosts) {
         order_welcome(core, (*host)->link, *host);
         if (!(*host)->record->down_for_silence || (*host)->link)

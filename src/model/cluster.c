@@ -65,6 +65,7 @@ struct partition partition_default(void)
         .qos = "",
         .preempt_mode = "OFF",
         .billing_weights = "",
+        .node_weights = "",
         .placement_policy = "fragment",
     };
 }

@@ -99,6 +99,7 @@ struct partition {
     uint32_t default_cpus_per_gpu;
     struct access_list accounts, groups, qos_list, submit_hosts;
     const char *qos, *preempt_mode, *billing_weights, *placement_policy;
+    const char *node_weights;                   /* as typed: see model/node_weights.h */
     berth_placement_function *placement_plugin; /* loaded from plugin:FILE.so, or NULL */
 };
 

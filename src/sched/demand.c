@@ -187,8 +187,10 @@ struct demand *demand_create(struct sched *sched, const struct request *request,
     if (*spec->parts[0]->reservation)
         demand->enclave = enclave_intern(sched, spec->parts[0]->reservation);
     resolve_parts(sched, demand, spec, partitions);
-    vec_each (shape, &demand->shapes)
+    vec_each (shape, &demand->shapes) {
         inherit_from_partition(demand, shape->partition);
+        weights_assign(sched, shape, request->qos);
+    }
     demand->turf = turf_intern(sched, demand);
     if (!demand->bar && !can_be_arranged(sched, demand))
         refuse_arrangement(sched, demand);

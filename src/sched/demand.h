@@ -1,7 +1,7 @@
 /* What jobs ask for, interned: a million jobs share a few hundred of these.
  *
- * A request is a job's parts as they were typed. It has a demand for each way to meet it, which is
- * a partition for each part. Jobs wait in the queues of their demands. */
+ * A request is a job's QOS, and its parts as they were typed. It has a demand for each way to meet
+ * it, which is a partition for each part. Jobs wait in the queues of their demands. */
 #pragma once
 
 #include "model/reservation.h"
@@ -91,6 +91,7 @@ struct demand {
 struct request {
     struct buf key;
     uint64_t users; /* tickets */
+    struct qos *qos;
     amount *licenses;
     bool sole;
     VEC(char *) partitions; /* as each part names them */

@@ -75,24 +75,6 @@ static void share_hardware(struct host *host, const struct host *neighbour)
     }
 }
 
-static int compare_weights(const void *a, const void *b)
-{
-    return COMPARE((*(struct host *const *)a)->node->weight,
-                   (*(struct host *const *)b)->node->weight);
-}
-
-static void rank_weights(struct host *hosts, size_t count)
-{
-    VEC(struct host *) sorted = {0};
-    for (size_t i = 0; i < count; i++)
-        vec_push(&sorted, &hosts[i]);
-    vec_sort(&sorted, compare_weights);
-    for (size_t i = 1; i < count; i++)
-        sorted.at[i]->weight_rank =
-            sorted.at[i - 1]->weight_rank + compare_weights(&sorted.at[i], &sorted.at[i - 1]);
-    vec_free(&sorted);
-}
-
 static bool are_one_model(const struct host *a, const struct host *b)
 {
     const string_vec *features = &a->node->features, *others = &b->node->features;
@@ -124,7 +106,6 @@ struct host *hosts_create(const struct cluster *cluster)
         if (i)
             share_hardware(&hosts[i], &hosts[i - 1]);
     }
-    rank_weights(hosts, cluster->nodes.count);
     number_models(hosts, cluster->nodes.count);
     return hosts;
 }

@@ -47,7 +47,7 @@ struct host {
     uint32_t threads;  /* CPU ids in each core */
     bool whole_cores;  /* jobs get all of those, or none */
     amount memory_mib; /* the most that a job may ask for, scheduled or not; 0 if unknown */
-    uint32_t weight_rank, model;
+    uint32_t model;
     VEC(const struct partition *) capped; /* in the order of their lanes */
     uint32_t *neighbourhood; /* for each device: the first that is near the same cores */
 };

@@ -95,8 +95,8 @@ static rank rank_of(const struct view *view, const struct shape *shape, uint32_t
     rank unwanted = shape->has_preference && !bitset_has(&shape->preferred, node);
     rank shortfall = trim_to_ideal(shape, &most);
     view->fleet->work += RANK_NS;
-    return unwanted << 63 | (rank)host->weight_rank << RANK_STANDING_SHIFT | shortfall << 32 |
-           sortable(cost_of(view, shape, host, room, most));
+    return unwanted << 63 | (rank)shape->weight_ranks[node] << RANK_STANDING_SHIFT |
+           shortfall << 32 | sortable(cost_of(view, shape, host, room, most));
 }
 
 static bool offer_in(const struct shape *shape, const struct host *host, const amount *room,

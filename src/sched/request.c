@@ -123,9 +123,10 @@ static bool asks_to_be_sole(const JobSpec *spec)
     return false;
 }
 
-static struct request *request_create(struct sched *sched, const JobSpec *spec)
+static struct request *request_create(struct sched *sched, const JobSpec *spec, struct qos *qos)
 {
     struct request *request = NEW(struct request);
+    request->qos = qos;
     request->sole = asks_to_be_sole(spec);
     for (size_t i = 0; i < spec->n_parts; i++)
         vec_push(&request->partitions, xstrdup(spec->parts[i]->partitions));
@@ -164,7 +165,9 @@ struct request *request_intern(struct sched *sched, const JobSpec *spec, uid_t u
 {
     struct buf *key = &sched->request_key;
     int64_t person = is_personal(sched, spec, uid) ? (int64_t)uid : -1;
+    struct qos *qos = roster_qos(sched->roster, *spec->qos ? spec->qos : QOS_DEFAULT);
     buf_clear(key);
+    buf_add(key, &qos->index, sizeof qos->index);
     buf_add(key, &person, sizeof person);
     for (size_t i = 0; i < spec->n_parts; i++) {
         message_pack_onto(key, spec->parts[i]);
@@ -174,7 +177,7 @@ struct request *request_intern(struct sched *sched, const JobSpec *spec, uid_t u
 
     struct request *request = map_get(&sched->requests, key->data, key->length);
     if (!request) {
-        request = request_create(sched, spec);
+        request = request_create(sched, spec, qos);
         buf_add(&request->key, key->data, key->length);
         map_put(&sched->requests, request->key.data, request->key.length, request);
     } else if (!request->users) {

@@ -18,6 +18,7 @@ struct sched *sched_create(const struct cluster *cluster, struct roster *roster)
         sched->plan.depth =
             cluster->settings.plan_depth ? cluster->settings.plan_depth : sched->policy->plan_depth;
     fleet_init(&sched->fleet, cluster);
+    weights_init(sched);
     line_init(sched);
     pass_init(sched);
     estimates_init(sched);
@@ -30,6 +31,7 @@ void sched_destroy(struct sched *sched)
         return;
     assert(!sched->line.count);
     requests_free(sched);
+    weights_free(sched);
     turfs_free(sched);
     enclaves_free(sched);
     estimates_free(sched);
@@ -94,6 +96,7 @@ void sched_set_usable(struct sched *sched, uint32_t node, bool usable)
 
 enum sched_result sched_next(struct sched *sched, int *budget, struct decision *decision)
 {
+    weights_refresh(sched);
     sched->fleet.work = 0;
     enum sched_result result = sched->pass_is_due ? pass_run(sched, budget, decision) : SCHED_IDLE;
     return result == SCHED_IDLE ? estimates_run(sched, budget) : result;
@@ -208,6 +211,7 @@ void sched_follow_roster(struct sched *sched)
         list_each (tenure, &sched->tenures, struct tenure, link)
             tenure->payer = payer_of(sched, tenure->ticket);
     sched->layout = sched->roster->layout;
+    weights_follow_roster(sched);
     sched_stir(sched);
 }
 

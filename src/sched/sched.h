@@ -24,6 +24,8 @@ void sched_destroy(struct sched *sched);
 void sched_set_time(struct sched *sched, seconds now);
 /* Whether new jobs may start on the node. Its running jobs keep what they hold. */
 void sched_set_usable(struct sched *sched, uint32_t node, bool usable);
+/* Takes the place of the Weight that the cluster gives the node. */
+void sched_set_weight(struct sched *sched, uint32_t node, uint32_t weight);
 
 /* Call this after putting or removing records of the roster, before any other call. */
 void sched_follow_roster(struct sched *sched);

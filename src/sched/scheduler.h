@@ -6,6 +6,7 @@
 #include "sched/place.h"
 #include "sched/policy.h"
 #include "sched/sched.h"
+#include "sched/weights.h"
 
 /* A job's priority when no operator has set one, before its nice value is taken off. */
 #define BASE_PRIORITY 1000
@@ -81,6 +82,7 @@ struct sched {
     const struct queue_policy *policy;
     seconds now;
     struct fleet fleet;
+    struct weights weights;
     struct mix mix;
     struct fading_mean runs;
 

@@ -58,6 +58,7 @@ struct shape {
     uint64_t models; /* a bit for that of each eligible node */
     gist need;       /* covered by any room that can hold `least` */
 
+    const uint32_t *weight_ranks; /* by node, lowest first: see weights.h */
     const struct placement_policy *policy;
     struct census census;
 };

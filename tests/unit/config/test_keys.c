@@ -71,7 +71,6 @@ TEST(each_doubtful_line_draws_one_warning_that_names_it)
         {"NodeName=a RealMemory=9 CPUs=7 Sockets=2 CoresPerSocket=4\n", "reset to 8"},
         {"PartitionName=q Default=YES\n", "both q and p have Default=YES"},
         {"PartitionName=q Shared=YES:2\n", "OverSubscribe=YES:2"},
-        {"PartitionName=q NodeWeights=n[1,2]:1,n3:2\n", "NodeWeights has no effect"},
         {"PartitionName=q IdleReclaim=gpu:5%@30:00:requeue\n", "IdleReclaim has no effect"},
         {"PartitionName=DEFAULT QOS=x\nPartitionName=q\n", ":1: QOS has no effect"},
         {"PartitionName=q\n  DefMemPerCPU=9\n", ":2: DefMemPerCPU applies to the whole cluster"},
@@ -98,6 +97,7 @@ TEST(bad_values_are_errors_even_for_keys_with_no_effect)
     static const char *const mistakes[][2] = {
         {"SchedulerPolicy=fifo\n", "'fifo' is not one of fcfs, sjf"},
         {"PriorityWeightAge=lots\n", "PriorityWeightAge: 'lots'"},
+        {"PartitionName=q NodeWeights=quick:1\n", "NodeWeights: 'quick' is not a NodeSet"},
         {"PreemptMode=maybe\n", "PreemptMode: 'maybe'"},
         {"PlacementPolicy=plugin:gone.so\n", "cannot find the plugin"},
         {"NodeName=n[4-5]\n", ":2: node n4 is defined twice, on line 1 and line 2"},
