@@ -49,6 +49,19 @@ char *text_trim(char *text)
     return text;
 }
 
+char *text_lower(struct arena *arena, const char *text)
+{
+    char *lower = arena_strdup(arena, text);
+    for (char *letter = lower; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return lower;
+}
+
+int text_compare(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
 void text_split(struct arena *arena, const char *text, const char *separators, string_vec *words)
 {
     while (*(text += strspn(text, separators))) {

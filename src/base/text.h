@@ -33,6 +33,10 @@ bool text_to_number(const char *text, uint64_t most, uint64_t *number);
 
 /* Cuts the blanks off both ends, in place. */
 char *text_trim(char *text);
+/* A copy with its ASCII letters in lower case. */
+NEVER_NULL char *text_lower(struct arena *arena, const char *text);
+/* For qsort(), of an array of strings. */
+int text_compare(const void *a, const void *b);
 /* Appends to `words` the non-empty pieces between any of `separators`, copied into the arena. */
 void text_split(struct arena *arena, const char *text, const char *separators, string_vec *words);
 /* Appends the words, with `separator` between them. */

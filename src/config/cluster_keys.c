@@ -95,9 +95,7 @@ static const struct keyword keys[] = {
     {"PriorityWeightPartition", conf_count, .met = "0", .instead = NO_PRIORITY},
     {"PriorityWeightQOS", conf_count, .met = "0", .instead = NO_PRIORITY},
     {"PriorityWeightTRES", conf_tres_weights, .instead = NO_PRIORITY},
-    {"AccountingStorageEnforce", .met = "none,0",
-     .instead = "Berth has no accounts or QOS yet, so any user may name any account, and their "
-                "limits do not hold"},
+    {"AccountingStorageEnforce", conf_accounting_enforce, FIELD(struct site, settings)},
     {"PrivateData", .met = "none",
      .instead = "every user sees all jobs and nodes, though not another's script or environment"},
     {"JobSubmitPlugins", .instead = "THE SITE'S SUBMISSION RULES ARE NOT RUN, so jobs that they "

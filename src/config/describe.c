@@ -87,7 +87,8 @@ static void describe_scheduling(struct cluster *cluster, const struct site *site
     add_text(cluster, "PreemptMode", "OFF");
     add_text(cluster, "PreemptType", "preempt/none");
     add_text(cluster, "PriorityType", "priority/basic");
-    add_text(cluster, "AccountingStorageEnforce", "none");
+    add_text(cluster, "AccountingStorageEnforce",
+             accounting_enforce_text(settings, &cluster->arena));
 }
 
 static void describe_jobs(struct cluster *cluster, const struct site *site)

@@ -24,5 +24,8 @@ value_parser conf_enforcement;      /* enum enforcement */
 value_parser conf_return_to_service, conf_include_depth, conf_first_job_id; /* uint32_t */
 value_parser conf_positive_limit;                                           /* uint64_t */
 
+value_parser conf_accounting_enforce; /* struct settings */
+const char *accounting_enforce_text(const struct settings *settings, struct arena *arena);
+
 /* Fills the cluster's `settings_text`. */
 void settings_describe(struct cluster *cluster, const struct site *site, const char *path);

@@ -139,6 +139,9 @@ struct settings {
     enum enforcement enforce_partition_limits;
     bool bill_largest_tres; /* PriorityFlags=MAX_TRES */
 
+    /* AccountingStorageEnforce. Limits hold unless the key is given, and lacks them. */
+    bool enforce_associations, enforce_qos, ignore_limits, safe_limits;
+
     bool requeue_by_default, kill_on_bad_exit, kill_invalid_dependency;
     uint32_t first_job_id, return_to_service;
     seconds kill_wait, unkillable_timeout, min_job_age, node_timeout, over_time_limit;

@@ -68,6 +68,10 @@ struct association *roster_association(struct roster *roster, const char *accoun
 
     if (roster->root)
         set_parent(association, roster_association(roster, *user ? account : "", "", ""));
+    if (*user) {
+        struct user *member = roster_user(roster, user);
+        vec_push(&member->associations, association);
+    }
     if (*partition) {
         struct association *general = roster_association(roster, account, user, "");
         vec_push(&general->variants, association);
@@ -95,6 +99,7 @@ struct association *roster_put_association(struct roster *roster, const Associat
     }
     roster->layout += *record->partition && !association->is_listed;
     roster->edition++;
+    roster->last_association_id = MAX(roster->last_association_id, record->id);
     association->is_listed = true;
     association->record = replace_record(&association->arena, record);
     return association;
@@ -112,7 +117,7 @@ void roster_remove_association(struct roster *roster, struct association *associ
 struct association *association_in(struct association *association, const char *partition)
 {
     vec_each (variant, &association->variants)
-        if ((*variant)->is_listed && text_equal((*variant)->record->partition, partition))
+        if ((*variant)->is_listed && text_equal_nocase((*variant)->record->partition, partition))
             return *variant;
     return association;
 }
@@ -123,6 +128,52 @@ bool association_is_within(const struct association *association,
     while (association && association != ancestor)
         association = association->parent;
     return association;
+}
+
+bool association_has_coordinator(const struct association *association, const char *user)
+{
+    for (; association; association = association->parent)
+        if (text_is_among(user, association->record->coordinators,
+                          association->record->n_coordinators))
+            return true;
+    return false;
+}
+
+/* ---- Users ---- */
+
+void roster_remove_user(struct user *user)
+{
+    UserRecord blank = USER_RECORD__INIT;
+    blank.name = user->name;
+    user->is_listed = false;
+    user->record = replace_record(&user->arena, &blank);
+}
+
+struct user *roster_user(struct roster *roster, const char *name)
+{
+    struct user *user = map_get_text(&roster->users_by_name, name);
+    if (user)
+        return user;
+    user = ARENA_NEW(&roster->arena, struct user);
+    user->name = arena_strdup(&roster->arena, name);
+    roster_remove_user(user);
+    vec_push(&roster->users, user);
+    map_put_text(&roster->users_by_name, user->name, user);
+    return user;
+}
+
+struct user *roster_find_user(const struct roster *roster, const char *name)
+{
+    struct user *user = map_get_text(&roster->users_by_name, name);
+    return user && user->is_listed ? user : NULL;
+}
+
+struct user *roster_put_user(struct roster *roster, const UserRecord *record)
+{
+    struct user *user = roster_user(roster, record->name);
+    user->is_listed = true;
+    user->record = replace_record(&user->arena, record);
+    return user;
 }
 
 /* ---- QOS ---- */
@@ -159,6 +210,7 @@ struct qos *roster_put_qos(struct roster *roster, const QosRecord *record)
 {
     struct qos *qos = roster_qos(roster, record->name);
     roster->edition++;
+    roster->last_qos_id = MAX(roster->last_qos_id, record->id);
     qos->is_listed = true;
     qos->record = replace_record(&qos->arena, record);
     return qos;
@@ -182,6 +234,8 @@ struct roster *roster_create(void)
     AssociationRecord root = *roster->root->record;
     const char *allowed = QOS_DEFAULT;
     root.id = 1;
+    root.description = "default root account";
+    root.organization = ACCOUNT_ROOT;
     root.n_qos = 1;
     root.qos = &allowed;
     roster_put_association(roster, &root);
@@ -206,6 +260,12 @@ void roster_destroy(struct roster *roster)
     }
     vec_each (qos, &roster->qos)
         arena_free(&(*qos)->arena);
+    vec_each (user, &roster->users) {
+        vec_free(&(*user)->associations);
+        arena_free(&(*user)->arena);
+    }
+    vec_free(&roster->users);
+    map_free(&roster->users_by_name);
     vec_free(&roster->associations);
     vec_free(&roster->qos);
     map_free(&roster->associations_by_key);

@@ -33,14 +33,24 @@ struct qos {
     struct arena arena;
 };
 
+struct user {
+    bool is_listed;
+    const char *name;
+    const UserRecord *record;
+    VEC(struct association *) associations; /* listed or not */
+    struct arena arena;
+};
+
 struct roster {
     struct tres_names tres;
     struct association *root;
     VEC(struct association *) associations; /* by index */
     VEC(struct qos *) qos;
-    uint64_t edition; /* changes whenever a record is put or removed */
+    VEC(struct user *) users;
+    uint32_t last_association_id, last_qos_id; /* the highest that a record has had */
+    uint64_t edition; /* changes whenever an association or a QOS is put or removed */
     uint64_t layout;  /* changes when an association moves, or one for a partition comes or goes */
-    struct map associations_by_key, qos_by_name;
+    struct map associations_by_key, qos_by_name, users_by_name;
     struct arena arena;
     struct buf key;
 };
@@ -50,23 +60,27 @@ NEVER_NULL struct roster *roster_create(void);
 void roster_destroy(struct roster *roster);
 
 /* Names that are "" are not given: an account's own association has no user, and no account means
- * the root. These two make what does not exist yet, unlisted. */
+ * the root. These make what does not exist yet, unlisted. */
 NEVER_NULL struct association *roster_association(struct roster *roster, const char *account,
                                                   const char *user, const char *partition);
 NEVER_NULL struct qos *roster_qos(struct roster *roster, const char *name);
+NEVER_NULL struct user *roster_user(struct roster *roster, const char *name);
 
-/* These two give what is listed, or NULL. */
+/* These give what is listed, or NULL. */
 struct association *roster_find_association(struct roster *roster, const char *account,
                                             const char *user, const char *partition);
 struct qos *roster_find_qos(const struct roster *roster, const char *name);
+struct user *roster_find_user(const struct roster *roster, const char *name);
 
 /* Each lists a copy of the record. An account's parent must not be beneath it. */
 NEVER_NULL struct association *roster_put_association(struct roster *roster,
                                                       const AssociationRecord *record);
 NEVER_NULL struct qos *roster_put_qos(struct roster *roster, const QosRecord *record);
+NEVER_NULL struct user *roster_put_user(struct roster *roster, const UserRecord *record);
 /* An association stays where it is in the tree, unlisted. */
 void roster_remove_association(struct roster *roster, struct association *association);
 void roster_remove_qos(struct roster *roster, struct qos *qos);
+void roster_remove_user(struct user *user);
 
 /* The user's listed association for that partition, or else `association` itself. */
 NEVER_NULL struct association *association_in(struct association *association,
@@ -74,3 +88,5 @@ NEVER_NULL struct association *association_in(struct association *association,
 /* Whether it is `ancestor`, or beneath it. */
 bool association_is_within(const struct association *association,
                            const struct association *ancestor);
+/* Whether the user is a coordinator of its account, or of one above that. */
+bool association_has_coordinator(const struct association *association, const char *user);
