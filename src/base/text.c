@@ -147,6 +147,15 @@ void text_put_printable(struct buf *out, const char *text)
     }
 }
 
+void text_put_message(struct buf *out, const char *format, va_list args)
+{
+    struct buf message = {0};
+    buf_vprintf(&message, format, args);
+    text_put_printable(out, buf_text(&message));
+    buf_putc(out, '\n');
+    buf_free(&message);
+}
+
 const char *text_find_lookalike(const char *text)
 {
     static const struct {

@@ -48,6 +48,8 @@ bool text_list_has(const char *list, const char *word);
 /* Appends the text with control characters and malformed UTF-8 as \n, \t or \xNN, so that what a
  * user wrote cannot move a terminal's cursor or break a line. */
 void text_put_printable(struct buf *out, const char *text);
+/* Appends a message in that way, and ends the line. */
+PRINTF(2, 0) void text_put_message(struct buf *out, const char *format, va_list args);
 
 /* The length of the well-formed UTF-8 character at `text`, with its value; 0 if it is malformed. */
 size_t text_decode_utf8(const char *text, uint32_t *code_point);

@@ -10,14 +10,11 @@ const char *cli_name = "berth";
 
 static PRINTF(2, 0) void say(const char *level, const char *format, va_list args)
 {
-    struct buf message = {0}, line = {0};
-    buf_vprintf(&message, format, args);
+    struct buf line = {0};
     buf_printf(&line, "%s: %s", cli_name, level);
-    text_put_printable(&line, buf_text(&message));
-    buf_putc(&line, '\n');
+    text_put_message(&line, format, args);
     fflush(stdout);
     fputs(buf_text(&line), stderr);
-    buf_free(&message);
     buf_free(&line);
 }
 

@@ -54,15 +54,13 @@ char *words_join(struct arena *arena, struct words words, const char *separator)
 
 int complain(const char *format, ...)
 {
-    struct buf message = {0}, line = {0};
+    struct buf line = {0};
     va_list args;
     va_start(args, format);
-    buf_vprintf(&message, format, args);
+    text_put_message(&line, format, args);
     va_end(args);
-    text_put_printable(&line, buf_text(&message));
     fflush(stdout);
-    fprintf(stderr, "%s\n", buf_text(&line));
-    buf_free(&message);
+    fputs(buf_text(&line), stderr);
     buf_free(&line);
     return 1;
 }
