@@ -19,6 +19,7 @@
 struct move {
     struct arena arena;
     VEC(JobRecord *) records;
+    struct meters *meters;
 };
 
 struct move *move_begin(struct core *core)
@@ -36,7 +37,7 @@ struct move *move_begin(struct core *core)
         sched_dequeue(core->sched, &entry->job);
         sched_forget(core->sched, &entry->job);
     }
-    sched_destroy(core->sched);
+    move->meters = sched_dismantle(core->sched);
     core->sched = NULL;
     return move;
 }
@@ -109,7 +110,7 @@ void move_finish(struct core *core, struct move *move, struct cluster *cluster)
 {
     struct cluster *old = core->cluster;
     core->cluster = cluster;
-    core->sched = sched_create(cluster, core->roster);
+    core->sched = sched_succeed(cluster, core->roster, move->meters);
     sched_set_time(core->sched, core->now);
     core->sched_since = core->now;
     core->statistics.work_us = 0;

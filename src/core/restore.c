@@ -12,6 +12,7 @@
 #include "core/reservations.h"
 #include "core/run.h"
 #include "core/step.h"
+#include "core/usage.h"
 #include "core/watch.h"
 
 static void restore_node(struct core *core, const NodeRecord *record)
@@ -170,6 +171,8 @@ static void restore_entry(struct core *core, const Entry *entry)
         override_restore(core, entry);
     else if (text_equal(entry->family, RESERVATION_FAMILY))
         reservation_restore(core, entry);
+    else if (text_equal(entry->family, USAGE_FAMILY))
+        usage_restore(core, entry);
 }
 
 void core_restore(struct core *core, const Batch *batch)
@@ -202,6 +205,7 @@ void core_restore_failure(struct core *core, job_id id)
 
 void core_restore_done(struct core *core)
 {
+    sched_catch_up(core->sched);
     lessons_teach(core);
     vec_each (slot, &core->slots) {
         if (slot->entry && job_is_waiting(slot->entry)) {

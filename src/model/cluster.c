@@ -17,6 +17,14 @@ static const struct settings default_settings = {
     .schedule_memory = true,
     .whole_cores = true,
     .scheduler_policy = "adaptive",
+    .priority =
+        {
+            .tres_weights = "",
+            .max_age = 7 * DAY,
+            .calc_period = 5 * MINUTE,
+            .dampening = 1,
+            .half_life = 7 * DAY,
+        },
     .requeue_by_default = true,
     .first_job_id = 1,
     .return_to_service = 1,

@@ -10,6 +10,7 @@
 #include "base/map.h"
 #include "base/times.h"
 #include "model/placement_plugin.h"
+#include "model/priority.h"
 #include "model/spec.pb-c.h"
 
 /* One GPU, FPGA or NIC; or a pool: many things with no files, which are only counted. */
@@ -138,6 +139,7 @@ struct settings {
     bool without_estimates;       /* no start times but the plan's: for runs in virtual time */
     enum enforcement enforce_partition_limits;
     bool bill_largest_tres; /* PriorityFlags=MAX_TRES */
+    struct priority_settings priority;
 
     /* AccountingStorageEnforce. Limits hold unless the key is given, and lacks them. */
     bool enforce_associations, enforce_qos, ignore_limits, safe_limits;

@@ -102,10 +102,17 @@ struct key line_key(struct sched *sched, const struct ticket *ticket, const stru
     };
 }
 
+static void plan_review(struct sched *sched, struct ticket *ticket)
+{
+    if (ticket->standing.review < FOREVER)
+        heap_place(&sched->reviews, &ticket->by_review);
+    else
+        heap_remove(&sched->reviews, &ticket->by_review);
+}
+
 static void enter_all(struct sched *sched, struct ticket *ticket)
 {
     ticket->standing.review = FOREVER;
-    ticket->entry_count = 0;
     vec_each (demand, &ticket->request->demands) {
         if (ticket_bar(ticket, *demand))
             continue;
@@ -119,17 +126,83 @@ static void enter_all(struct sched *sched, struct ticket *ticket)
         ticket->entry_count++;
         enter(sched, entry);
     }
-    if (ticket->standing.review < FOREVER)
-        heap_place(&sched->reviews, &ticket->by_review);
-    else
-        heap_remove(&sched->reviews, &ticket->by_review);
+    plan_review(sched, ticket);
 }
 
-static void leave_all(struct sched *sched, struct ticket *ticket)
+static void leave_queues(struct sched *sched, struct ticket *ticket)
 {
     plan_cancel(sched, ticket);
     for (size_t i = 0; i < ticket->entry_count; i++)
-        leave(sched, &ticket->entries[i]);
+        if (!ticket->entries[i].is_aside)
+            leave(sched, &ticket->entries[i]);
+}
+
+/* The job's entries are about to be made anew, or freed. */
+static void leave_all(struct sched *sched, struct ticket *ticket)
+{
+    leave_queues(sched, ticket);
+    ticket->entry_count = 0;
+}
+
+static struct key key_anew(struct sched *sched, const struct entry *entry,
+                           struct standing *standing)
+{
+    struct key key = line_key(sched, entry->ticket, entry->demand, standing);
+    key.id = entry->key.id;
+    return key;
+}
+
+struct key line_key_of(struct sched *sched, const struct entry *entry)
+{
+    struct standing standing = entry->ticket->standing;
+    return key_anew(sched, entry, &standing);
+}
+
+static void review(struct sched *sched, struct ticket *ticket)
+{
+    leave_queues(sched, ticket);
+    ticket->standing.review = FOREVER;
+    for (size_t i = 0; i < ticket->entry_count; i++) {
+        struct entry *entry = &ticket->entries[i];
+        struct key key = key_anew(sched, entry, &ticket->standing);
+        sched->reorders += entry->is_aside;
+        if (entry->is_aside)
+            continue;
+        entry->key = key;
+        entry->lifted_at = 0;
+        enter(sched, entry);
+    }
+    plan_review(sched, ticket);
+}
+
+void line_set_aside(struct sched *sched, struct entry *entry)
+{
+    struct ticket *ticket = entry->ticket;
+    if (ticket->booked == entry || (!ticket->booked && ticket->former))
+        plan_cancel(sched, ticket);
+    leave(sched, entry);
+    entry->is_aside = true;
+    sched->leaders_are_marked = false;
+}
+
+void line_put_back(struct sched *sched, struct entry *entry)
+{
+    entry->key = line_key_of(sched, entry);
+    entry->is_aside = false;
+    enter(sched, entry);
+    sched->leaders_are_marked = false;
+}
+
+void line_requeue(struct sched *sched, struct ticket *ticket)
+{
+    leave_all(sched, ticket);
+    enter_all(sched, ticket);
+}
+
+uint32_t line_priority(struct sched *sched UNUSED, const struct ticket *ticket,
+                       const struct demand *demand UNUSED)
+{
+    return (uint32_t)MAX(ticket->priority, 1);
 }
 
 void sched_enqueue(struct sched *sched, struct job *job)
@@ -156,7 +229,6 @@ void sched_dequeue(struct sched *sched, struct job *job)
     ticket_expect(ticket, NULL);
     free(ticket->entries);
     ticket->entries = NULL;
-    ticket->entry_count = 0;
     ticket->enqueued = false;
     sched->counters.waiting--;
     sched_stir(sched);
@@ -173,9 +245,7 @@ bool line_review(struct sched *sched, int64_t allowed_ns)
     for (; line_next_review(sched) <= sched->now; sched->fleet.work += REVIEW_NS) {
         if (sched->fleet.work > allowed_ns)
             return false;
-        struct ticket *ticket = ticket_of(heap_top(&sched->reviews));
-        leave_all(sched, ticket);
-        enter_all(sched, ticket);
+        review(sched, ticket_of(heap_top(&sched->reviews)));
     }
     return true;
 }

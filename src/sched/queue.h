@@ -19,7 +19,9 @@ struct entry {
     seconds shortest_beneath;
     struct ticket *ticket;
     struct demand *demand;
-    uint64_t lifted_at; /* sched->stirs, when it last lifted the bookings that it outranks */
+    uint64_t lifted_at : 63; /* sched->stirs, when it last lifted the bookings that it outranks */
+    bool is_aside : 1;       /* it is out of its queue, and its key stands still */
+    struct parking *parking; /* where a limit holds it, or NULL */
 };
 
 /* Zeroed is empty. */

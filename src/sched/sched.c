@@ -5,7 +5,15 @@
 
 struct sched *sched_create(const struct cluster *cluster, struct roster *roster)
 {
+    return sched_succeed(cluster, roster, meters_create(roster));
+}
+
+struct sched *sched_succeed(const struct cluster *cluster, struct roster *roster,
+                            struct meters *meters)
+{
     struct sched *sched = NEW(struct sched);
+    sched->meters = meters;
+    meters_configure(meters, &cluster->settings.priority);
     sched->cluster = cluster;
     sched->roster = roster;
     sched->layout = roster->layout;
@@ -25,10 +33,9 @@ struct sched *sched_create(const struct cluster *cluster, struct roster *roster)
     return sched;
 }
 
-void sched_destroy(struct sched *sched)
+struct meters *sched_dismantle(struct sched *sched)
 {
-    if (!sched)
-        return;
+    struct meters *meters = sched->meters;
     assert(!sched->line.count);
     requests_free(sched);
     weights_free(sched);
@@ -45,6 +52,18 @@ void sched_destroy(struct sched *sched)
     fleet_free(&sched->fleet);
     tariff_destroy(sched->tariff);
     free(sched);
+    return meters;
+}
+
+void sched_destroy(struct sched *sched)
+{
+    if (sched)
+        meters_destroy(sched_dismantle(sched));
+}
+
+struct meters *sched_meters(const struct sched *sched)
+{
+    return sched->meters;
 }
 
 struct user *user_of(struct sched *sched, uid_t uid)
@@ -78,6 +97,7 @@ void sched_set_time(struct sched *sched, seconds now)
 {
     sched->leaders_are_marked &= now == sched->now;
     sched->now = now;
+    meters_set_time(sched->meters, now);
     if (now >= sched->next_enclave_change)
         enclaves_follow_time(sched);
     if (now >= sched->plan.due || now >= line_next_review(sched))
@@ -195,21 +215,39 @@ static void begin_tenure(struct sched *sched, struct ticket *ticket)
     tenure->payer = payer_of(sched, ticket);
     bill_allocation(sched, ticket, ticket->job->allocation, &tenure->tres);
     list_append(&sched->tenures, &tenure->link);
+    ticket->usage_factor = (float)ticket->qos->record->usage_factor;
+    meters_start(sched->meters, tenure);
 }
 
-static void end_tenure(struct ticket *ticket)
+static void end_tenure(struct sched *sched, struct ticket *ticket)
 {
+    meters_stop(sched->meters, ticket->tenure);
     link_remove(&ticket->tenure->link);
     vec_free(&ticket->tenure->tres);
     free(ticket->tenure);
     ticket->tenure = NULL;
 }
 
+/* What a job has used so far stays where it was charged. */
+static void follow_payer(struct sched *sched, struct tenure *tenure)
+{
+    struct ticket *ticket = tenure->ticket;
+    struct payer payer =
+        sched->layout == sched->roster->layout ? tenure->payer : payer_of(sched, ticket);
+    float usage_factor = (float)ticket->qos->record->usage_factor;
+    if (payer.association == tenure->payer.association && usage_factor == ticket->usage_factor)
+        return;
+    meters_stop(sched->meters, tenure);
+    tenure->payer = payer;
+    ticket->usage_factor = usage_factor;
+    meters_start(sched->meters, tenure);
+}
+
 void sched_follow_roster(struct sched *sched)
 {
-    if (sched->layout != sched->roster->layout)
-        list_each (tenure, &sched->tenures, struct tenure, link)
-            tenure->payer = payer_of(sched, tenure->ticket);
+    meters_follow_roster(sched->meters);
+    list_each (tenure, &sched->tenures, struct tenure, link)
+        follow_payer(sched, tenure);
     sched->layout = sched->roster->layout;
     weights_follow_roster(sched);
     sched_stir(sched);
@@ -230,13 +268,25 @@ void sched_occupy(struct sched *sched, struct job *job)
 void sched_release(struct sched *sched, struct job *job)
 {
     hold(sched, job, -1);
-    end_tenure(job->ticket);
+    end_tenure(sched, job->ticket);
     job->ticket->held_until = 0;
     vec_each (grant, &job->allocation->grants) {
         sched->fleet.states[grant->node].jobs--;
         bitset_subtract(&sched->fleet.states[grant->node].busy_cpus, &grant->cpu_ids);
     }
     sched_recall(sched, job, sched->now - job->start_time);
+}
+
+void sched_backdate(struct sched *sched, const struct job *job, seconds end_time)
+{
+    meters_refund(sched->meters, job->ticket->tenure, end_time);
+}
+
+void sched_catch_up(struct sched *sched)
+{
+    list_each (tenure, &sched->tenures, struct tenure, link)
+        meters_catch_up(sched->meters, tenure);
+    meters_restore_done(sched->meters);
 }
 
 void sched_retime(struct sched *sched, struct job *job)

@@ -19,6 +19,12 @@ struct sched;
 NEVER_NULL struct sched *sched_create(const struct cluster *cluster, struct roster *roster);
 /* Every job must have been forgotten. */
 void sched_destroy(struct sched *sched);
+/* Destroys all but the meters of usage, and hands those back. */
+NEVER_NULL struct meters *sched_dismantle(struct sched *sched);
+/* Like sched_create(), and takes the meters of an earlier scheduler of the same roster. */
+NEVER_NULL struct sched *sched_succeed(const struct cluster *cluster, struct roster *roster,
+                                       struct meters *meters);
+NEVER_NULL struct meters *sched_meters(const struct sched *sched);
 
 /* The time of the calls that follow. */
 void sched_set_time(struct sched *sched, seconds now);
@@ -73,6 +79,11 @@ seconds sched_wakeup(const struct sched *sched);
  * present capacity, and may have no end. */
 void sched_occupy(struct sched *sched, struct job *job);
 void sched_release(struct sched *sched, struct job *job);
+/* Before a release: the job is known to have ended at an earlier time, and is charged no further.
+ */
+void sched_backdate(struct sched *sched, const struct job *job, seconds end_time);
+/* At start-up, once stored meters and jobs are back: charges what ran since they were stored. */
+void sched_catch_up(struct sched *sched);
 /* Follows a change to the `time_limit` of an occupying job. */
 void sched_retime(struct sched *sched, struct job *job);
 

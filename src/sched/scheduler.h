@@ -3,6 +3,7 @@
 
 #include "sched/bill.h"
 #include "sched/history.h"
+#include "sched/meters.h"
 #include "sched/place.h"
 #include "sched/policy.h"
 #include "sched/sched.h"
@@ -41,6 +42,7 @@ struct ticket {
     struct planned_nodes *planned;
     seconds expected_start; /* or 0 */
     seconds time_min;
+    seconds accrues_from; /* its age counts from this, if it was eligible earlier */
     struct standing standing;
     seconds held_until; /* while it occupies */
     int64_t priority;
@@ -48,6 +50,8 @@ struct ticket {
     uint32_t round; /* the last that gave it an estimate */
     uint8_t entry_count;
     bool enqueued, in_mix;
+    bool age_stands_still; /* at 0 */
+    float usage_factor;    /* while it occupies: the one that it is being charged by */
 };
 
 /* Nodes and devices kept for a waiting job, which no job behind it may delay. */
@@ -79,6 +83,7 @@ struct sched {
     uint64_t layout; /* the roster's, when the tenures were last charged */
     struct tariff *tariff;
     struct list tenures;
+    struct meters *meters;
     const struct queue_policy *policy;
     seconds now;
     struct fleet fleet;
@@ -95,6 +100,7 @@ struct sched {
 
     VEC(struct demand *) line; /* the demands that have jobs waiting, by their first */
     struct heap reviews;       /* of tickets */
+    uint64_t reorders;         /* changes when keys may have moved against each other */
     bool leaders_are_marked;
 
     bool pass_is_due;
@@ -123,6 +129,17 @@ struct key line_key(struct sched *sched, const struct ticket *ticket, const stru
 /* Moves the jobs whose time for review has come. False if some are left for lack of time. */
 bool line_review(struct sched *sched, int64_t allowed_ns);
 seconds line_next_review(const struct sched *sched);
+/* Takes an entry out of its demand's queue, with its booking, or puts it back with a fresh key.
+ * Neither stirs. In a walk, only the entry that is being visited may be set aside. */
+void line_set_aside(struct sched *sched, struct entry *entry);
+void line_put_back(struct sched *sched, struct entry *entry);
+/* The key that it would be given now, whether or not it is aside. */
+struct key line_key_of(struct sched *sched, const struct entry *entry);
+/* Makes an enqueued job's entries anew, none of them aside. */
+void line_requeue(struct sched *sched, struct ticket *ticket);
+/* As listings show it. Higher goes first. */
+uint32_t line_priority(struct sched *sched, const struct ticket *ticket,
+                       const struct demand *demand);
 /* Forgets which demands have failed. */
 void line_wake(struct sched *sched);
 
