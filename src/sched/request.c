@@ -153,7 +153,7 @@ static void request_destroy(struct sched *sched, struct request *request)
 /* Whether this job's chances depend on whose it is. */
 static bool is_personal(struct sched *sched, const JobSpec *spec, uid_t uid)
 {
-    struct user *user = user_of(sched, uid);
+    struct submitter *user = user_of(sched, uid);
     user->keeps_nodes |= asks_to_be_sole(spec);
     vec_each (partition, &sched->cluster->partitions)
         for (size_t i = 0; (*partition)->exclusive_user && i < spec->n_parts; i++)

@@ -66,11 +66,11 @@ struct meters *sched_meters(const struct sched *sched)
     return sched->meters;
 }
 
-struct user *user_of(struct sched *sched, uid_t uid)
+struct submitter *user_of(struct sched *sched, uid_t uid)
 {
-    struct user *user = map_get(&sched->users, &uid, sizeof uid);
+    struct submitter *user = map_get(&sched->users, &uid, sizeof uid);
     if (!user) {
-        user = NEW(struct user);
+        user = NEW(struct submitter);
         user->uid = uid;
         map_put(&sched->users, &user->uid, sizeof uid, user);
     }

@@ -15,7 +15,7 @@
 /* A start that is further off depends on a job with no time limit, and is no estimate. */
 #define FARTHEST_IN_SIGHT (LONGEST_RUN / 2)
 
-struct user {
+struct submitter {
     uid_t uid;
     bool
         keeps_nodes; /* has asked for --exclusive=user, so their jobs may fit where others do not */
@@ -112,7 +112,7 @@ struct sched {
     struct sched_counters counters;
 };
 
-NEVER_NULL struct user *user_of(struct sched *sched, uid_t uid);
+NEVER_NULL struct submitter *user_of(struct sched *sched, uid_t uid);
 /* Teaches the mix the job's shapes, once. */
 void ticket_join_mix(struct sched *sched, struct ticket *ticket);
 /* Something happened that may let a job start, and that changes the estimates. */

@@ -75,7 +75,7 @@ static const char *begin(struct arena *arena, struct error *err)
 static int write_script(struct shepherd *shepherd, struct error *err)
 {
     const Charge *charge = shepherd->step.charge;
-    const struct user *user = &shepherd->user;
+    const struct identity *user = &shepherd->user;
     shepherd->script = arena_printf(&shepherd->arena, "%s/" SPOOL_SCRIPTS "/%s", charge->spool_dir,
                                     step_name_of(step_id_of(charge->launch->key)).text);
     int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, fd = open(shepherd->script, flags, 0500);

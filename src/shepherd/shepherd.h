@@ -26,7 +26,7 @@ struct agent_link {
 struct shepherd {
     struct arena arena;
     struct step step;
-    struct user user;
+    struct identity user;
     const char *script; /* its path, or NULL */
     int64_t now;        /* milliseconds on the steady clock */
 

@@ -215,7 +215,7 @@ void task_run(const struct task_start *start)
     _exit(1);
 }
 
-void task_append_to_log(const struct user *user, const char *path, const char *line)
+void task_append_to_log(const struct identity *user, const char *path, const char *line)
 {
     int done[2];
     if (pipe2(done, O_CLOEXEC) < 0)

@@ -10,7 +10,7 @@
 
 struct task_start {
     const struct step *step;
-    const struct user *user;
+    const struct identity *user;
     uint32_t task;
     const char *script; /* its path, or NULL */
     int streams[3];     /* the task's ends of those that lead to srun, or -1 */
@@ -21,4 +21,4 @@ struct task_start {
 _Noreturn void task_run(const struct task_start *start);
 
 /* Appends a line to the user's file, and waits for that no more than a moment. */
-void task_append_to_log(const struct user *user, const char *path, const char *line);
+void task_append_to_log(const struct identity *user, const char *path, const char *line);

@@ -19,7 +19,7 @@ enum {
     REPORT_FD = 9, /* in the login shell */
 };
 
-static void find_groups(struct user *user, struct arena *arena)
+static void find_groups(struct identity *user, struct arena *arena)
 {
     const struct passwd *entry = getpwuid(user->uid);
     user->groups = &user->gid;
@@ -34,10 +34,10 @@ static void find_groups(struct user *user, struct arena *arena)
     user->group_count = (size_t)count;
 }
 
-int user_find(struct user *user, const JobRecord *job, struct arena *arena, struct error *err)
+int user_find(struct identity *user, const JobRecord *job, struct arena *arena, struct error *err)
 {
     uid_t own = geteuid();
-    *user = (struct user){.uid = job->uid, .gid = job->gid};
+    *user = (struct identity){.uid = job->uid, .gid = job->gid};
     if (own != 0 && own != job->uid)
         return fail(err, ERR_DENIED,
                     "this node's agent runs as user %u and not as root, so it cannot run the jobs "
@@ -49,7 +49,7 @@ int user_find(struct user *user, const JobRecord *job, struct arena *arena, stru
     return 0;
 }
 
-int user_become(const struct user *user, struct error *err)
+int user_become(const struct identity *user, struct error *err)
 {
     if (user->is_other && (setgroups(user->group_count, user->groups) < 0 ||
                            setresgid(user->gid, user->gid, user->gid) < 0 ||
@@ -86,7 +86,7 @@ static bool ends_well(pid_t pid)
     return status == 0;
 }
 
-void user_login_environment(const struct user *user, struct buf *out)
+void user_login_environment(const struct identity *user, struct buf *out)
 {
     const struct passwd *entry = getpwuid(user->uid);
     const char *home = entry ? entry->pw_dir : "/";

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "model/record.pb-c.h"
 
-struct user {
+struct identity {
     uid_t uid;
     gid_t gid;
     bool is_other; /* than the shepherd's own */
@@ -16,11 +16,11 @@ struct user {
 };
 
 /* Fails if the shepherd lacks the right to become them. */
-int user_find(struct user *user, const JobRecord *job, struct arena *arena, struct error *err);
+int user_find(struct identity *user, const JobRecord *job, struct arena *arena, struct error *err);
 
 /* For good, so only in a child. */
-int user_become(const struct user *user, struct error *err);
+int user_become(const struct identity *user, struct error *err);
 
 /* Appends the variables that a login gives, each followed by a NUL. For a child that has become the
  * user: it runs their shell. */
-void user_login_environment(const struct user *user, struct buf *out);
+void user_login_environment(const struct identity *user, struct buf *out);
