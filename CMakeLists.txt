@@ -21,7 +21,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-foreach(package libprotobuf-c libuv sqlite3 openssl hwloc jansson zlib)
+foreach(package libprotobuf-c libuv sqlite3 openssl hwloc jansson zlib lua5.4)
     pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 
@@ -74,6 +74,7 @@ berth_folder(admin PROGRAM berth-admin USES client config hardware net PkgConfig
 berth_folder(agent PROGRAM berth-agent USES ledger net)
 berth_folder(cli PROGRAM berth USES client options PkgConfig::jansson)
 berth_folder(controller PROGRAM berthd USES core net store Threads::Threads)
+berth_folder(filter PROGRAM berth-filter USES options wire m PkgConfig::lua5.4)
 berth_folder(shepherd PROGRAM berth-shepherd USES ledger)
 berth_folder(sim PROGRAM berth-sim USES client core m PkgConfig::jansson PkgConfig::zlib)
 

@@ -25,6 +25,8 @@ void options_parse(int argc, char **argv, const char *usage, const struct comman
 /* One line on standard error, with control characters escaped. */
 PRINTF(2, 3) void say(const char *level, const char *format, ...);
 void say_findings(const struct findings *findings);
+/* Adds an error if the site has a filter that does not load. */
+void filter_try(const struct settings *settings, struct findings *findings);
 
 NEVER_NULL const char *path_join(const char *directory, const char *name);
 /* The path need not exist. */

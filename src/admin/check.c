@@ -114,7 +114,7 @@ static void print_report(const struct cluster *cluster, const struct findings *f
     print_findings("Warnings:", findings->warnings.at, findings->warnings.count);
     print_findings("Errors:", findings->errors.at, findings->errors.count);
     const char *warnings = counted(findings->warnings.count, "warning");
-    if (cluster)
+    if (cluster && !findings->errors.count)
         printf("Berth can run this site: %s in %s, with %s.\n", totals_text(totals_of(cluster)),
                counted(cluster->partitions.count, "partition"), warnings);
     else
@@ -133,14 +133,16 @@ int check_main(int argc, char **argv, UNUSED struct error *err)
     options_parse(
         argc, argv,
         "berth check [--conf F] [--json]\n\n"
-        "Reads a slurm.conf, and the gres.conf and topology.conf beside it. Lists what is\n"
-        "in force, what has no effect and what is wrong. Exits with 1 if there are errors.",
+        "Reads a slurm.conf, and the gres.conf, topology.conf and job_submit.lua beside it.\n"
+        "Lists what is in force, what has no effect and what is wrong. Exits with 1 on errors.",
         options, NULL);
 
     struct findings findings = {0};
     struct cluster *cluster = config_load(conf && *conf ? conf : CONF_DEFAULT, &findings);
+    if (cluster)
+        filter_try(&cluster->settings, &findings);
     (json ? print_json : print_report)(cluster, &findings);
-    int status = cluster ? 0 : 1;
+    int status = findings.errors.count ? 1 : 0;
     cluster_destroy(cluster);
     findings_free(&findings);
     return status;

@@ -48,6 +48,12 @@ void cli_show_warnings(const Reply *reply)
         cli_warning("%s", reply->warnings[i]);
 }
 
+void cli_show_notices(const Reply *reply)
+{
+    for (size_t i = 0; i < reply->n_notices; i++)
+        cli_notice("%s", reply->notices[i]);
+}
+
 void cli_print_version(void)
 {
     puts("slurm " SLURM_COMPATIBLE_VERSION " (berth " BERTH_VERSION ")");

@@ -22,6 +22,7 @@ PRINTF(1, 2) void cli_error(const char *format, ...);
 PRINTF(1, 2) void cli_warning(const char *format, ...);
 PRINTF(1, 2) void cli_notice(const char *format, ...);
 void cli_show_warnings(const Reply *reply);
+void cli_show_notices(const Reply *reply);
 
 /* Answers --version in the form that tools parse. */
 void cli_print_version(void);

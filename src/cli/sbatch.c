@@ -232,6 +232,7 @@ int sbatch_main(int argc, char **argv)
         .options = {.arena = &sbatch.arena, .environment = environ, .now = clock_now()},
     };
     client_init(&sbatch.client);
+    sbatch.client.provisional = cli_show_notices;
     int status = run(&sbatch, argc, argv);
     client_close(&sbatch.client);
     options_free(&sbatch.options);

@@ -141,11 +141,14 @@ static bool changes_state(const Request *request)
 static Reply *receive_final(struct client *client, const Request *request, struct arena *arena,
                             struct error *err)
 {
-    Reply *reply;
-    do
-        reply = client_receive(client, waits_long(request) ? -1 : client->patience_ms, arena, err);
-    while (reply && reply->provisional);
-    return reply;
+    for (;;) {
+        Reply *reply =
+            client_receive(client, waits_long(request) ? -1 : client->patience_ms, arena, err);
+        if (!reply || !reply->provisional)
+            return reply;
+        if (client->provisional)
+            client->provisional(reply);
+    }
 }
 
 Reply *client_call(struct client *client, Request *request, struct arena *arena, struct error *err)

@@ -10,6 +10,7 @@ struct client {
     struct buf pending;
     const char *cluster; /* -M, or "" */
     int patience_ms;     /* how long to keep trying a controller that does not answer */
+    void (*provisional)(const Reply *reply); /* optional: client_call() passes it each of those */
 };
 
 /* Connects at the first call. BERTH_TIMEOUT gives the patience in seconds. */

@@ -98,8 +98,8 @@ static const struct keyword keys[] = {
     {"AccountingStorageEnforce", conf_accounting_enforce, FIELD(struct site, settings)},
     {"PrivateData", .met = "none",
      .instead = "every user sees all jobs and nodes, though not another's script or environment"},
-    {"JobSubmitPlugins", .instead = "THE SITE'S SUBMISSION RULES ARE NOT RUN, so jobs that they "
-                                    "would refuse or change are accepted as they are"},
+    {"JobSubmitPlugins", conf_submit_plugins, IN(filter_script)},
+    {"JobSubmitTimeout", conf_positive, IN(filter_timeout)},
     {"CliFilterPlugins", .instead = "THE SITE'S OPTION FILTERS ARE NOT RUN"},
 
     /* History and measurement. */

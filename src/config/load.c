@@ -101,8 +101,6 @@ static void warn_of_other_files(struct reader *reader)
     static const struct {
         const char *name, *consequence;
     } files[] = {
-        {"job_submit.lua", "THIS FILE IS NOT RUN: Berth has no submission filter yet, so jobs "
-                           "that job_submit.lua would refuse or change are accepted as they are"},
         {"cli_filter.lua", "THIS FILE IS NOT RUN: Berth has nothing like cli_filter.lua"},
         {"cgroup.conf", "cgroup.conf is not read: Berth does not confine jobs with cgroups yet"},
         {"plugstack.conf", "plugstack.conf is not read: Berth loads no SPANK plugins"},
@@ -138,6 +136,7 @@ static void site_read(struct reader *reader, const char *path, const row_vec *by
     devices_read(reader, lists);
     topology_read(reader);
     warn_of_other_files(reader);
+    filter_warn_unused(reader);
 }
 
 /* By file and line, with slurm.conf first. */

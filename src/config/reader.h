@@ -72,3 +72,4 @@ void devices_read(struct reader *reader, struct gres_list *const *lists);
 void partitions_read(struct reader *reader, const row_vec *rows, struct partition defaults);
 void topology_read(struct reader *reader);
 void attachments_read(struct reader *reader, const row_vec *rows);
+void filter_warn_unused(struct reader *reader);

@@ -17,6 +17,7 @@ value_parser conf_controller_host, conf_licenses, conf_scheduler_type, conf_sele
     conf_select_parameters, conf_scheduler_parameters, conf_dependency_parameters;
 
 value_parser conf_scheduler_policy; /* const char * */
+value_parser conf_submit_plugins;   /* const char *, the path of the script */
 value_parser conf_port;             /* uint16_t, the first of a range */
 value_parser conf_timeout;          /* seconds; 0 is FOREVER */
 value_parser conf_minutes;          /* seconds */

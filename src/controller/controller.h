@@ -1,11 +1,13 @@
 /* berthd: the shell around core/. One loop owns the core and every connection. One thread commits,
- * and another reads history and configuration. */
+ * another reads history and configuration, and a third waits for the site's filter, if it has one.
+ */
 #pragma once
 
 #include "controller/worker.h"
 #include "core/core.h"
 #include "net/channel.h"
 #include "store/store.h"
+#include "wire/filter_process.h"
 
 struct controller_options {
     const char *conf, *key_file, *state_dir, *run_dir, *listen;
@@ -34,6 +36,14 @@ struct host_key {
     char name[];
 };
 
+struct filter {
+    bool started, busy;
+    struct worker worker;
+    struct filter_process process; /* the worker's */
+    struct list waiting;
+    uint32_t last_uid;
+};
+
 struct controller {
     struct controller_options options;
     uv_loop_t *loop;
@@ -49,6 +59,7 @@ struct controller {
     peer_id last_peer;
 
     struct worker committer, background;
+    struct filter filter;
     bool committing, storage_failed, stopping;
     seconds last_awake, alarm; /* when the loop last ran, and by when it should again */
     uv_prepare_t pump;
@@ -99,3 +110,8 @@ ProtobufCBinaryData links_step_key(void *controller, const char *node, const Ste
 void reads_history(struct controller *controller, peer_id client, ProtobufCBinaryData request);
 /* `client` is 0 for SIGHUP. */
 void reads_config(struct controller *controller, peer_id client);
+
+/* ---- filter.c ---- */
+
+void filter_add(struct controller *controller, peer_id client, ProtobufCBinaryData question);
+void filter_stop(struct filter *filter);

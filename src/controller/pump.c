@@ -62,6 +62,9 @@ static void carry_out(struct controller *controller, const struct effect *effect
     case EFFECT_READ_CONFIG:
         reads_config(controller, effect->peer);
         break;
+    case EFFECT_FILTER:
+        filter_add(controller, effect->peer, effect->message);
+        break;
     case EFFECT_DROP_LINK:
         peer_drop(peer_find(controller, effect->peer));
         break;
@@ -178,6 +181,7 @@ void pump_stop(struct controller *controller)
     controller->stopping = true;
     worker_stop(&controller->committer);
     worker_stop(&controller->background);
+    filter_stop(&controller->filter);
     uv_close((uv_handle_t *)&controller->pump, NULL);
     uv_close((uv_handle_t *)&controller->busy, NULL);
     uv_close((uv_handle_t *)&controller->wakeup, NULL);

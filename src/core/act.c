@@ -4,6 +4,7 @@
 
 #include "core/admit.h"
 #include "core/describe.h"
+#include "core/filter.h"
 #include "core/finish.h"
 #include "core/hold.h"
 #include "core/jobs.h"
@@ -242,6 +243,8 @@ int handle_act(struct core *core, struct call *call, struct error *err)
         return fail(err, ERR_UNSUPPORTED, "the controller does not know this action");
     if (!act->jobs || !job_filter__get_packed_size(act->jobs))
         return fail(err, ERR_INVALID, "No job identification provided");
+    if (filter_check(core, err) < 0)
+        return -1;
     if (act->verb == ACT__VERB__SIGNAL && act->signal >= NSIG)
         return fail(err, ERR_INVALID, "there is no signal %u", act->signal);
 
@@ -252,5 +255,5 @@ int handle_act(struct core *core, struct call *call, struct error *err)
     if (result == 0 && !act->jobs->n_refs)
         apply_to_matching(core, call, &matcher);
     job_matcher_free(&matcher);
-    return result;
+    return call->question ? filter_ask(core, call) : result;
 }

@@ -10,6 +10,7 @@
 #include "model/job.h"
 #include "model/message.h"
 #include "wire/agent.pb-c.h"
+#include "wire/filter.pb-c.h"
 
 struct core;
 
@@ -67,6 +68,9 @@ struct origin {
 
 /* Each request gets one final reply, at once or later. A client has one request at a time. */
 void core_request(struct core *core, const struct origin *origin, const Request *request);
+/* Answers EFFECT_FILTER, with the origin and the request of its question. */
+void core_filtered(struct core *core, const struct origin *origin, const Request *request,
+                   const FilterAnswer *answer);
 /* `hung_up` if the client itself is known to be gone, and not just the way to it. */
 void core_client_left(struct core *core, peer_id client, bool hung_up);
 
@@ -96,6 +100,7 @@ enum effect_kind {
     EFFECT_ORDER,        /* an Order */
     EFFECT_READ_HISTORY, /* a ListHistory, for the store to answer */
     EFFECT_READ_CONFIG,  /* none: see core_reconfigure() */
+    EFFECT_FILTER,       /* a FilterQuestion: see core_filtered() */
     EFFECT_DROP_LINK,    /* none: close it, so that the agent dials again and says Hello */
 };
 

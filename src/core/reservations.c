@@ -133,7 +133,7 @@ void reservations_describe(struct core *core, Reply *reply)
     vec_each (kept, &core->reservations) {
         ReservationRecord *record = (*kept)->record;
         MESSAGE_APPEND(&core->scratch, reply, reservations, record);
-        if (record->start_time > core->now)
+        if (record->start_time > core->now || !reply->n_nodes)
             continue;
         struct reservation reservation = resolve(core, record);
         bitset_each (node, &reservation.nodes) {

@@ -113,6 +113,7 @@ struct core {
     struct sched *sched;
     seconds now;
     char *frozen;
+    const FilterAnswer *filtered; /* for the request in hand, if it has been to the filter */
     Counters counters;
     uint64_t sequence;
 
@@ -159,7 +160,8 @@ struct call {
     enum role role;
     Reply *reply;
     struct warnings warnings;
-    bool deferred; /* the reply comes later */
+    FilterQuestion *question; /* being made: see filter.h */
+    bool deferred;            /* the reply comes later */
 };
 
 static inline const struct settings *settings_of(const struct core *core)

@@ -6,6 +6,7 @@
 #include "core/array.h"
 #include "core/depend.h"
 #include "core/describe.h"
+#include "core/filter.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
 #include "core/watch.h"
@@ -105,19 +106,38 @@ static job_id accept_job(struct core *core, const struct owner *owner, JobSpec *
     return id;
 }
 
+/* The priority and the nice value that the filter gave, which need no operator. */
+static const JobSpec *granted_by_filter(struct core *core, const JobSpec *asked,
+                                        const JobSpec *spec)
+{
+    JobSpec *granted = MESSAGE_NEW(&core->scratch, job_spec);
+    granted->priority = spec->priority != asked->priority ? spec->priority : 0;
+    granted->nice = spec->nice != asked->nice ? spec->nice : 0;
+    return granted;
+}
+
 int handle_submit(struct core *core, struct call *call, struct error *err)
 {
     static const Payload no_payload = PAYLOAD__INIT;
     const Submit *submit = call->request->submit;
-    const Payload *payload = submit->payload ? submit->payload : &no_payload;
+    const FilterAnswer *filtered = core->filtered;
+    const JobSpec *wanted = filtered ? filtered->spec : submit->spec;
+    const Payload *payload = filtered && filtered->payload ? filtered->payload
+                             : submit->payload             ? submit->payload
+                                                           : &no_payload;
     const Caller *caller = call->origin->caller;
-    if (!submit->spec)
-        return fail(err, ERR_INVALID, "the request describes no job");
-    if (submit_check_sizes(core, submit->spec, payload, err) < 0 ||
-        check_form(submit->spec, payload, err) < 0)
+    if (filter_check(core, err) < 0)
         return -1;
+    if (!wanted)
+        return fail(err, ERR_INVALID, "the request describes no job");
+    if (submit_check_sizes(core, wanted, payload, err) < 0 || check_form(wanted, payload, err) < 0)
+        return -1;
+    if (filter_is_due(core))
+        return filter_ask(core, call);
 
-    JobSpec *spec = admit_draft(submit->spec, &core->scratch);
+    JobSpec *spec = admit_draft(wanted, &core->scratch);
+    if (!filtered)
+        spec->admin_comment = "";
     /* Whoever starts an emulated cluster has an account there, of their own name. */
     if (!*spec->account && core->options.emulated && caller->uid == core->options.controller_uid)
         spec->account = caller->user;
@@ -127,7 +147,8 @@ int handle_submit(struct core *core, struct call *call, struct error *err)
         spec->requeue =
             settings_of(core)->requeue_by_default ? JOB_SPEC__REQUEUE__YES : JOB_SPEC__REQUEUE__NO;
 
-    if (admit_fields(call, spec, NULL, err) < 0 || admit_partitions(core, call, spec, err) < 0 ||
+    if (admit_fields(call, spec, granted_by_filter(core, submit->spec, spec), err) < 0 ||
+        admit_partitions(core, call, spec, err) < 0 ||
         depend_validate(core, NULL, spec->dependency, err) < 0)
         return -1;
     const struct owner *owner =
@@ -150,6 +171,8 @@ int handle_submit(struct core *core, struct call *call, struct error *err)
                             ? submitted->forecast->id
                             : accept_job(core, owner, spec, payload, &tasks, throttle);
     }
+    if (result == 0 && !submit->test_only && spec->hold && !submit->spec->hold)
+        job_find(core, call->reply->submitted->id)->hold = JOB_RECORD__HOLD__BY_OPERATOR;
     task_set_free(&tasks);
     return result;
 }

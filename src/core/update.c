@@ -4,6 +4,7 @@
 #include "core/admit.h"
 #include "core/array.h"
 #include "core/depend.h"
+#include "core/filter.h"
 #include "core/hold.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
@@ -143,6 +144,27 @@ static void apply_draft(struct core *core, struct entry *entry, const struct dra
     }
 }
 
+/* The request's assignments, or those that the filter made of them. */
+static int assign_all(const struct core *core, const Act *act, struct draft *draft,
+                      const struct entry *entry, struct error *err)
+{
+    Assignment *const *assignments = act->assignments;
+    size_t count = act->n_assignments;
+    if (core->filtered) {
+        const FilteredUpdate *filtered = filter_find_update(core, entry, draft->update.part, err);
+        if (!filtered)
+            return -1;
+        assignments = filtered->assignments;
+        count = filtered->n_assignments;
+        if (*filtered->admin_comment)
+            draft->update.spec->admin_comment = filtered->admin_comment;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (assign(draft, entry, assignments[i], err) < 0)
+            return -1;
+    return 0;
+}
+
 int update_job(struct core *core, struct call *call, struct entry *entry, const JobRef *ref,
                struct error *err)
 {
@@ -153,6 +175,10 @@ int update_job(struct core *core, struct call *call, struct entry *entry, const 
         return fail(err, ERR_FINISHED, "Job has already finished");
     if (part >= entry->spec->parts)
         return fail_no_such_job(err);
+    if (filter_is_due(core)) {
+        filter_add_job(core, call, entry, part);
+        return 0;
+    }
 
     struct draft draft = {
         .update = {spec_unpack(entry->spec, arena), part, arena, core->now, false},
@@ -161,10 +187,8 @@ int update_job(struct core *core, struct call *call, struct entry *entry, const 
                          ? entry->job.time_limit
                          : sched_outlook(core->sched, &entry->job, arena).time_limit,
     };
-    for (size_t i = 0; i < act->n_assignments; i++)
-        if (assign(&draft, entry, act->assignments[i], err) < 0)
-            return -1;
-    if (check_draft(core, call, entry, &draft, err) < 0)
+    if (assign_all(core, act, &draft, entry, err) < 0 ||
+        check_draft(core, call, entry, &draft, err) < 0)
         return -1;
     entry = select_isolate(core, ref, entry);
     apply_draft(core, entry, &draft);

@@ -25,6 +25,8 @@ static const struct settings default_settings = {
             .dampening = 1,
             .half_life = 7 * DAY,
         },
+    .filter_script = "",
+    .filter_timeout = 5,
     .requeue_by_default = true,
     .first_job_id = 1,
     .return_to_service = 1,

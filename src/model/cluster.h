@@ -144,6 +144,9 @@ struct settings {
     /* AccountingStorageEnforce. Limits hold unless the key is given, and lacks them. */
     bool enforce_associations, enforce_qos, ignore_limits, safe_limits;
 
+    const char *filter_script; /* the path of job_submit.lua, if it is to be run */
+    uint32_t filter_timeout;   /* seconds */
+
     bool requeue_by_default, kill_on_bad_exit, kill_invalid_dependency;
     uint32_t first_job_id, return_to_service;
     seconds kill_wait, unkillable_timeout, min_job_age, node_timeout, over_time_limit;

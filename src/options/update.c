@@ -204,15 +204,9 @@ static void draft_store(struct draft *draft, const struct spec_update *update)
     spec->process = arena_memdup(update->arena, &draft->run.process, sizeof(Process));
 }
 
-int spec_update_apply(struct spec_update *update, const char *key, const char *value,
-                      struct error *err)
+static int apply(struct spec_update *update, const struct key *row, const char *value,
+                 struct error *err)
 {
-    /* TimeLimit+=30 is TimeLimit=+30. */
-    bool moves = text_equal_nocase(key, "TimeLimit+") || text_equal_nocase(key, "TimeLimit-");
-    value = arena_printf(update->arena, "%s%s", moves ? key + strlen("TimeLimit") : "", value);
-    const struct key *row = key_find(moves ? "TimeLimit" : key, err);
-    if (!row)
-        return -1;
     if (update->part >= update->spec->n_parts)
         return fail(err, ERR_NOT_FOUND, "the job has no component %" PRIu32, update->part);
 
@@ -225,4 +219,20 @@ int spec_update_apply(struct spec_update *update, const char *key, const char *v
     draft_store(&draft, update);
     update->needs_waiting |= row->when == WHILE_WAITING;
     return 0;
+}
+
+int spec_update_apply(struct spec_update *update, const char *key, const char *value,
+                      struct error *err)
+{
+    /* TimeLimit+=30 is TimeLimit=+30. */
+    bool moves = text_equal_nocase(key, "TimeLimit+") || text_equal_nocase(key, "TimeLimit-");
+    value = arena_printf(update->arena, "%s%s", moves ? key + strlen("TimeLimit") : "", value);
+    const struct key *row = key_find(moves ? "TimeLimit" : key, err);
+    return row ? apply(update, row, value, err) : -1;
+}
+
+int spec_update_option(struct spec_update *update, const char *name, const char *value,
+                       struct error *err)
+{
+    return apply(update, &(struct key){name, name, WHILE_WAITING, NULL}, value, err);
 }

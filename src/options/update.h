@@ -19,3 +19,6 @@ struct spec_update {
  * does not ask who may make the change. */
 int spec_update_apply(struct spec_update *update, const char *key, const char *value,
                       struct error *err);
+/* The same by the name of an sbatch option, for a job that has not been accepted yet. */
+int spec_update_option(struct spec_update *update, const char *name, const char *value,
+                       struct error *err);

@@ -16,15 +16,13 @@ enum {
 
 void console_say(const char *level, const char *format, ...)
 {
-    struct buf message = {0}, line = {0};
+    struct buf line = {0};
     va_list args;
     va_start(args, format);
-    buf_vprintf(&message, format, args);
+    text_put_message(&line, format, args);
     va_end(args);
-    text_put_printable(&line, buf_text(&message));
     fflush(stdout);
-    fprintf(stderr, "berth: %s: %s\n", level, buf_text(&line));
-    buf_free(&message);
+    fprintf(stderr, "berth: %s: %s", level, buf_text(&line));
     buf_free(&line);
 }
 

@@ -34,6 +34,10 @@ static struct cluster *load_site(const char *conf, struct warnings *notes, struc
 {
     struct findings findings = {0};
     struct cluster *cluster = config_load(conf, &findings);
+    if (cluster && *cluster->settings.filter_script) {
+        warnings_add(notes, "job_submit.lua is not run: recorded jobs have passed it already");
+        cluster->settings.filter_script = "";
+    }
     struct buf line = {0};
     vec_each (error, &findings.errors) {
         buf_clear(&line);

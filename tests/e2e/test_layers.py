@@ -10,7 +10,7 @@ ROWS = [
     "model",
     "config hardware options sched wire",
     "client core ledger net store",
-    "admin agent cli controller shepherd sim",
+    "admin agent cli controller filter shepherd sim",
 ]
 ROW = {folder: row for row, folders in enumerate(ROWS) for folder in folders.split()}
 

@@ -157,7 +157,7 @@ static void submit_line(struct buf *out, const struct row *row)
 
 static const struct column columns[] = {
     {"Account", .width = 10, AT(job, account)},
-    {"AdminComment", .width = 15, FIXED("")},
+    {"AdminComment", .width = 15, AT(spec, admin_comment), .traits = OF_JOBS},
     {"AllocCPUS", .width = 10, NUMBER(row_cpus)},
     {"AllocNodes", .width = 10, NUMBER(accounted_node_count)},
     {"AllocTRES", .width = 10, TEXT(tres_given)},

@@ -10,7 +10,7 @@
 
 static const struct column job_members[] = {
     {"account", AT(job, account)},
-    {"comment.administrator", ZERO, .traits = OR_NULL},
+    {"comment.administrator", AT(spec, admin_comment), .traits = OR_NULL},
     {"comment.job", AT(spec, comment), .traits = OR_NULL},
     {"comment.system", ZERO, .traits = OR_NULL},
     {"allocation_nodes", NUMBER(accounted_node_count)},

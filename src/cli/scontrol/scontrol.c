@@ -216,6 +216,7 @@ int scontrol_main(int argc, char **argv)
     struct arena options = {0};
     string_vec words = {0};
     client_init(&scontrol.client);
+    scontrol.client.provisional = cli_show_notices;
     enum flags_outcome outcome = flags_read(&command_line, argc, argv, &scontrol, &options, &words);
     bool worked = outcome == FLAGS_ANSWERED;
     if (scontrol.clusters)

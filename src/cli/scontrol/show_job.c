@@ -189,6 +189,7 @@ static const struct column job_tail[] = {
     {"Network", FIXED(UNSET)},
     {"Command", TEXT(asked_command), UNSET, .traits = NEW_LINE},
     {"WorkDir", AT(process, work_dir), .traits = NEW_LINE},
+    {"AdminComment", AT(spec, admin_comment), .traits = OWN_LINE | PADDED},
     {"Comment", AT(spec, comment), .traits = OWN_LINE | PADDED},
     {"StdErr", TEXT(asked_error), .traits = OWN_LINE},
     {"StdIn", TEXT(asked_input), .traits = OWN_LINE},

@@ -46,7 +46,7 @@ static int64_t task_rank(const struct row *row)
 static const struct column jobs[] = {
     {"Account", 'a', "ACCOUNT", AT(job, account), UNSET, .traits = SUMMARY},
     {"AccrueTime", 0, "ACCRUE_TIME", AT(job, eligible_time), "N/A", AS_MOMENT, SUMMARY},
-    {"admin_comment", 0, "ADMIN_COMMENT", FIXED(UNSET)},
+    {"admin_comment", 0, "ADMIN_COMMENT", AT(spec, admin_comment), UNSET},
     {"AllocNodes", 0, "ALLOC_NODES", AT(spec, submit_host), UNSET},
     {"AllocSID", 0, "ALLOC_SID", ZERO},
     {"ArrayJobID", 'F', "ARRAY_JOB_ID", NUMBER(row_array_or_job_number), .traits = SUMMARY},

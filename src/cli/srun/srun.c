@@ -126,6 +126,7 @@ int srun_main(int argc, char **argv)
         .options = {.arena = &srun.arena, .environment = environ, .now = clock_now()}};
     struct error err;
     client_init(&srun.client);
+    srun.client.provisional = cli_show_notices;
     bool parsed = options_parse_srun(&srun.options, argc, argv, &err) == 0;
     vec_each (line, &srun.options.in_force)
         cli_notice("%s", *line);

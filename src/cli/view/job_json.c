@@ -40,7 +40,7 @@ static void tres_given(struct buf *out, const struct row *row)
 static const struct column members[] = {
     {"account", AT(job, account)},
     {"accrue_time", AT(job, eligible_time)},
-    {"admin_comment", FIXED("")},
+    {"admin_comment", AT(spec, admin_comment)},
     {"array_job_id", AT(job, array_id)},
     {"array_task_id", NUMBER(row_array_task)},
     {"array_max_tasks", AT(job, array_throttle)},

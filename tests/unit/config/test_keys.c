@@ -63,7 +63,7 @@ TEST(each_doubtful_line_draws_one_warning_that_names_it)
         {"SwitchType=switch/hpe_slingshot\n", "SwitchType=switch/hpe_slingshot has no effect"},
         {"SchedulerParameters=bf_continu\n", "word bf_continu (did you mean bf_continue?)"},
         {"SchedulerParameters=bf_window=60\n", "bf_window has no effect"},
-        {"JobSubmitPlugins=lua\n", "SUBMISSION RULES ARE NOT RUN"},
+        {"JobSubmitPlugins=lua,throttle\n", "SUBMISSION RULES ARE NOT RUN"},
         {"PlacementPolicy=load\n", "PlacementPolicy=load has no effect"},
         {"SlurmctldHost=a\nSlurmctldHost=b\n", ":2: SlurmctldHost=b has no effect"},
         {"NodeName=a\n", ":1: a has no RealMemory"},
