@@ -49,6 +49,13 @@ struct shortlist {
     uint64_t seen;
 };
 
+/* What a demand's jobs have in common, for their priority. It is zeroed until that is needed. */
+struct heft {
+    const struct partition *partition; /* of the first part */
+    double cpus, nodes;                /* as parts of the cluster's */
+    double tres_term;
+};
+
 struct demand {
     /* What a walk reads of every demand. */
     gist need;         /* the least of its shapes' */
@@ -73,6 +80,7 @@ struct demand {
     seconds default_time, max_time;
     const struct partition *time_limiter;
     double size;
+    struct heft heft;
 
     /* Why it cannot run under this configuration, or NONE. */
     Reason bar;

@@ -76,8 +76,8 @@ static void leave(struct sched *sched, struct entry *entry)
         set_head(sched, demand, queue_first(&demand->queue));
 }
 
-struct key line_key(struct sched *sched, const struct ticket *ticket, const struct demand *demand,
-                    struct standing *standing)
+static int64_t order_of(struct sched *sched, const struct ticket *ticket,
+                        const struct demand *demand, struct standing *standing)
 {
     const struct job *job = ticket->job;
     struct contender contender = {
@@ -88,17 +88,31 @@ struct key line_key(struct sched *sched, const struct ticket *ticket, const stru
         .size = demand->size,
         .backlog = MAX(demand->turf->backlog, 0),
         .waiting = sched->counters.waiting,
-        .defers = ticket->priority < BASE_PRIORITY,
+        .defers = !sched->ranking && ticket->priority < BASE_PRIORITY,
         .usual_run = usual_run(&user_of(sched, job->owner->uid)->runs),
         .typical_run = typical_run(&sched->runs),
     };
+    return sched->policy->order(&contender, standing);
+}
+
+static int64_t precedence_of(struct sched *sched, const struct ticket *ticket,
+                             struct demand *demand, int64_t order, const struct standing *standing)
+{
     int64_t tier = demand->tier + (demand->enclave ? UINT16_MAX + 1 : 0);
-    int64_t order = sched->policy->order(&contender, standing);
     int64_t priority = standing->has_deferred_enough ? BASE_PRIORITY : ticket->priority;
+    if (sched->ranking)
+        priority = factors_priority(sched, ticket, demand, order) - factors_drift(sched->ranking);
+    return -(tier << TIER_SHIFT) - priority;
+}
+
+struct key line_key(struct sched *sched, const struct ticket *ticket, struct demand *demand,
+                    struct standing *standing)
+{
+    int64_t order = order_of(sched, ticket, demand, standing);
     return (struct key){
-        .precedence = -(tier << TIER_SHIFT) - priority,
+        .precedence = precedence_of(sched, ticket, demand, order, standing),
         .order = order,
-        .id = (uint64_t)job->id << DEMAND_BITS | ticket->entry_count,
+        .id = (uint64_t)ticket->job->id << DEMAND_BITS | ticket->entry_count,
     };
 }
 
@@ -199,10 +213,39 @@ void line_requeue(struct sched *sched, struct ticket *ticket)
     enter_all(sched, ticket);
 }
 
-uint32_t line_priority(struct sched *sched UNUSED, const struct ticket *ticket,
-                       const struct demand *demand UNUSED)
+void line_rank_again(struct sched *sched, const struct ticket *ticket)
 {
-    return (uint32_t)MAX(ticket->priority, 1);
+    if (ticket->booked && sched->policy->planning == PLAN_TO_KEEP)
+        return;
+    for (size_t i = 0; i < ticket->entry_count; i++) {
+        struct entry *entry = &ticket->entries[i];
+        if (entry->is_aside)
+            continue;
+        int64_t precedence =
+            precedence_of(sched, ticket, entry->demand, entry->key.order, &ticket->standing);
+        if (precedence == entry->key.precedence)
+            continue;
+        leave(sched, entry);
+        entry->key.precedence = precedence;
+        enter(sched, entry);
+        sched->leaders_are_marked = false;
+    }
+}
+
+int64_t line_order(struct sched *sched, const struct ticket *ticket, const struct demand *demand)
+{
+    for (size_t i = 0; i < ticket->entry_count; i++)
+        if (ticket->entries[i].demand == demand)
+            return ticket->entries[i].key.order;
+    struct standing standing = ticket->standing;
+    return demand->bar ? INT64_MAX : order_of(sched, ticket, demand, &standing);
+}
+
+uint32_t line_priority(struct sched *sched, const struct ticket *ticket, struct demand *demand)
+{
+    if (!sched->ranking || ticket->priority_is_fixed)
+        return (uint32_t)MAX(ticket->priority, 1);
+    return factors_priority(sched, ticket, demand, line_order(sched, ticket, demand));
 }
 
 void sched_enqueue(struct sched *sched, struct job *job)
@@ -212,7 +255,10 @@ void sched_enqueue(struct sched *sched, struct job *job)
         return;
     ticket->enqueued = true;
     ticket->standing = (struct standing){0};
-    ticket->entries = NEW_ARRAY(struct entry, ticket->request->demands.count);
+    ticket->entries = xcalloc(1, ticket->request->demands.count * sizeof(struct entry) +
+                                     (sched->ranking ? sizeof(struct seat) : 0));
+    if (sched->ranking)
+        ranking_seat(sched, ticket);
     ticket_join_mix(sched, ticket);
     enter_all(sched, ticket);
     sched->counters.waiting++;
@@ -227,6 +273,8 @@ void sched_dequeue(struct sched *sched, struct job *job)
     leave_all(sched, ticket);
     heap_remove(&sched->reviews, &ticket->by_review);
     ticket_expect(ticket, NULL);
+    if (sched->ranking)
+        ranking_unseat(sched, ticket);
     free(ticket->entries);
     ticket->entries = NULL;
     ticket->enqueued = false;
@@ -234,15 +282,22 @@ void sched_dequeue(struct sched *sched, struct job *job)
     sched_stir(sched);
 }
 
-seconds line_next_review(const struct sched *sched)
+static seconds next_review(const struct sched *sched)
 {
     return heap_top(&sched->reviews) ? ticket_of(heap_top(&sched->reviews))->standing.review
                                      : FOREVER;
 }
 
+seconds line_next_review(const struct sched *sched)
+{
+    return MIN(next_review(sched), ranking_next_review(sched));
+}
+
 bool line_review(struct sched *sched, int64_t allowed_ns)
 {
-    for (; line_next_review(sched) <= sched->now; sched->fleet.work += REVIEW_NS) {
+    if (!ranking_review(sched, allowed_ns))
+        return false;
+    for (; next_review(sched) <= sched->now; sched->fleet.work += REVIEW_NS) {
         if (sched->fleet.work > allowed_ns)
             return false;
         review(sched, ticket_of(heap_top(&sched->reviews)));

@@ -1,5 +1,6 @@
 /* Answers about waiting jobs and nodes. None of them changes a decision. */
 #include "base/hostlist.h"
+#include "model/message.h"
 #include "sched/fit.h"
 #include "sched/scheduler.h"
 
@@ -79,12 +80,46 @@ static bool is_in_sight(const struct sched *sched, seconds start)
     return start && start < sched->now + FARTHEST_IN_SIGHT;
 }
 
+static bool matches(const struct demand *demand, const struct allocation *allocation)
+{
+    vec_each (shape, &demand->shapes)
+        if (shape->partition != allocation->partitions.at[shape->part])
+            return false;
+    return true;
+}
+
+uint32_t outlook_priority(struct sched *sched, const struct ticket *ticket)
+{
+    const struct allocation *allocation = ticket->job->allocation;
+    uint32_t highest = 1;
+    vec_each (demand, &ticket->request->demands)
+        if (!allocation || !sched->ranking || ticket->priority_is_fixed ||
+            matches(*demand, allocation))
+            highest = MAX(highest, line_priority(sched, ticket, *demand));
+    return highest;
+}
+
+void sched_list_priorities(struct sched *sched, const struct job *job, PriorityListing *listing,
+                           struct arena *arena)
+{
+    vec_each (demand, &job->ticket->request->demands) {
+        JobPriority *row = MESSAGE_NEW(arena, job_priority);
+        row->job = job->id;
+        row->uid = job->owner->uid;
+        row->user = job->owner->user;
+        row->account = job->owner->account;
+        factors_explain(sched, job->ticket, *demand, line_order(sched, job->ticket, *demand), row,
+                        arena);
+        MESSAGE_APPEND(arena, listing, jobs, row);
+    }
+}
+
 struct outlook sched_outlook(struct sched *sched, const struct job *job, struct arena *arena)
 {
     const struct ticket *ticket = job->ticket;
     struct outlook outlook = {
         .detail = "",
-        .priority = (uint32_t)MAX(ticket->priority, 1),
+        .priority = outlook_priority(sched, ticket),
         .time_limit =
             job->time_limit ? job->time_limit : ticket_durations(ticket, foremost(ticket)).longest,
     };

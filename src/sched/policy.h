@@ -32,6 +32,9 @@ struct queue_policy {
     const char *name;
     /* Lower goes first. */
     int64_t (*order)(const struct contender *job, struct standing *standing);
+    /* Optional: an order as a factor of multifactor priority, from 0 to 1 for the first. */
+    double (*merit)(int64_t order);
+    seconds promise; /* a job that has been eligible this long cannot be overtaken; or 0 */
     enum planning planning;
     uint32_t plan_depth; /* unless the site sets its own */
 };

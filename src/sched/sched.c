@@ -28,6 +28,7 @@ struct sched *sched_succeed(const struct cluster *cluster, struct roster *roster
     fleet_init(&sched->fleet, cluster);
     weights_init(sched);
     line_init(sched);
+    ranking_init(sched);
     pass_init(sched);
     estimates_init(sched);
     return sched;
@@ -37,6 +38,7 @@ struct meters *sched_dismantle(struct sched *sched)
 {
     struct meters *meters = sched->meters;
     assert(!sched->line.count);
+    ranking_free(sched);
     requests_free(sched);
     weights_free(sched);
     turfs_free(sched);
@@ -141,10 +143,11 @@ void sched_adopt(struct sched *sched, struct job *job, const JobSpec *spec)
         .qos = roster_qos(sched->roster, *spec->qos ? spec->qos : QOS_DEFAULT),
         .time_min = MAX(spec->time_min, 0),
         .priority = spec->priority ? (int64_t)spec->priority : (int64_t)BASE_PRIORITY - spec->nice,
+        .priority_is_fixed = spec->priority,
     };
 }
 
-void sched_adopt_like(struct sched *sched UNUSED, struct job *job, const struct job *sibling)
+void sched_adopt_like(struct sched *sched, struct job *job, const struct job *sibling)
 {
     const struct ticket *model = sibling->ticket;
     model->request->users++;
@@ -156,7 +159,9 @@ void sched_adopt_like(struct sched *sched UNUSED, struct job *job, const struct 
         .qos = model->qos,
         .time_min = model->time_min,
         .priority = model->priority,
+        .priority_is_fixed = model->priority_is_fixed,
     };
+    ranking_note_task(sched, model);
 }
 
 void sched_forget(struct sched *sched, struct job *job)
@@ -246,6 +251,7 @@ static void follow_payer(struct sched *sched, struct tenure *tenure)
 void sched_follow_roster(struct sched *sched)
 {
     meters_follow_roster(sched->meters);
+    ranking_follow_roster(sched);
     list_each (tenure, &sched->tenures, struct tenure, link)
         follow_payer(sched, tenure);
     sched->layout = sched->roster->layout;
@@ -253,8 +259,18 @@ void sched_follow_roster(struct sched *sched)
     sched_stir(sched);
 }
 
+void sched_keep_priority(struct sched *sched, struct job *job, uint32_t priority)
+{
+    if (!sched->ranking)
+        return;
+    job->ticket->priority = priority;
+    job->ticket->priority_is_fixed = true;
+}
+
 void sched_occupy(struct sched *sched, struct job *job)
 {
+    if (sched->ranking)
+        sched_keep_priority(sched, job, outlook_priority(sched, job->ticket));
     begin_tenure(sched, job->ticket);
     ticket_join_mix(sched, job->ticket);
     job->ticket->held_until = end_of(job);

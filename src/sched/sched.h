@@ -10,6 +10,7 @@
 #pragma once
 
 #include "model/job.h"
+#include "model/priority.pb-c.h"
 #include "model/reservation.h"
 
 struct sched;
@@ -82,6 +83,8 @@ void sched_release(struct sched *sched, struct job *job);
 /* Before a release: the job is known to have ended at an earlier time, and is charged no further.
  */
 void sched_backdate(struct sched *sched, const struct job *job, seconds end_time);
+/* A job keeps the multifactor priority that it started with. Say so before it occupies again. */
+void sched_keep_priority(struct sched *sched, struct job *job, uint32_t priority);
 /* At start-up, once stored meters and jobs are back: charges what ran since they were stored. */
 void sched_catch_up(struct sched *sched);
 /* Follows a change to the `time_limit` of an occupying job. */
@@ -125,6 +128,11 @@ struct outlook sched_outlook(struct sched *sched, const struct job *job, struct 
 /* Fills `totals` with the least that a part of the job could get, and where the plan puts it. */
 void sched_estimate(const struct sched *sched, const struct job *job, uint32_t part,
                     struct arena *arena, PartTotals *totals);
+
+/* These two need multifactor priority. The first adds a row for each partition of a waiting job. */
+void sched_list_priorities(struct sched *sched, const struct job *job, PriorityListing *listing,
+                           struct arena *arena);
+NEVER_NULL ShareListing *sched_list_shares(struct sched *sched, struct arena *arena);
 
 /* When and where an adopted job would start if it were enqueued now. Changes nothing. Returns an
  * allocation for the caller to destroy, or NULL if no start can be foreseen. */

@@ -6,6 +6,7 @@
 #include "sched/meters.h"
 #include "sched/place.h"
 #include "sched/policy.h"
+#include "sched/ranking.h"
 #include "sched/sched.h"
 #include "sched/weights.h"
 
@@ -50,8 +51,9 @@ struct ticket {
     uint32_t round; /* the last that gave it an estimate */
     uint8_t entry_count;
     bool enqueued, in_mix;
-    bool age_stands_still; /* at 0 */
-    float usage_factor;    /* while it occupies: the one that it is being charged by */
+    bool priority_is_fixed; /* by an operator; or under multifactor, by its start */
+    bool age_stands_still;  /* at 0 */
+    float usage_factor;     /* while it occupies: the one that it is being charged by */
 };
 
 /* Nodes and devices kept for a waiting job, which no job behind it may delay. */
@@ -84,6 +86,7 @@ struct sched {
     struct tariff *tariff;
     struct list tenures;
     struct meters *meters;
+    struct priorities *ranking;
     const struct queue_policy *policy;
     seconds now;
     struct fleet fleet;
@@ -124,7 +127,7 @@ uint64_t sched_charge(struct sched *sched, int *budget);
 
 void line_init(struct sched *sched);
 /* The job's place in the order, if it were enqueued by that demand now. */
-struct key line_key(struct sched *sched, const struct ticket *ticket, const struct demand *demand,
+struct key line_key(struct sched *sched, const struct ticket *ticket, struct demand *demand,
                     struct standing *standing);
 /* Moves the jobs whose time for review has come. False if some are left for lack of time. */
 bool line_review(struct sched *sched, int64_t allowed_ns);
@@ -137,9 +140,12 @@ void line_put_back(struct sched *sched, struct entry *entry);
 struct key line_key_of(struct sched *sched, const struct entry *entry);
 /* Makes an enqueued job's entries anew, none of them aside. */
 void line_requeue(struct sched *sched, struct ticket *ticket);
+/* Moves an enqueued job to where its multifactor priority now puts it. It keeps its booking. */
+void line_rank_again(struct sched *sched, const struct ticket *ticket);
+/* The queue policy's part of the job's key in that demand. */
+int64_t line_order(struct sched *sched, const struct ticket *ticket, const struct demand *demand);
 /* As listings show it. Higher goes first. */
-uint32_t line_priority(struct sched *sched, const struct ticket *ticket,
-                       const struct demand *demand);
+uint32_t line_priority(struct sched *sched, const struct ticket *ticket, struct demand *demand);
 /* Forgets which demands have failed. */
 void line_wake(struct sched *sched);
 
@@ -181,6 +187,11 @@ void plan_lift(struct sched *sched, size_t first, size_t end);
 /* Removes the job's booking, if it has one, for good. */
 void plan_cancel(struct sched *sched, struct ticket *ticket);
 void plan_note_due(struct sched *sched);
+
+/* ---- outlook.c ---- */
+
+/* In the partition that the job has been given, or else the highest of those that it names. */
+uint32_t outlook_priority(struct sched *sched, const struct ticket *ticket);
 
 /* ---- pass.c, estimates.c ---- */
 

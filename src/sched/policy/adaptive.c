@@ -14,6 +14,7 @@ enum {
     FIRST_REVIEW = 10 * MINUTE,
     REVIEW_FACTOR = 3,
     REVIEWS_PER_SECOND = 4,
+    COSTLIEST_ORDER = 40000,
 };
 
 /* Time limits overstate short jobs many times over. Where all jobs are short, a patience that went
@@ -55,9 +56,17 @@ static int64_t order(const struct contender *job, struct standing *standing)
     return llround(1000 * log2(cost));
 }
 
+/* An order is the logarithm of a cost. That of a whole partition for two weeks has no merit. */
+static double merit(int64_t rank)
+{
+    return MAX(0, MIN(1 - (double)rank / COSTLIEST_ORDER, 1.0));
+}
+
 const struct queue_policy policy_adaptive = {
     .name = "adaptive",
     .order = order,
+    .merit = merit,
+    .promise = LONGEST_PATIENCE,
     .planning = PLAN_BY_ORDER,
     .plan_depth = 1,
 };
