@@ -1,4 +1,5 @@
 /* Every cluster-wide key of slurm.conf, and what Berth makes of it. */
+#include "config/priority.h"
 #include "config/settings.h"
 
 #define IN(member) FIELD(struct site, settings.member)
@@ -17,6 +18,7 @@
 #define NO_MAIL "Berth sends no mail yet"
 #define NO_PLUGINS "Berth does not load Slurm's plugins"
 #define NO_FREQUENCY "Berth leaves clock rates alone"
+#define NO_PRIORITY_PLUGIN "Berth loads no priority plugins, and has no site factor"
 #define NOT_BUILT "Berth does not have this feature"
 #define REMOVED "Slurm has removed this key too, so delete the line"
 
@@ -77,24 +79,25 @@ static const struct keyword keys[] = {
     {"PreemptExemptTime", conf_duration, .instead = NO_PREEMPTION},
     {"PreemptParameters", .instead = NO_PREEMPTION},
     {"SchedulerTimeSlice", conf_seconds, .instead = NO_PREEMPTION},
-    {"PriorityType", .met = "basic", .instead = NO_PRIORITY},
-    {"FairShareDampeningFactor", conf_count, .instead = NO_PRIORITY},
-    {"PriorityCalcPeriod", conf_duration, .instead = NO_PRIORITY},
-    {"PriorityDecayHalfLife", conf_duration, .instead = NO_PRIORITY},
-    {"PriorityFavorSmall", conf_flag, .met = "NO,0", .instead = NO_PRIORITY},
-    {"PriorityFlags", .instead = NO_PRIORITY},
-    {"PriorityMaxAge", conf_duration, .instead = NO_PRIORITY},
-    {"PriorityParameters", .instead = NO_PRIORITY},
-    {"PrioritySiteFactorParameters", .instead = NO_PRIORITY},
-    {"PrioritySiteFactorPlugin", .met = "none", .instead = NO_PRIORITY},
-    {"PriorityUsageResetPeriod", .met = "NONE", .instead = NO_PRIORITY},
-    {"PriorityWeightAge", conf_count, .met = "0", .instead = NO_PRIORITY},
-    {"PriorityWeightAssoc", conf_count, .met = "0", .instead = NO_PRIORITY},
-    {"PriorityWeightFairshare", conf_count, .met = "0", .instead = NO_PRIORITY},
-    {"PriorityWeightJobSize", conf_count, .met = "0", .instead = NO_PRIORITY},
-    {"PriorityWeightPartition", conf_count, .met = "0", .instead = NO_PRIORITY},
-    {"PriorityWeightQOS", conf_count, .met = "0", .instead = NO_PRIORITY},
-    {"PriorityWeightTRES", conf_tres_weights, .instead = NO_PRIORITY},
+    {"PriorityType", conf_priority_type, IN(priority.is_multifactor)},
+    {"FairShareDampeningFactor", conf_positive, IN(priority.dampening)},
+    {"PriorityCalcPeriod", conf_calc_period, IN(priority.calc_period)},
+    {"PriorityDecayHalfLife", conf_half_life, IN(priority.half_life)},
+    {"PriorityFavorSmall", conf_flag, IN(priority.favors_small)},
+    {"PriorityFlags", conf_priority_flags, FIELD(struct site, settings)},
+    {"PriorityMaxAge", conf_duration, IN(priority.max_age)},
+    {"PriorityParameters", .instead = NO_PRIORITY_PLUGIN},
+    {"PrioritySiteFactorParameters", .instead = NO_PRIORITY_PLUGIN},
+    {"PrioritySiteFactorPlugin", .met = "none", .instead = NO_PRIORITY_PLUGIN},
+    {"PriorityUsageResetPeriod", conf_reset_period, IN(priority.reset_period)},
+    {"PriorityWeightAge", conf_count, IN(priority.weights[FACTOR_AGE])},
+    {"PriorityWeightAssoc", conf_count, IN(priority.weights[FACTOR_ASSOCIATION])},
+    {"PriorityWeightFairshare", conf_count, IN(priority.weights[FACTOR_FAIR_SHARE])},
+    {"PriorityWeightJobSize", conf_count, IN(priority.weights[FACTOR_JOB_SIZE])},
+    {"PriorityWeightPartition", conf_count, IN(priority.weights[FACTOR_PARTITION])},
+    {"PriorityWeightPolicy", conf_count, IN(priority.weights[FACTOR_POLICY])},
+    {"PriorityWeightQOS", conf_count, IN(priority.weights[FACTOR_QOS])},
+    {"PriorityWeightTRES", conf_tres_weights, IN(priority.tres_weights)},
     {"AccountingStorageEnforce", conf_accounting_enforce, FIELD(struct site, settings)},
     {"PrivateData", .met = "none",
      .instead = "every user sees all jobs and nodes, though not another's script or environment"},

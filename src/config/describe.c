@@ -1,6 +1,7 @@
 /* The lines of `scontrol show config`: what is in force, in Slurm's spellings. */
 #include "base/text.h"
 #include "base/version.h"
+#include "config/priority.h"
 #include "config/settings.h"
 
 static PRINTF(3, 4) void add(struct cluster *cluster, const char *key, const char *format, ...)
@@ -86,7 +87,7 @@ static void describe_scheduling(struct cluster *cluster, const struct site *site
     add_text(cluster, "Licenses", site->licenses);
     add_text(cluster, "PreemptMode", "OFF");
     add_text(cluster, "PreemptType", "preempt/none");
-    add_text(cluster, "PriorityType", "priority/basic");
+    priority_describe(cluster, settings);
     add_text(cluster, "AccountingStorageEnforce",
              accounting_enforce_text(settings, &cluster->arena));
 }

@@ -101,7 +101,6 @@ value_parser check_idle_reclaim;
 
 /* Sentences that several tables have. */
 #define NO_PREEMPTION "Berth does not preempt yet, so jobs wait for running ones to end"
-#define NO_PRIORITY "Berth has no priority factors yet, and orders a tier by its queue policy"
 #define NO_POWER "Berth never powers nodes up or down"
 #define NO_BINDING "Berth has no setting for how tasks are bound to CPUs"
 #define NO_CORE_SPEC "Berth sets no cores aside, so lower the node's CPUs to keep some free"

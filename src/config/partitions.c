@@ -112,7 +112,7 @@ static const struct keyword keys[] = {
     {"MaxMemPerNode", conf_memory_per_node, IN(max_memory)},
 
     {"PriorityTier", conf_count, IN(priority_tier)},
-    {"PriorityJobFactor", conf_count, IN(priority_job_factor), "1", NO_PRIORITY},
+    {"PriorityJobFactor", conf_count, IN(priority_job_factor)},
     {"Priority", parse_priority, WHOLE},
     {"Shared", conf_oversubscribe, WHOLE},
     {"OverSubscribe", conf_oversubscribe, WHOLE},
@@ -123,7 +123,7 @@ static const struct keyword keys[] = {
     {"PreemptMode", conf_preempt_mode, IN(preempt_mode), "OFF", NO_PREEMPTION},
     {"GraceTime", conf_seconds, IN(grace_time), "0", NO_PREEMPTION},
     {"QOS", conf_text, IN(qos), .instead = "Berth has no QOS yet, so its limits do not hold"},
-    {"TRESBillingWeights", conf_tres_weights, IN(billing_weights), .instead = NO_PRIORITY},
+    {"TRESBillingWeights", conf_tres_weights, IN(billing_weights)},
     {"NodeWeights", conf_node_weights, IN(node_weights)},
     {"IdleReclaim", check_idle_reclaim,
      .instead = "Berth does not measure use yet, so idle jobs keep what they hold"},

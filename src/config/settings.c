@@ -2,6 +2,7 @@
 #include "config/settings.h"
 
 #include "base/text.h"
+#include "config/priority.h"
 
 #define IN(member) FIELD(struct site, settings.member)
 
@@ -260,6 +261,7 @@ struct partition settings_read(struct reader *reader, const char *path, const ro
         .include_depth = DEFAULT_INCLUDE_DEPTH,
     };
     pairs_apply(reader, &cluster_keys, pairs.at, pairs.count, &site);
+    priority_check(reader, &site.settings, pairs.at, pairs.count);
     vec_free(&pairs);
     reader->cluster->settings = site.settings;
     settings_describe(reader->cluster, &site, path);

@@ -95,9 +95,10 @@ static void move_jobs(struct core *core, struct move *move)
         if (entry->run) {
             struct error err;
             assert(running < move->records.count);
-            struct allocation *allocation =
-                allocation_from_record(move->records.at[running++], core->cluster, &err);
+            const JobRecord *record = move->records.at[running++];
+            struct allocation *allocation = allocation_from_record(record, core->cluster, &err);
             assert(allocation);
+            sched_keep_priority(core->sched, &entry->job, record->priority);
             run_occupy(core, entry, allocation);
         } else {
             vec_push(&core->to_review, entry->job.id);

@@ -114,6 +114,7 @@ static void restore_unfinished(struct core *core, struct entry *entry, JobRecord
         restore_homeless(core, entry, record, spec, &err);
         return;
     }
+    sched_keep_priority(core->sched, &entry->job, record->priority);
     run_create(core, entry, allocation);
     restore_run(entry->run, record);
 }
