@@ -92,6 +92,10 @@ static JobRecord *describe_unfinished(struct core *core, const struct entry *ent
     record->time_limit = job->time_limit;
     record->payload = entry->payload;
     describe_allocation(core, job, entry->spec->parts, record, arena);
+    /* The first part is billed for all. */
+    for (size_t i = 0; outlook.billing_milli >= 0 && i < record->n_parts; i++)
+        record->parts[i]->billing_beyond_cpus =
+            (i ? 0 : outlook.billing_milli) - (int64_t)record->parts[i]->cpu_milli;
     if (entry->member)
         describe_member(entry, record, arena);
     if (entry->run)

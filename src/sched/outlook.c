@@ -120,6 +120,7 @@ struct outlook sched_outlook(struct sched *sched, const struct job *job, struct 
     struct outlook outlook = {
         .detail = "",
         .priority = outlook_priority(sched, ticket),
+        .billing_milli = ticket->tenure ? tres_get(&ticket->tenure->tres, TRES_BILLING) : -1,
         .time_limit =
             job->time_limit ? job->time_limit : ticket_durations(ticket, foremost(ticket)).longest,
     };

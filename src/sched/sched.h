@@ -116,11 +116,12 @@ void sched_recall(struct sched *sched, struct job *job, seconds run_time);
 /* ---- Questions ---- */
 
 struct outlook {
-    Reason reason;      /* for an enqueued job; NONE otherwise */
-    const char *detail; /* in the arena, or "" */
-    uint32_t priority;  /* higher goes first */
-    seconds start_time; /* 0 if it is not known */
-    seconds time_limit; /* the job's own, or its partition's default */
+    Reason reason;         /* for an enqueued job; NONE otherwise */
+    const char *detail;    /* in the arena, or "" */
+    uint32_t priority;     /* higher goes first */
+    seconds start_time;    /* 0 if it is not known */
+    seconds time_limit;    /* the job's own, or its partition's default */
+    int64_t billing_milli; /* of a job that holds resources; else -1 */
 };
 
 /* These two are called for each row of a listing, and are cheap. */

@@ -124,7 +124,7 @@ static json_t *tres_to_json(struct tres tres)
     add_amount(list, "mem", NULL, SLURM_TRES_MEMORY, json_integer((json_int_t)tres.memory_mib));
     add_amount(list, "node", NULL, SLURM_TRES_NODE, json_integer((json_int_t)tres.nodes));
     if (tres.billed)
-        add_amount(list, "billing", NULL, SLURM_TRES_BILLING, json_milli(tres.cpu_milli));
+        add_amount(list, "billing", NULL, SLURM_TRES_BILLING, json_milli(tres_billing(&tres)));
     vec_each (device, &tres.devices) {
         struct buf name = {0};
         put_device_name(&name, device->kind, device->type);

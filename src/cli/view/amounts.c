@@ -162,7 +162,7 @@ static void put_devices_as_sacct(struct buf *out, const struct tres *tres)
 void tres_put(struct buf *out, const struct tres *tres, enum tres_order order,
               const struct display *display)
 {
-    uint64_t billing = tres->billed ? tres->cpu_milli : 0;
+    uint64_t billing = tres_billing(tres);
     if (order == TRES_AS_SACCT) {
         put_count(out, "billing=", billing);
         put_count(out, "cpu=", tres->cpu_milli);

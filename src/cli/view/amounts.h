@@ -19,9 +19,15 @@ struct tres_device {
 /* An amount of each resource. Names are borrowed. Zeroed is empty. */
 struct tres {
     uint64_t cpu_milli, memory_mib, nodes;
-    bool billed;                     /* has the entry "billing", which counts CPUs */
+    bool billed; /* has the entry "billing" */
+    int64_t billing_beyond_cpus;
     VEC(struct tres_device) devices; /* by kind, then type */
 };
+
+static inline uint64_t tres_billing(const struct tres *tres)
+{
+    return tres->billed ? tres->cpu_milli + (uint64_t)tres->billing_beyond_cpus : 0;
+}
 
 /* Counts for the type, and for the kind as a whole. */
 void tres_add_device(struct tres *tres, const char *kind, const char *type, uint64_t milli);

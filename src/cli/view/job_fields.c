@@ -325,7 +325,8 @@ struct tres row_tres(const struct row *row)
             tres_add_grant(&tres, row->step->grants[i]);
         return tres;
     }
-    tres = (struct tres){totals->cpu_milli, totals->memory_mib, totals->nodes, .billed = true};
+    tres = (struct tres){totals->cpu_milli, totals->memory_mib, totals->nodes, .billed = true,
+                         .billing_beyond_cpus = totals->billing_beyond_cpus};
     for (size_t i = 0; i < totals->n_devices; i++) {
         const DeviceCount *device = totals->devices[i];
         tres_add_device(&tres, device->kind, device->type, device->milli);
