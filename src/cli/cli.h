@@ -11,8 +11,10 @@ int scancel_main(int argc, char **argv);
 int scontrol_main(int argc, char **argv);
 int sdiag_main(int argc, char **argv);
 int sinfo_main(int argc, char **argv);
+int sprio_main(int argc, char **argv);
 int squeue_main(int argc, char **argv);
 int srun_main(int argc, char **argv);
+int sshare_main(int argc, char **argv);
 
 /* The command that is running, for messages. */
 extern const char *cli_name;

@@ -29,6 +29,8 @@ static const struct command {
     {"scancel", scancel_main, .summary = "Cancel or signal jobs"},
     {"scontrol", scontrol_main, .summary = "Show or change jobs, nodes and partitions"},
     {"sacct", sacct_main, .summary = "List past and present jobs, with their results"},
+    {"sprio", sprio_main, .summary = "Show the factors of each waiting job's priority"},
+    {"sshare", sshare_main, .summary = "Show the shares and usage of accounts and users"},
     {"sdiag", sdiag_main, .summary = "Show what the controller and its scheduler have done"},
 };
 
@@ -41,9 +43,7 @@ static const struct lack {
     {"salloc", "use srun or sbatch"},
     {"sattach", "read the step's output file"},
     {"sbcast", "put the file on shared storage"},
-    {"sprio", "squeue -o '%i %Q' shows priorities"},
     {"sreport", "sacct lists what each job used"},
-    {"sshare", "there are no shares"},
     {"sstat", "sacct shows what a step used once it has ended"},
     {"strigger", "there are no triggers"},
 };

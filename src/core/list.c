@@ -35,6 +35,11 @@ static size_t offer(struct core *core, struct call *call, const struct job_match
         describe_job(core, entry, WITH_SPEC | (list->details ? WITH_GRANTS : 0), arena);
     if (!job_matches(matcher, record, arena))
         return RECORD_COST;
+    if (list->priorities) {
+        if (job_is_waiting(entry) && (!entry->reason || entry->reason == REASON__ARRAY_TASK_LIMIT))
+            sched_list_priorities(core->sched, &entry->job, call->reply->priorities, arena);
+        return (size_t)2 * RECORD_COST;
+    }
 
     if (!list->details)
         record->spec = (ProtobufCBinaryData){0};
@@ -58,9 +63,25 @@ static void list_page(struct core *core, struct call *call, const struct job_mat
     call->reply->next_page = i < count ? slots[i].id : 0;
 }
 
+static int list_weights(struct core *core, Reply *reply, struct error *err)
+{
+    const struct priority_settings *settings = &settings_of(core)->priority;
+    if (!settings->is_multifactor)
+        return fail(err, ERR_STATE,
+                    "priorities have no factors without PriorityType=priority/multifactor; "
+                    "squeue -o '%%i %%Q' shows them");
+    reply->priorities = MESSAGE_NEW(&core->scratch, priority_listing);
+    reply->priorities->tres_weights = settings->tres_weights;
+    for (int factor = 0; factor < FACTOR_COUNT; factor++)
+        MESSAGE_APPEND(&core->scratch, reply->priorities, weights, settings->weights[factor]);
+    return 0;
+}
+
 int handle_list_jobs(struct core *core, struct call *call, struct error *err)
 {
     const ListJobs *list = call->request->list_jobs;
+    if (list->priorities && list_weights(core, call->reply, err) < 0)
+        return -1;
     job_id from = (job_id)MIN(list->page, (uint64_t)UINT32_MAX);
     struct job_matcher matcher;
     int result = job_matcher_init(&matcher, list->filter, err);
@@ -111,6 +132,12 @@ int handle_list_settings(struct core *core, struct call *call, struct error *err
         setting->value = text->value;
         MESSAGE_APPEND(&core->scratch, call->reply, settings, setting);
     }
+    return handle_ping(core, call, err);
+}
+
+int handle_list_shares(struct core *core, struct call *call, struct error *err)
+{
+    call->reply->shares = sched_list_shares(core->sched, &core->scratch);
     return handle_ping(core, call, err);
 }
 

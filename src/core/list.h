@@ -8,4 +8,5 @@ int handle_list_jobs(struct core *core, struct call *call, struct error *err);
 int handle_list_history(struct core *core, struct call *call, struct error *err);
 int handle_list_nodes(struct core *core, struct call *call, struct error *err);
 int handle_list_settings(struct core *core, struct call *call, struct error *err);
+int handle_list_shares(struct core *core, struct call *call, struct error *err);
 int handle_read_payload(struct core *core, struct call *call, struct error *err);

@@ -41,7 +41,7 @@ static double ratio(double part, double whole)
 
 static double usage_of(const struct reckoning *reckoning, struct meter *meter)
 {
-    if (!reckoning->settings->by_dominant_resource)
+    if (!reckoning->settings->by_dominant_resource || !reckoning->capacity->count)
         return meter_used(reckoning->meters, meter, TRES_BILLING) / MILLI;
     double dominant = 0;
     vec_each (count, reckoning->capacity)
@@ -53,8 +53,10 @@ static double usage_of(const struct reckoning *reckoning, struct meter *meter)
 static bool take_stock(struct reckoning *reckoning, const struct association *association)
 {
     struct fair_share *share = share_of(reckoning, association);
-    share->usage = usage_of(reckoning, association_meter(reckoning->meters, association));
-    share->counts = association->is_listed || share->has_jobs || share->usage > 0;
+    struct meter *meter = association_meter(reckoning->meters, association);
+    share->usage = usage_of(reckoning, meter);
+    share->counts =
+        association->is_listed || share->has_jobs || share->usage > 0 || meter_is_running(meter);
     vec_each (child, &association->children)
         share->counts |= take_stock(reckoning, *child);
     reckoning->users += share->counts && is_user(association);

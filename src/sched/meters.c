@@ -157,6 +157,11 @@ double meter_wall(const struct meters *meters, struct meter *meter)
     return dial_at(meter, WALL_DIAL)->reading;
 }
 
+bool meter_is_running(const struct meter *meter)
+{
+    return meter->dials.count && meter->dials.at[WALL_DIAL].rate;
+}
+
 /* ---- The tree ---- */
 
 /* Jobs are charged to users, so only their meters, and those of QOS, are stored. */

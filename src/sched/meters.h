@@ -33,6 +33,7 @@ NEVER_NULL struct meter *qos_meter(struct meters *meters, const struct qos *qos)
 double meter_used(const struct meters *meters, struct meter *meter, tres_id tres);
 /* Seconds for which jobs have run. */
 double meter_wall(const struct meters *meters, struct meter *meter);
+bool meter_is_running(const struct meter *meter);
 
 /* RawUsage=0. An account's goes for all that is beneath it. */
 void meters_reset_association(struct meters *meters, const struct association *association);

@@ -191,11 +191,13 @@ void ranking_reckon(const struct sched *sched, fair_shares *shares)
 {
     const struct priorities *ranking = sched->ranking;
     fair_shares_prepare(shares, sched->roster);
-    vec_each (claimant, &ranking->claimants)
-        if (*claimant && (*claimant)->count && !(*claimant)->association->variants.count)
-            shares->at[(*claimant)->association->index].has_jobs = true;
-    fair_shares_compute(shares, sched->roster, sched->meters, ranking->settings,
-                        &ranking->capacity);
+    for (size_t i = 0; ranking && i < ranking->claimants.count; i++) {
+        const struct claimant *claimant = ranking->claimants.at[i];
+        shares->at[i].has_jobs =
+            claimant && claimant->count && !claimant->association->variants.count;
+    }
+    fair_shares_compute(shares, sched->roster, sched->meters, &sched->cluster->settings.priority,
+                        ranking ? &ranking->capacity : &(tres_vec){0});
 }
 
 static int compare_urgency(const void *left, const void *right)

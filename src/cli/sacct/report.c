@@ -16,16 +16,17 @@ static const struct {
 } synonyms[] = {
     {"Planned", "Reserved"}, {"PlannedCPU", "ResvCPU"}, {"PlannedCPURAW", "ResvCPURAW"}};
 
-static const struct column *find_column(const char *name, struct error *err)
+static const struct column *find_column(const struct columns *columns, const char *name,
+                                        struct error *err)
 {
     struct suggestion suggestion = {.typed = name};
     for (size_t i = 0; i < ARRAY_LEN(synonyms); i++)
         if (text_equal_nocase(name, synonyms[i].name))
             name = synonyms[i].ours;
-    for (size_t i = 0; *name && i < sacct_columns.count; i++) {
-        if (strncasecmp(sacct_columns.at[i].name, name, strlen(name)) == 0)
-            return &sacct_columns.at[i];
-        suggestion_offer(&suggestion, sacct_columns.at[i].name);
+    for (size_t i = 0; *name && i < columns->count; i++) {
+        if (strncasecmp(columns->at[i].name, name, strlen(name)) == 0)
+            return &columns->at[i];
+        suggestion_offer(&suggestion, columns->at[i].name);
     }
     if (suggestion.best)
         error_set(err, ERR_INVALID, "Invalid field requested: \"%s\" (did you mean %s?)", name,
@@ -40,7 +41,8 @@ static void add_field(struct report *report, const struct column *column, int wi
     vec_push(&report->fields, (struct field){column, .width = width ? width : column->width});
 }
 
-static int read_field(struct report *report, char *word, struct error *err)
+static int read_field(struct report *report, const struct columns *columns, char *word,
+                      struct error *err)
 {
     const char *name = strsep(&word, "%"), *at = word;
     bool left = at && scan_char(&at, '-');
@@ -50,25 +52,31 @@ static int read_field(struct report *report, char *word, struct error *err)
                     name, name);
     int width = left ? -(int)size : (int)size;
     if (text_equal_nocase(name, "all")) {
-        for (size_t i = 0; i < sacct_columns.count; i++)
-            add_field(report, &sacct_columns.at[i], width);
+        for (size_t i = 0; i < columns->count; i++)
+            add_field(report, &columns->at[i], width);
         return 0;
     }
-    const struct column *column = find_column(name, err);
+    const struct column *column = find_column(columns, name, err);
     if (column)
         add_field(report, column, width);
     return column ? 0 : -1;
 }
 
-int report_add_fields(struct report *report, const char *list, struct error *err)
+int report_add_columns(struct report *report, const struct columns *columns, const char *list,
+                       struct error *err)
 {
     char *copy = xstrdup(list), *rest = copy;
     int result = 0;
     for (char *word; result == 0 && (word = strsep(&rest, ", "));)
         if (*word)
-            result = read_field(report, word, err);
+            result = read_field(report, columns, word, err);
     free(copy);
     return result;
+}
+
+int report_add_fields(struct report *report, const char *list, struct error *err)
+{
+    return report_add_columns(report, &sacct_columns, list, err);
 }
 
 static void put_cell(struct report *report, const struct field *field, int width, char cut_mark)

@@ -1,4 +1,4 @@
-/* The text that sacct prints: fixed widths, or delimited fields. Rows go out as they come. */
+/* What sacct and sshare print: fixed widths, or delimited fields. Rows go out as they come. */
 #pragma once
 
 #include "base/error.h"
@@ -14,6 +14,9 @@ struct report {
 
 /* Appends the columns of "JobID,jobn%-30". A name may be cut short. */
 int report_add_fields(struct report *report, const char *list, struct error *err);
+/* The same, from another command's columns. */
+int report_add_columns(struct report *report, const struct columns *columns, const char *list,
+                       struct error *err);
 void report_put_heading(struct report *report);
 void report_put_row(struct report *report, const struct row *row);
 /* Writes what is left, and frees the report. */

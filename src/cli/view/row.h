@@ -53,4 +53,10 @@ struct row {
     const ReservationRecord *reservation;
     const LicenseInfo *license;
     const Reply *site; /* every node and partition */
+
+    /* A line of sprio's or sshare's, and the listing that it is in. */
+    const JobPriority *priority;
+    const PriorityListing *priorities;
+    const AssociationShare *share;
+    const ShareListing *shares;
 };

@@ -56,6 +56,7 @@ static const char *const allowed[] = {
     [REQUEST__BODY_LIST_HISTORY] = "yyyyyyy",
     [REQUEST__BODY_LIST_NODES] = "yyyyyyy",
     [REQUEST__BODY_LIST_SETTINGS] = "yyyyyyy",
+    [REQUEST__BODY_LIST_SHARES] = "yyyyyyy",
     [REQUEST__BODY_READ_STATISTICS] = "yyyyyyy",
     [REQUEST__BODY_CHANGE_RESERVATION] = "--yyy--",
     [REQUEST__BODY_SUBMIT] = "yyyyy-y",
