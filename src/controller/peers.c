@@ -1,6 +1,7 @@
 /* The table of connections, and sending to them by number. */
 #include "controller/controller.h"
 #include "wire/frame.h"
+#include "wire/refusal.h"
 
 /* Leaves room for the envelope: a relayed frame over the limit would break its host's link. */
 enum {
@@ -60,11 +61,8 @@ void peer_send(struct controller *controller, peer_id id, const void *data, size
 
 void peer_refuse(struct controller *controller, peer_id id, const struct error *err)
 {
-    Refusal refusal = REFUSAL__INIT;
-    refusal.code = err->code;
-    refusal.message = err->message;
-    Reply reply = REPLY__INIT;
-    reply.error = &refusal;
+    Refusal room;
+    Reply reply = refusal_reply(&room, err);
     struct buf packed = {0};
     message_pack_onto(&packed, &reply);
     peer_send(controller, id, packed.data, packed.length);

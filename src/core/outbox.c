@@ -2,6 +2,7 @@
 
 #include "core/describe.h"
 #include "core/usage.h"
+#include "wire/refusal.h"
 
 struct outbox *outbox_of(struct core *core)
 {
@@ -113,11 +114,8 @@ void outbox_effect(struct core *core, enum effect_kind kind, peer_id peer, const
 
 void outbox_refuse(struct core *core, peer_id client, const struct error *err)
 {
-    Refusal refusal = REFUSAL__INIT;
-    refusal.code = err->code;
-    refusal.message = err->message;
-    Reply reply = REPLY__INIT;
-    reply.error = &refusal;
+    Refusal room;
+    Reply reply = refusal_reply(&room, err);
     outbox_effect(core, EFFECT_REPLY, client, &reply, 0);
 }
 
