@@ -6,6 +6,7 @@
 
 /* An exbibyte. Sums over a cluster of such amounts still fit in 64 bits. */
 #define MOST_MIB (UINT64_C(1) << 40)
+#define MOST_BITS (UINT64_C(1) << 52)
 #define MOST_COUNT (UINT64_C(1) << 52)
 
 /* A decimal number, as `digits / scale`. */
@@ -100,4 +101,35 @@ void count_format_milli(struct buf *out, uint64_t milli)
         fraction /= 10;
     buf_putc(out, '.');
     buf_put_number(out, fraction, width);
+}
+
+static const char rate_units[] = "KMGT";
+
+int rate_parse_bits(const char *text, uint64_t *bits, struct error *err)
+{
+    const char *cursor = text;
+    struct decimal number;
+    bool valid = scan_decimal(&cursor, &number);
+    const char *unit = *cursor ? strchr(rate_units, toupper((unsigned char)*cursor)) : NULL;
+    if (!valid || cursor[unit != NULL])
+        return fail(err, ERR_INVALID, "'%s' is not a rate: write bits a second, like 25G", text);
+
+    for (const char *step = rate_units; unit && step <= unit; step++)
+        number.digits *= 1000;
+    if (number.digits / number.scale > MOST_BITS)
+        return fail(err, ERR_LIMIT, "the rate '%s' is too large", text);
+    *bits = (uint64_t)DIV_CEIL(number.digits, number.scale);
+    return 0;
+}
+
+void rate_format_bits(struct buf *out, uint64_t bits)
+{
+    /* In thousandths of the largest unit that loses nothing. */
+    uint64_t milli = bits * MILLI;
+    size_t powers = 0;
+    for (; milli >= UINT64_C(1000) * MILLI && milli % 1000 == 0 && rate_units[powers]; powers++)
+        milli /= 1000;
+    count_format_milli(out, milli);
+    if (powers)
+        buf_putc(out, rate_units[powers - 1]);
 }

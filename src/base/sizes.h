@@ -18,3 +18,7 @@ void size_format_mib(struct buf *out, uint64_t mib);
 int count_parse_milli(const char *text, uint64_t *milli, struct error *err);
 /* 2 or 0.25. */
 void count_format_milli(struct buf *out, uint64_t milli);
+
+/* Bits a second, with a decimal suffix: 400G, 2.5G. */
+int rate_parse_bits(const char *text, uint64_t *bits, struct error *err);
+void rate_format_bits(struct buf *out, uint64_t bits);

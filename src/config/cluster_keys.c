@@ -258,7 +258,7 @@ static const struct keyword keys[] = {
     /* Topology and power. */
     {"TopologyPlugin", .met = "none,default,flat", .instead = NO_TOPOLOGY},
     {"TopologyParam", .instead = NO_TOPOLOGY},
-    {"TopologyLevels", .instead = NO_TOPOLOGY},
+    {"TopologyLevels", conf_list, IN(topology_levels)},
     {"PowerParameters", .instead = NO_POWER},
     {"PowerPlugin", .met = "none", .instead = NO_POWER},
     {"ResumeFailProgram", .instead = NO_POWER},

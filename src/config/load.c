@@ -135,6 +135,7 @@ static void site_read(struct reader *reader, const char *path, const row_vec *by
 
     devices_read(reader, lists);
     topology_read(reader);
+    topology_survey(reader->cluster);
     warn_of_other_files(reader);
     filter_warn_unused(reader);
 }

@@ -88,7 +88,7 @@ static const struct keyword keys[] = {
     {"State", parse_state, IN(start)},
     {"Reason", conf_text, IN(reason)},
 
-    {"Labels", parse_labels, IN(labels), .instead = NO_TOPOLOGY},
+    {"Labels", parse_labels, IN(labels)},
     {"Bandwidth", conf_bandwidth, .instead = "Berth does not schedule bandwidth yet"},
     {"Hwloc", .instead = "the node has the CPUs and devices that its row gives it"},
     {"Topology", .instead = NO_TOPOLOGY},

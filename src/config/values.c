@@ -157,15 +157,5 @@ int conf_pair(struct reader *reader, const char *value, void *field, UNUSED stru
 
 int conf_bandwidth(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
 {
-    static const char units[] = "KMGT";
-    const char *at = value;
-    uint64_t bits;
-    bool good = scan_number(&at, &bits);
-    const char *unit = good && *at ? strchr(units, toupper((unsigned char)*at++)) : NULL;
-    for (const char *step = units; good && unit && step <= unit; step++)
-        good = !__builtin_mul_overflow(bits, 1000, &bits);
-    if (!good || *at || (!unit && !isdigit((unsigned char)at[-1])))
-        return fail(err, ERR_INVALID, "'%s' is not bits a second, such as 400G", value);
-    *(uint64_t *)field = bits;
-    return 0;
+    return rate_parse_bits(value, field, err);
 }

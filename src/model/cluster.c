@@ -118,6 +118,7 @@ static void settings_free(struct settings *settings)
     vec_free(&settings->administrators);
     vec_free(&settings->operators);
     vec_free(&settings->admin_hosts);
+    vec_free(&settings->topology_levels);
 }
 
 void cluster_destroy(struct cluster *cluster)
@@ -134,6 +135,7 @@ void cluster_destroy(struct cluster *cluster)
         bitset_free(&group->nodes);
     vec_each (group, &cluster->blocks)
         bitset_free(&group->nodes);
+    topology_free(&cluster->topology);
     settings_free(&cluster->settings);
     vec_free(&cluster->settings_text);
     vec_free(&cluster->nodes);
@@ -312,6 +314,14 @@ void cluster_format_nodes(const struct cluster *cluster, const struct bitset *no
         vec_push(&names, cluster->nodes.at[index]->name);
     hostlist_compress(out, names.at, names.count);
     vec_free(&names);
+}
+
+const char *node_label(const struct node *node, const char *key)
+{
+    vec_each (label, &node->labels)
+        if (text_equal(label->key, key))
+            return label->value;
+    return NULL;
 }
 
 int node_find_device(const struct node *node, const char *kind, uint32_t number)

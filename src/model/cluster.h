@@ -12,6 +12,7 @@
 #include "model/placement_plugin.h"
 #include "model/priority.h"
 #include "model/spec.pb-c.h"
+#include "model/topology.h"
 
 /* One GPU, FPGA or NIC; or a pool: many things with no files, which are only counted. */
 struct device {
@@ -130,6 +131,8 @@ struct settings {
     string_vec administrators, operators; /* user names */
     string_vec admin_hosts;               /* whose agents may vouch for those, and for root */
 
+    string_vec topology_levels; /* widest first */
+
     bool schedule_memory; /* CR_*_Memory */
     bool whole_cores;     /* CR_Core*: a job gets every thread of its cores */
     bool whole_nodes;     /* select/linear: already folded into each partition's `exclusive` */
@@ -168,6 +171,7 @@ struct cluster {
     struct partition *default_partition; /* or NULL */
     VEC(struct node_set) node_sets;
     VEC(struct node_group) switches, blocks;
+    struct topology topology;
     VEC(struct license) licenses;
     struct map nodes_by_name, partitions_by_name, names;
 };
@@ -202,6 +206,8 @@ int cluster_select_nodes(const struct cluster *cluster, const char *hostlist, st
 void cluster_format_nodes(const struct cluster *cluster, const struct bitset *nodes,
                           struct buf *out);
 
+/* The value of its label of that key, or NULL. */
+const char *node_label(const struct node *node, const char *key);
 /* The index in `node->devices`, or -1. */
 int node_find_device(const struct node *node, const char *kind, uint32_t number);
 

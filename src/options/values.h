@@ -29,9 +29,10 @@ bool draft_merge_node_gpus(struct draft *draft, bool gres_wins);
 /* Fills `part.devices` from the draft's lists. */
 void draft_gather_devices(struct draft *draft);
 
-/* placement.c: these only check the value, but for the first. */
-value_parser parse_switches, check_name, check_level_wait, check_level_skew, check_tag_level;
-value_parser check_positive, check_bandwidth, check_volume, check_on_failure;
+/* placement.c */
+value_parser parse_within, parse_across, parse_near, parse_apart;
+value_parser parse_prefer_within, parse_prefer_across, parse_prefer_near, parse_prefer_apart;
+value_parser parse_switches, parse_tags, parse_bandwidth, parse_volumes, parse_on_failure;
 
 /* lifecycle.c */
 value_parser parse_array, parse_dependency, parse_requeue, parse_no_requeue, parse_nice;

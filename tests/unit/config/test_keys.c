@@ -67,7 +67,6 @@ TEST(each_doubtful_line_draws_one_warning_that_names_it)
         {"PlacementPolicy=load\n", "PlacementPolicy=load has no effect"},
         {"SlurmctldHost=a\nSlurmctldHost=b\n", ":2: SlurmctldHost=b has no effect"},
         {"NodeName=a\n", ":1: a has no RealMemory"},
-        {"NodeName=a RealMemory=9 Labels=rack:r1\n", "Labels has no effect"},
         {"NodeName=a RealMemory=9 CPUs=7 Sockets=2 CoresPerSocket=4\n", "reset to 8"},
         {"PartitionName=q Default=YES\n", "both q and p have Default=YES"},
         {"PartitionName=q Shared=YES:2\n", "OverSubscribe=YES:2"},

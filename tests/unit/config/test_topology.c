@@ -43,3 +43,28 @@ TEST(a_broken_tree_is_refused)
         assert_contains(site_errors(), mistakes[i][1]);
     }
 }
+
+static const char *domain_of(const struct cluster *cluster, size_t level, uint32_t node)
+{
+    const struct domain *domain = cluster->topology.levels.at[level]->of_node[node];
+    return domain ? domain->name : "";
+}
+
+TEST(labels_and_switches_make_a_ladder_of_levels)
+{
+    const struct cluster *cluster =
+        site_load("TopologyLevels=zone,rack\n"
+                  "NodeName=n[1-2] Labels=zone:a,rack:r1,power:p1\n"
+                  "NodeName=n3 Labels=zone:a,rack:r2\nNodeName=n4 Labels=zone:b,rack:r3\n"
+                  "NodeName=n5\n" PARTITION,
+                  "topology.conf", "SwitchName=s1 Nodes=n[1-3]\nSwitchName=s2 Nodes=n[4-5]\n");
+    const char *of_n2[] = {"zone:a", "switch:s1", "rack:r1", "host:n2", "power:p1"};
+    const char *of_n5[] = {"", "switch:s2", "", "host:n5", ""};
+    assert_int_equal(cluster->topology.levels.count, ARRAY_LEN(of_n2));
+    assert_int_equal(cluster->topology.ladder, 4);
+    for (size_t level = 0; level < ARRAY_LEN(of_n2); level++) {
+        assert_string_equal(domain_of(cluster, level, 1), of_n2[level]);
+        assert_string_equal(domain_of(cluster, level, 4), of_n5[level]);
+    }
+    assert_int_equal(topology_find_domain(&cluster->topology, "zone:a")->nodes.count, 3);
+}

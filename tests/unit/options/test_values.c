@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/sizes.h"
+#include "model/rule.h"
 #include "parse.h"
 
 #define SCRIPT "#!/bin/sh\n"
@@ -169,4 +171,24 @@ TEST(the_submitters_directory_umask_and_limits_go_along)
     assert_int_equal(job->process->n_limits, 1);
     assert_int_equal(job->process->limits[0]->resource, RLIMIT_STACK);
     assert_int_equal(sbatch("", "")->process->n_limits, 10);
+}
+
+TEST(rules_and_volumes_take_lists)
+{
+    const Part *part = sbatch("--within=zone --within=rack,island --prefer-within=switch@10 "
+                              "--across=zone:2 --apart=db@host --volume=home,data:2.5G",
+                              "")
+                           ->parts[0];
+    struct buf text = {0};
+    for (size_t i = 0; i < part->n_rules; i++) {
+        buf_separate(&text, " ");
+        rule_format(part->rules[i], &text);
+    }
+    buf_putc(&text, ' ');
+    rate_format_bits(&text, part->volumes[1]->bandwidth);
+    assert_string_equal(buf_text(&text),
+                        "--within=rack --within=island --prefer-within=switch@00:10:00 "
+                        "--across=zone:2 --apart=db@host 2.5G");
+    buf_free(&text);
+    assert_contains(sbatch_refusal("--bandwidth=fast", SCRIPT), "like 25G");
 }
