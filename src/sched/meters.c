@@ -33,6 +33,7 @@ typedef VEC(struct meter *) meter_vec;
 
 struct meters {
     struct roster *roster;
+    const struct priority_settings *configured_by; /* only to compare */
     seconds now, half_life;
     enum reset_period reset_period;
     seconds period_start, period_end; /* nothing from before the start counts */
@@ -281,7 +282,10 @@ void meters_configure(struct meters *meters, const struct priority_settings *set
     meters->half_life = settings->half_life;
     meters->reset_period = settings->reset_period;
     find_period(meters);
-    reset_if_asked(meters);
+    if (meters->configured_by !=
+        settings) /* the files were read, and not just a partition changed */
+        reset_if_asked(meters);
+    meters->configured_by = settings;
 }
 
 /* ---- Charging ---- */

@@ -124,6 +124,8 @@ struct test_job *held(const char *options, ...)
     *owner = (struct owner){world.uid, 0, arena_printf(&world.arena, "u%u", world.uid), "lab"};
     struct test_job *job = ARENA_NEW(&world.arena, struct test_job);
     job->spec = parse(FORMATTED(options));
+    if (*job->spec->account)
+        owner->account = job->spec->account;
     job->run_time = FOREVER;
     job->started = -1;
     job->job = (struct job){
