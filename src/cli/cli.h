@@ -6,6 +6,7 @@
 
 /* Each takes the arguments as main() does, and returns the exit status. */
 int sacct_main(int argc, char **argv);
+int sacctmgr_main(int argc, char **argv);
 int sbatch_main(int argc, char **argv);
 int scancel_main(int argc, char **argv);
 int scontrol_main(int argc, char **argv);

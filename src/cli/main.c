@@ -31,6 +31,7 @@ static const struct command {
     {"sacct", sacct_main, .summary = "List past and present jobs, with their results"},
     {"sprio", sprio_main, .summary = "Show the factors of each waiting job's priority"},
     {"sshare", sshare_main, .summary = "Show the shares and usage of accounts and users"},
+    {"sacctmgr", sacctmgr_main, .summary = "Show or change accounts, users and QOS"},
     {"sdiag", sdiag_main, .summary = "Show what the controller and its scheduler have done"},
 };
 
@@ -39,7 +40,6 @@ static const struct command {
 static const struct lack {
     const char *name, *instead;
 } lacks[] = {
-    {"sacctmgr", "a job may name any account"},
     {"salloc", "use srun or sbatch"},
     {"sattach", "read the step's output file"},
     {"sbcast", "put the file on shared storage"},

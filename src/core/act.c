@@ -10,6 +10,7 @@
 #include "core/jobs.h"
 #include "core/orders.h"
 #include "core/outbox.h"
+#include "core/roster_rights.h"
 #include "core/run.h"
 #include "core/select.h"
 #include "core/step.h"
@@ -191,7 +192,7 @@ static bool matches(struct core *core, const struct job_matcher *matcher, const 
 static int apply(struct core *core, struct call *call, struct entry *entry, const JobRef *ref,
                  struct error *err)
 {
-    if (job_check_access(core, call, entry, err) < 0)
+    if (job_check_access(core, call, entry, err) < 0 && !rights_cover_job(core, call, entry))
         return -1;
     return verbs[call->request->act->verb](core, call, entry, ref, err);
 }

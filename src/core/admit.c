@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "core/jobs.h"
+#include "core/membership.h"
 
 enum {
     MOST_NAME_BYTES = 1024
@@ -64,11 +65,11 @@ static int check_list(const struct partition *partition, const struct access_lis
     return -1;
 }
 
-static int check_entry(const struct partition *partition, const struct call *call,
-                       const JobSpec *spec, struct error *err)
+static int check_entry(struct core *core, const struct partition *partition,
+                       const struct call *call, const char *user, const JobSpec *spec,
+                       struct error *err)
 {
     const Caller *caller = call->origin->caller;
-    const char *qos = *spec->qos ? spec->qos : QOS_DEFAULT;
     const char *host = call->origin->host ? call->origin->host : spec->submit_host;
     if (partition->state == PARTITION_DRAIN || partition->state == PARTITION_INACTIVE)
         return fail(err, ERR_STATE, "Required partition not available: %s is %s", partition->name,
@@ -82,15 +83,8 @@ static int check_entry(const struct partition *partition, const struct call *cal
     if (call->role != ROLE_ADMIN && check_list(partition, &partition->groups, "group",
                                                caller->groups, caller->n_groups, err) < 0)
         return fail_within(err, "User's group not permitted to use this partition");
-    if (check_list(partition, &partition->accounts, "account", &spec->account, 1, err) < 0) {
-        struct error why = *err;
-        return fail(err, ERR_DENIED,
-                    "Invalid account or account/partition combination specified: %s; choose one "
-                    "with --account",
-                    why.message);
-    }
-    if (check_list(partition, &partition->qos_list, "QOS", &qos, 1, err) < 0)
-        return fail_within(err, "Invalid qos specification");
+    if (membership_check(core, user, spec, partition, err) < 0)
+        return -1;
     if (check_list(partition, &partition->submit_hosts, "submit host", &host, 1, err) < 0)
         return fail_within(err, "Access/permission denied");
     return 0;
@@ -117,9 +111,10 @@ static int refuse_unknown(const struct cluster *cluster, const char *name, struc
 }
 
 /* Keeps in `names` those that are open. If none is, `err` says why the last was not. */
-static int keep_open(const struct cluster *cluster, struct call *call, const JobSpec *spec,
+static int keep_open(struct core *core, struct call *call, const char *user, const JobSpec *spec,
                      string_vec *names, struct error *err)
 {
+    const struct cluster *cluster = core->cluster;
     size_t kept = 0;
     vec_each (name, names) {
         const struct partition *partition = cluster_find_partition(cluster, *name);
@@ -127,7 +122,7 @@ static int keep_open(const struct cluster *cluster, struct call *call, const Job
             return refuse_unknown(cluster, *name, err);
         if (text_is_among(*name, names->at, kept))
             continue;
-        if (check_entry(partition, call, spec, err) == 0)
+        if (check_entry(core, partition, call, user, spec, err) == 0)
             names->at[kept++] = *name;
         else if (cluster->settings.enforce_partition_limits == ENFORCE_ALL)
             return -1;
@@ -138,8 +133,8 @@ static int keep_open(const struct cluster *cluster, struct call *call, const Job
     return kept ? 0 : -1;
 }
 
-static int admit_part(struct core *core, struct call *call, const JobSpec *spec, Part *part,
-                      struct error *err)
+static int admit_part(struct core *core, struct call *call, const char *user, const JobSpec *spec,
+                      Part *part, struct error *err)
 {
     const struct cluster *cluster = core->cluster;
     string_vec names = {0};
@@ -149,7 +144,7 @@ static int admit_part(struct core *core, struct call *call, const JobSpec *spec,
     if (!names.count)
         vec_push(&names, cluster->default_partition->name);
 
-    int result = keep_open(cluster, call, spec, &names, err);
+    int result = keep_open(core, call, user, spec, &names, err);
     struct buf open = {0};
     text_join(&open, names.at, names.count, ",");
     part->partitions = arena_take(&core->scratch, &open);
@@ -159,8 +154,11 @@ static int admit_part(struct core *core, struct call *call, const JobSpec *spec,
 
 int admit_partitions(struct core *core, struct call *call, JobSpec *spec, struct error *err)
 {
+    const char *user = call->origin->caller->user;
+    if (membership_settle(core, user, spec, err) < 0)
+        return -1;
     for (size_t i = 0; i < spec->n_parts; i++)
-        if (admit_part(core, call, spec, spec->parts[i], err) < 0)
+        if (admit_part(core, call, user, spec, spec->parts[i], err) < 0)
             return -1;
     return 0;
 }
@@ -183,11 +181,6 @@ static int check_supported(const JobSpec *spec, struct error *err)
     if (spec->n_unsupported)
         return fail(err, ERR_UNSUPPORTED, "this version of Berth cannot honour %s",
                     spec->unsupported[0]);
-    if (*spec->qos && !text_equal(spec->qos, QOS_DEFAULT))
-        return fail(err, ERR_UNSUPPORTED,
-                    "Invalid qos specification: this version of Berth cannot honour --qos=%s, "
-                    "and has only " QOS_DEFAULT,
-                    spec->qos);
     return 0;
 }
 

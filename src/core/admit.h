@@ -9,7 +9,8 @@ NEVER_NULL JobSpec *admit_draft(const JobSpec *spec, struct arena *arena);
 /* Checks ranges, and the fields that only an operator may set or change from `before` (or NULL). */
 int admit_fields(const struct call *call, const JobSpec *spec, const JobSpec *before,
                  struct error *err);
-/* Fills in the default partition, and drops from each list those that are closed to the caller. */
+/* Fills in the default account, QOS and partition of that user's job, and drops from each list the
+ * partitions that are closed to it. */
 int admit_partitions(struct core *core, struct call *call, JobSpec *spec, struct error *err);
 /* Refuses a job that could never run. A held one only draws a warning, since it can be changed
  * before it is released. */

@@ -1,6 +1,7 @@
 #include "core/request.h"
 
 #include "base/text.h"
+#include "core/accounts.h"
 #include "core/act.h"
 #include "core/list.h"
 #include "core/node_update.h"
@@ -28,11 +29,14 @@ static const struct route routes[] = {
     [REQUEST__BODY_LIST_NODES] = {handle_list_nodes, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_LIST_SETTINGS] = {handle_list_settings, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_READ_STATISTICS] = {handle_read_statistics, ROLE_UNVOUCHED, false},
+    [REQUEST__BODY_LIST_ROSTER] = {handle_list_roster, ROLE_UNVOUCHED, false},
+    [REQUEST__BODY_LIST_SHARES] = {handle_list_shares, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_AWAIT] = {handle_await, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_START_STEP] = {handle_start_step, ROLE_UNVOUCHED, true},
     [REQUEST__BODY_ACT] = {handle_act, ROLE_UNVOUCHED, true},
     [REQUEST__BODY_READ_PAYLOAD] = {handle_read_payload, ROLE_USER, false},
     [REQUEST__BODY_SUBMIT] = {handle_submit, ROLE_USER, true},
+    [REQUEST__BODY_CHANGE_ROSTER] = {handle_change_roster, ROLE_USER, true},
     [REQUEST__BODY_UPDATE_NODES] = {handle_update_nodes, ROLE_OPERATOR, true},
     [REQUEST__BODY_CHANGE_RESERVATION] = {handle_change_reservation, ROLE_OPERATOR, true},
     [REQUEST__BODY_UPDATE_PARTITION] = {handle_update_partition, ROLE_ADMIN, true},
@@ -50,8 +54,13 @@ static enum role role_of(const struct core *core, const struct origin *origin)
 {
     const struct settings *settings = settings_of(core);
     const Caller *caller = origin->caller;
-    enum role role = is_listed(caller->user, &settings->operators) ? ROLE_OPERATOR : ROLE_USER;
-    if (caller->uid == 0 || caller->uid == core->options.controller_uid ||
+    const struct user *user = roster_find_user(core->roster, caller->user);
+    UserRecord__Level level = user ? user->record->level : USER_RECORD__LEVEL__NONE;
+    enum role role = ROLE_USER;
+    if (level == USER_RECORD__LEVEL__OPERATOR || is_listed(caller->user, &settings->operators))
+        role = ROLE_OPERATOR;
+    if (level == USER_RECORD__LEVEL__ADMINISTRATOR || caller->uid == 0 ||
+        caller->uid == core->options.controller_uid ||
         text_equal(caller->user, settings->controller_user) ||
         is_listed(caller->user, &settings->administrators))
         role = ROLE_ADMIN;
@@ -124,6 +133,7 @@ static int dispatch(struct core *core, struct call *call, struct error *err)
     if (check_route(core, call, route, err) < 0)
         return -1;
     core->requests[route - routes]++;
+    accounts_enrol_starter(core, call);
     if (route->changes && receipt_replay(core, call->origin, call->request)) {
         call->deferred = true;
         return 0;

@@ -1,5 +1,6 @@
 /* Rebuilding the core from stored records, under a configuration that may have changed. */
 #include "base/text.h"
+#include "core/accounts.h"
 #include "core/array.h"
 #include "core/depend.h"
 #include "core/finish.h"
@@ -174,6 +175,8 @@ static void restore_entry(struct core *core, const Entry *entry)
         reservation_restore(core, entry);
     else if (text_equal(entry->family, USAGE_FAMILY))
         usage_restore(core, entry);
+    else
+        accounts_restore(core, entry);
 }
 
 void core_restore(struct core *core, const Batch *batch)
@@ -206,6 +209,7 @@ void core_restore_failure(struct core *core, job_id id)
 
 void core_restore_done(struct core *core)
 {
+    sched_follow_roster(core->sched);
     sched_catch_up(core->sched);
     lessons_teach(core);
     vec_each (slot, &core->slots) {

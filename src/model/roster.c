@@ -130,15 +130,6 @@ bool association_is_within(const struct association *association,
     return association;
 }
 
-bool association_has_coordinator(const struct association *association, const char *user)
-{
-    for (; association; association = association->parent)
-        if (text_is_among(user, association->record->coordinators,
-                          association->record->n_coordinators))
-            return true;
-    return false;
-}
-
 /* ---- Users ---- */
 
 void roster_remove_user(struct user *user)
@@ -245,6 +236,19 @@ struct roster *roster_create(void)
     normal.description = "Normal QOS default";
     roster_put_qos(roster, &normal);
     return roster;
+}
+
+void roster_list_root_user(struct roster *roster)
+{
+    AssociationRecord place = *roster_association(roster, "", "root", "")->record;
+    place.id = 2;
+    roster_put_association(roster, &place);
+
+    UserRecord user = USER_RECORD__INIT;
+    user.name = "root";
+    user.default_account = ACCOUNT_ROOT;
+    user.level = USER_RECORD__LEVEL__ADMINISTRATOR;
+    roster_put_user(roster, &user);
 }
 
 void roster_destroy(struct roster *roster)

@@ -57,6 +57,8 @@ struct roster {
 
 /* With the root and QOS_DEFAULT, both listed. */
 NEVER_NULL struct roster *roster_create(void);
+/* Adds the user root, an administrator in the root account, as every site has. */
+void roster_list_root_user(struct roster *roster);
 void roster_destroy(struct roster *roster);
 
 /* Names that are "" are not given: an account's own association has no user, and no account means
@@ -88,5 +90,3 @@ NEVER_NULL struct association *association_in(struct association *association,
 /* Whether it is `ancestor`, or beneath it. */
 bool association_is_within(const struct association *association,
                            const struct association *ancestor);
-/* Whether the user is a coordinator of its account, or of one above that. */
-bool association_has_coordinator(const struct association *association, const char *user);

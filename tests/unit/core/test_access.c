@@ -2,6 +2,7 @@
 #include "world.h"
 
 #include "base/error.h"
+#include "options/roster_command.h"
 
 static bool is_denied(const Reply *reply)
 {
@@ -36,6 +37,12 @@ static Request *request_of(struct world *world, const ProtobufCFieldDescriptor *
         request->start_step->spec->process = MESSAGE_NEW(arena, process);
     } else if (field->id == REQUEST__BODY_READ_PAYLOAD) {
         request->read_payload->job = 1;
+    } else if (field->id == REQUEST__BODY_CHANGE_ROSTER) {
+        struct error err;
+        assert_int_equal(roster_read_command(request->change_roster,
+                                             (const char *[]){"add", "account", "physics"}, 3,
+                                             arena, &err),
+                         0);
     }
     return request;
 }
@@ -57,6 +64,8 @@ static const char *const allowed[] = {
     [REQUEST__BODY_LIST_NODES] = "yyyyyyy",
     [REQUEST__BODY_LIST_SETTINGS] = "yyyyyyy",
     [REQUEST__BODY_LIST_SHARES] = "yyyyyyy",
+    [REQUEST__BODY_LIST_ROSTER] = "yyyyyyy",
+    [REQUEST__BODY_CHANGE_ROSTER] = "--yyy--",
     [REQUEST__BODY_READ_STATISTICS] = "yyyyyyy",
     [REQUEST__BODY_CHANGE_RESERVATION] = "--yyy--",
     [REQUEST__BODY_SUBMIT] = "yyyyy-y",
