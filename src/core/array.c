@@ -3,6 +3,7 @@
 #include "core/depend.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
+#include "core/queue.h"
 
 struct array *array_find(const struct core *core, job_id id)
 {
@@ -98,6 +99,7 @@ static struct entry *add_sibling(struct core *core, struct entry *bundle)
     entry->hold = bundle->hold;
     entry->reason = bundle->reason;
     sched_adopt_like(core->sched, &entry->job, &bundle->job);
+    queue_count(core, bundle);
     depend_inherit(core, entry, bundle);
     vec_push(&core->to_review, entry->job.id);
     job_changed(core, entry);

@@ -1,6 +1,7 @@
 /* The core's own life, its timers, and the slices of work between events. */
 #include "core/state.h"
 
+#include "core/budgets.h"
 #include "core/jobs.h"
 #include "core/lessons.h"
 #include "core/nodes.h"
@@ -153,6 +154,7 @@ bool core_work(struct core *core, int budget)
     receipts_expire(core);
     if (fire_timers(core, &budget))
         return true;
+    budgets_enforce(core);
 
     while (budget > 0) {
         struct decision decision;

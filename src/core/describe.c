@@ -56,6 +56,7 @@ static void describe_wait(const struct entry *entry, const struct outlook *outlo
     if (entry->reason == REASON__NONE) {
         record->reason = outlook->reason;
         record->reason_detail = outlook->detail;
+        record->breach = outlook->breach;
         record->start_time = outlook->start_time;
     } else if (entry->reason == REASON__BEGIN_TIME || entry->spec->begin > now) {
         record->start_time = entry->spec->begin;

@@ -35,6 +35,12 @@ static seconds eligible_time(const struct core *core, const struct entry *entry,
     return entry->job.eligible_time ? MIN(entry->job.eligible_time, core->now) : core->now;
 }
 
+void queue_count(struct core *core, const struct entry *entry)
+{
+    uint32_t tasks = job_is_bundle(entry) ? task_set_count(&entry->member->tasks) : 1;
+    sched_count(core->sched, &entry->job, tasks);
+}
+
 void queue_review(struct core *core, struct entry *entry)
 {
     if (!job_is_waiting(entry))
@@ -50,6 +56,7 @@ void queue_review(struct core *core, struct entry *entry)
         return;
     }
 
+    queue_count(core, entry);
     Reason reason = obstacle(core, entry, dependency);
     seconds eligible = eligible_time(core, entry, reason);
     if (eligible != entry->job.eligible_time || reason != REASON__NONE)

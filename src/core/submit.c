@@ -4,6 +4,7 @@
 
 #include "core/admit.h"
 #include "core/array.h"
+#include "core/budgets.h"
 #include "core/depend.h"
 #include "core/describe.h"
 #include "core/filter.h"
@@ -162,6 +163,8 @@ int handle_submit(struct core *core, struct call *call, struct error *err)
     if (*spec->array && task_set_parse(&tasks, spec->array, array_size, &throttle, err) < 0)
         return -1;
     int result = check_room(core, spec->n_parts + task_set_count(&tasks), err);
+    if (result == 0)
+        result = budgets_admit(core, owner, spec, MAX(task_set_count(&tasks), 1), NULL, err);
     if (result == 0) {
         Submitted *submitted = call->reply->submitted = MESSAGE_NEW(&core->scratch, submitted);
         submitted->cluster = settings_of(core)->cluster_name;

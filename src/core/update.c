@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "core/admit.h"
 #include "core/array.h"
+#include "core/budgets.h"
 #include "core/depend.h"
 #include "core/filter.h"
 #include "core/hold.h"
@@ -112,6 +113,12 @@ static int check_draft(struct core *core, struct call *call, const struct entry 
 
     if ((new_access && admit_partitions(core, call, spec, err) < 0) ||
         (draft->new_dependency && depend_validate(core, entry, spec->dependency, err) < 0))
+        return -1;
+    const struct owner *owner = entry->job.owner;
+    uint32_t tasks = job_is_bundle(entry) ? task_set_count(&entry->member->tasks) : 1;
+    if (new_access &&
+        budgets_admit(core, owner_intern(core, owner->uid, owner->gid, owner->user, spec->account),
+                      spec, tasks, &entry->job, err) < 0)
         return -1;
     bool held = entry->hold || draft->new_hold;
     return admit_job(core, entry->job.owner, spec, held, &call->warnings, err);

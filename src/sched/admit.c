@@ -29,7 +29,7 @@ static int check_enclave(struct sched *sched, const struct job *job, struct dema
 static int check_time(const struct job *job, const struct demand *demand, struct error *err)
 {
     seconds asked = ticket_durations(job->ticket, demand).shortest;
-    if (asked <= demand->max_time)
+    if (asked <= ticket_partition_time(job->ticket, demand))
         return 0;
     struct buf text = {0};
     duration_format(&text, asked);
@@ -121,6 +121,8 @@ int sched_admit(struct sched *sched, const struct job *job, struct warnings *war
         best = MIN(best, verdict);
     }
     if (best >= IMPOSSIBLE || (best == OVER_A_LIMIT && enforcement == ENFORCE_ANY))
+        return -1;
+    if (limits_admit(sched, job->ticket, warnings, err) < 0)
         return -1;
     if (best != CAN_RUN)
         warnings_add(warnings, "%s; the job will wait until that changes", err->message);

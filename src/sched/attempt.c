@@ -1,20 +1,30 @@
 /* One job against the calendar: how long it may run, and whether it fits now or later. */
 #include "sched/scheduler.h"
 
+seconds ticket_partition_time(const struct ticket *ticket, const struct demand *demand)
+{
+    return charter_of(ticket, demand)->waives_time ? FOREVER : demand->max_time;
+}
+
 struct durations ticket_durations(const struct ticket *ticket, const struct demand *demand)
 {
-    seconds limit = ticket->job->time_limit > 0 ? ticket->job->time_limit : demand->default_time;
+    seconds limit = ticket->job->time_limit > 0
+                        ? ticket->job->time_limit
+                        : limits_default_time(ticket, demand, demand->default_time);
     if (!ticket->time_min)
         return (struct durations){limit, limit};
     if (ticket->job->time_limit <= 0)
         limit = MAX(limit, ticket->time_min);
     seconds shortest = MIN(ticket->time_min, limit);
-    return (struct durations){shortest, MAX(shortest, MIN(limit, demand->max_time))};
+    return (struct durations){
+        shortest, MAX(shortest, MIN(limit, MIN(ticket_partition_time(ticket, demand),
+                                               charter_of(ticket, demand)->most_time)))};
 }
 
 Reason ticket_bar(const struct ticket *ticket, const struct demand *demand)
 {
-    if (!demand->refusal_code && ticket_durations(ticket, demand).shortest > demand->max_time)
+    if (!demand->refusal_code &&
+        ticket_durations(ticket, demand).shortest > ticket_partition_time(ticket, demand))
         return REASON__PARTITION_TIME_LIMIT;
     return demand->bar;
 }
@@ -28,6 +38,7 @@ struct view attempt_view(struct sched *sched, const struct ticket *ticket,
         .calendar = &sched->fleet.calendar,
         .enclave = demand->enclave,
         .tenant = {.uid = ticket->job->owner->uid, .sole = demand->sole},
+        .allowance = limits_allowance(sched, ticket, demand),
     };
     if (demand->enclave) {
         view.tenant.reservation = demand->enclave->tenant.reservation;
@@ -49,6 +60,7 @@ static struct allocation *place_now(const struct sched *sched, struct view *view
 {
     const struct enclave *enclave = demand->enclave;
     view->hemmed = false;
+    view->denied = NULL;
     if (enclave && (!enclave->has_begun || enclave->has_ended))
         return NULL;
     duration = MIN(cut_to_enclave(demand, sched->now, duration), LONGEST_RUN);
@@ -92,6 +104,7 @@ bool attempt_now(struct sched *sched, struct view *view, const struct ticket *ti
     }
     if (!allocation)
         return false;
+    limit = allowance_longest(&view->allowance, allocation, limit);
     place_cpus(&sched->fleet, demand, allocation);
     *decision = (struct decision){ticket->job, allocation, limit};
     return true;
@@ -109,13 +122,16 @@ bool attempt_later(struct view *view, const struct ticket *ticket, struct demand
 
     seconds duration = MIN(cut_to_enclave(demand, starts.from, durations.shortest), LONGEST_RUN);
     bool is_live = view->calendar == &view->fleet->calendar;
+    if (!view->allowance.less)
+        view->allowance.less = PROMISE_BOOKED;
     struct allocation *allocation =
         (is_live ? place_earliest_live : place_earliest)(view, demand, starts, duration);
     if (!allocation)
         return false;
     *claim = (struct claim){allocation, demand->licenses, view->tenant, view->span};
     seconds start = claim->span.from;
-    stretch(view->calendar, claim, start, durations.longest);
+    stretch(view->calendar, claim, start,
+            allowance_longest(&view->allowance, allocation, durations.longest));
     claim->span.until = start + cut_to_enclave(demand, start, claim->span.until - start);
     return true;
 }

@@ -63,13 +63,19 @@ void tariff_destroy(struct tariff *tariff)
     free(tariff);
 }
 
+struct payer bill_payer_of(const struct sched *sched, struct association *association,
+                           struct qos *qos, const struct partition *partition)
+{
+    if (!partition)
+        return (struct payer){association, qos, NULL};
+    return (struct payer){association_in(association, partition->name), qos,
+                          sched->tariff->partitions.at[partition->index].qos};
+}
+
 struct payer bill_payer(const struct sched *sched, const struct ticket *ticket,
                         const struct partition *partition)
 {
-    if (!partition)
-        return (struct payer){ticket->association, ticket->qos, NULL};
-    return (struct payer){association_in(ticket->association, partition->name), ticket->qos,
-                          sched->tariff->partitions.at[partition->index].qos};
+    return bill_payer_of(sched, ticket->association, ticket->qos, partition);
 }
 
 struct device_tres bill_device(struct tariff *tariff, const char *kind, const char *type)
@@ -115,6 +121,12 @@ static int64_t billing_of(const struct tariff *tariff, const struct partition *p
     return llround(MAX(0, MIN(sum + largest, (double)PLENTY)));
 }
 
+int64_t bill_billing(const struct sched *sched, const struct partition *partition,
+                     const tres_vec *tres)
+{
+    return billing_of(sched->tariff, partition, tres);
+}
+
 static void add_the_rest(const struct tariff *tariff, const struct partition *partition,
                          const amount *licenses, tres_vec *tres)
 {
@@ -124,8 +136,7 @@ static void add_the_rest(const struct tariff *tariff, const struct partition *pa
     tres_add(tres, TRES_BILLING, billing_of(tariff, partition, tres));
 }
 
-/* Two parts of a job may share a node. */
-static bool repeats_node(const struct allocation *allocation, const struct grant *grant)
+bool bill_repeats_node(const struct allocation *allocation, const struct grant *grant)
 {
     for (const struct grant *earlier = allocation->grants.at; earlier->part < grant->part;
          earlier++)
@@ -134,20 +145,33 @@ static bool repeats_node(const struct allocation *allocation, const struct grant
     return false;
 }
 
+static void add_grant(const struct sched *sched, const struct grant *grant, bool is_new_node,
+                      tres_vec *tres)
+{
+    const struct host *host = &sched->fleet.hosts[grant->node];
+    tres_add(tres, TRES_CPU, (int64_t)grant->cpu_milli);
+    tres_add(tres, TRES_MEMORY, amount_times((amount)grant->memory_mib, MILLI));
+    tres_add(tres, TRES_NODE, is_new_node ? MILLI : 0);
+    vec_each (share, &grant->devices) {
+        const struct device *device = &host->devices[share->device];
+        add_device(sched->tariff, device->kind, device->type, (int64_t)share->milli, tres);
+    }
+}
+
+void bill_grant(const struct sched *sched, const struct partition *partition,
+                const struct grant *grant, tres_vec *tres)
+{
+    tres->count = 0;
+    add_grant(sched, grant, true, tres);
+    add_the_rest(sched->tariff, partition, NULL, tres);
+}
+
 void bill_allocation(const struct sched *sched, const struct ticket *ticket,
                      const struct allocation *allocation, tres_vec *tres)
 {
     tres->count = 0;
-    vec_each (grant, &allocation->grants) {
-        const struct host *host = &sched->fleet.hosts[grant->node];
-        tres_add(tres, TRES_CPU, (int64_t)grant->cpu_milli);
-        tres_add(tres, TRES_MEMORY, amount_times((amount)grant->memory_mib, MILLI));
-        tres_add(tres, TRES_NODE, repeats_node(allocation, grant) ? 0 : MILLI);
-        vec_each (share, &grant->devices) {
-            const struct device *device = &host->devices[share->device];
-            add_device(sched->tariff, device->kind, device->type, (int64_t)share->milli, tres);
-        }
-    }
+    vec_each (grant, &allocation->grants)
+        add_grant(sched, grant, !bill_repeats_node(allocation, grant), tres);
     add_the_rest(sched->tariff, allocation->partitions.at[0], ticket->request->licenses, tres);
 }
 

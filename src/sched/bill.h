@@ -32,6 +32,9 @@ void tariff_destroy(struct tariff *tariff);
 struct payer bill_payer(const struct sched *sched, const struct ticket *ticket,
                         const struct partition *partition);
 
+struct payer bill_payer_of(const struct sched *sched, struct association *association,
+                           struct qos *qos, const struct partition *partition);
+
 struct device_tres {
     tres_id of_kind, of_type; /* equal for a device that has no type */
 };
@@ -39,10 +42,19 @@ struct device_tres {
 /* Both names are interned. The type may be NULL or "". */
 struct device_tres bill_device(struct tariff *tariff, const char *kind, const char *type);
 
+/* The billing of these amounts in the partition, which may be NULL. */
+int64_t bill_billing(const struct sched *sched, const struct partition *partition,
+                     const tres_vec *tres);
+/* Whether an earlier part of the job is on the same node. */
+bool bill_repeats_node(const struct allocation *allocation, const struct grant *grant);
+
 /* Each of these replaces what `tres` held. */
 
 /* What the job would hold with this allocation. */
 void bill_allocation(const struct sched *sched, const struct ticket *ticket,
                      const struct allocation *allocation, tres_vec *tres);
+/* The same for one node, without licences. */
+void bill_grant(const struct sched *sched, const struct partition *partition,
+                const struct grant *grant, tres_vec *tres);
 /* The least that a job of the demand could be given. A device asked for with no type has none. */
 void bill_least(const struct sched *sched, const struct demand *demand, tres_vec *tres);

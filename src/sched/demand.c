@@ -46,26 +46,29 @@ static void refuse_arrangement(struct sched *sched, struct demand *demand)
     buf_free(&names);
 }
 
-static void apply_node_limits(struct sched *sched, struct demand *demand, struct shape *shape)
+static void apply_node_limits(struct sched *sched, struct demand *demand, struct shape *shape,
+                              const QosRecord *qos)
 {
     const struct partition *partition = shape->partition;
+    uint32_t least = qos->partition_min_nodes ? 0 : partition->min_nodes;
+    uint32_t most = qos->partition_max_nodes ? UINT32_MAX : partition->max_nodes;
     struct error err;
-    if (shape->min_nodes > partition->max_nodes) {
+    if (shape->min_nodes > most) {
         error_set(&err, ERR_LIMIT,
                   "Node count specification invalid: the job needs %u nodes, and partition %s "
                   "allows at most %u",
                   shape->min_nodes, partition->name, partition->max_nodes);
         set_bar(demand, REASON__PARTITION_NODE_LIMIT, &err);
-    } else if (shape->max_nodes < partition->min_nodes) {
+    } else if (shape->max_nodes < least) {
         error_set(&err, ERR_LIMIT,
                   "Node count specification invalid: the job can use %u nodes, and partition %s "
                   "requires at least %u",
                   shape->max_nodes, partition->name, partition->min_nodes);
         set_bar(demand, REASON__PARTITION_NODE_LIMIT, &err);
     } else {
-        shape->min_nodes = MAX(shape->min_nodes, partition->min_nodes);
-        if (shape->max_nodes > partition->max_nodes)
-            shape_limit_nodes(shape, &sched->fleet, partition->max_nodes);
+        shape->min_nodes = MAX(shape->min_nodes, least);
+        if (shape->max_nodes > most)
+            shape_limit_nodes(shape, &sched->fleet, most);
     }
 }
 
@@ -184,6 +187,7 @@ struct demand *demand_create(struct sched *sched, const struct request *request,
         return demand;
     }
 
+    demand->payee = partitions[0];
     if (*spec->parts[0]->reservation)
         demand->enclave = enclave_intern(sched, spec->parts[0]->reservation);
     resolve_parts(sched, demand, spec, partitions);
@@ -198,7 +202,7 @@ struct demand *demand_create(struct sched *sched, const struct request *request,
         return demand;
 
     vec_each (shape, &demand->shapes)
-        apply_node_limits(sched, demand, shape);
+        apply_node_limits(sched, demand, shape, request->qos->record);
     vec_each (shape, &demand->shapes)
         apply_partition_state(demand, shape->partition);
     measure(demand);
@@ -213,6 +217,7 @@ void demand_destroy(struct sched *sched, struct demand *demand)
         shape_free(shape);
     vec_free(&demand->shapes);
     bitset_free(&demand->shortlist.nodes);
+    footprint_destroy(demand->footprint);
     free(demand->obstacle.detail);
     free(demand->refusal);
     free(demand);

@@ -71,9 +71,13 @@ struct demand {
     struct entry *candidate; /* in this walk */
     struct heap_node in_walk;
     uint64_t unplannable_at;  /* sched->availability, when no time could be found for it */
+    uint64_t passed_over_in;  /* the last walk in which a job's limits kept it from booking */
+    uint32_t passed_over;     /* how many, in that walk */
     uint64_t out_of_sight_in; /* the last walk in which it had a booking that was not in sight */
 
     VEC(struct shape) shapes; /* the hardest to place first, whatever order they were given in */
+    const struct partition *payee; /* its first part's, whose limits and billing apply */
+    struct footprint *footprint;
     struct enclave *enclave;
     bool sole;
     uint32_t tier;

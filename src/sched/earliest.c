@@ -2,7 +2,6 @@
  *
  * It keeps sums of what the nodes could hold, which may err high but never low, and asks place()
  * only when they are enough. */
-#include "sched/fit.h"
 #include "sched/place.h"
 
 enum {
@@ -78,7 +77,7 @@ static void look(struct sweep *sweep, struct watch *watch, bool exactly)
     watch->time = is_open ? opening.until : opening.from;
     if (is_open && (exactly || watch->exact)) {
         const amount *room = view_room(view, shape, watch->node, NULL);
-        if (!room || !fit_most(shape, line->host, room, &watch->most))
+        if (!room || !view_fit(view, shape, line->host, room, &watch->most))
             watch->most = (struct portion){0};
         if (memcmp(&watch->most, &shape->most, sizeof watch->most) != 0) {
             watch->exact = true;
@@ -170,6 +169,7 @@ static struct allocation *run(struct sweep *sweep, struct span starts, struct bi
             struct allocation *allocation = place(view, sweep->demand);
             if (allocation)
                 return allocation;
+            view->steers = view->denied;
             failures += view->given_up ? PATIENCE : 1;
             to_pass_over = ((size_t)1 << MIN(failures / PATIENCE, 30)) - 1;
 
@@ -194,6 +194,7 @@ struct allocation *place_earliest(struct view *view, struct demand *demand, stru
     view->among = &open_nodes;
     struct allocation *allocation = run(&sweep, starts, &open_nodes);
     view->among = among;
+    view->steers = false;
 
     bitset_free(&open_nodes);
     heap_free(&sweep.by_time);

@@ -52,6 +52,7 @@ static void begin_round(struct sched *sched)
         } else {
             booking->entry->ticket->round = estimates->round;
             ticket_expect(booking->entry->ticket, &booking->claim);
+            limits_promise(sched, booking->entry, &booking->claim, PROMISE_ESTIMATED);
         }
     }
     vec_each (turf, &sched->turfs)
@@ -66,7 +67,8 @@ static void begin_round(struct sched *sched)
 static bool is_foreseeable(struct sched *sched, const struct entry *entry)
 {
     struct demand *demand = entry->demand;
-    if (demand_recurring_bar(sched, demand, entry->shortest))
+    if (demand_recurring_bar(sched, demand, entry->shortest) ||
+        !limits_allow_promise(sched, entry, PROMISE_ESTIMATED))
         return false;
     Reason reason = demand_obstacle(sched, demand)->reason;
     return !reason || (reason == REASON__RESERVATION && demand->enclave->exists);
@@ -86,7 +88,10 @@ static bool foresee(struct sched *sched, const struct entry *entry, struct claim
 
     struct view view = attempt_view(sched, entry->ticket, demand);
     view.calendar = &sched->estimates.calendar;
+    view.allowance.less = PROMISE_ESTIMATED;
     bool found = attempt_later(&view, entry->ticket, demand, (struct span){from, NEVER}, claim);
+    if (view.denied) /* others of the demand may start sooner */
+        return found;
     demand->last_round = sched->estimates.round;
     demand->last_duration = entry->shortest;
     demand->last_start = found ? claim->span.from : NEVER;
@@ -96,21 +101,23 @@ static bool foresee(struct sched *sched, const struct entry *entry, struct claim
 static void plan_job(struct sched *sched, struct ticket *ticket)
 {
     struct claim best = {0};
-    struct turf *turf = NULL;
+    const struct entry *chosen = NULL;
     for (size_t i = 0; i < ticket->entry_count; i++) {
         struct claim claim;
         if (!foresee(sched, &ticket->entries[i], &claim))
             continue;
-        bool is_better = !turf || claim.span.from < best.span.from;
+        bool is_better = !chosen || claim.span.from < best.span.from;
         allocation_destroy(is_better ? best.allocation : claim.allocation);
         if (is_better) {
             best = claim;
-            turf = ticket->entries[i].demand->turf;
+            chosen = &ticket->entries[i];
         }
     }
-    ticket_expect(ticket, turf ? &best : NULL);
-    if (!turf)
+    ticket_expect(ticket, chosen ? &best : NULL);
+    if (!chosen)
         return;
+    struct turf *turf = chosen->demand->turf;
+    limits_promise(sched, chosen, &best, PROMISE_ESTIMATED);
     turf->latest_start = MAX(turf->latest_start, best.span.from);
     calendar_hold(&sched->estimates.calendar, 1, &best);
     allocation_destroy(best.allocation);
@@ -124,6 +131,7 @@ static void extrapolate(struct sched *sched, const struct entry *entry)
     ticket_expect(entry->ticket, NULL);
     if (!is_foreseeable(sched, entry))
         return;
+    limits_promise(sched, entry, NULL, PROMISE_ESTIMATED);
     turf->latest_start = MAX(turf->latest_start, sched->now + 1);
     entry->ticket->expected_start = turf->latest_start;
     turf->fraction += entry->demand->size * (double)entry->shortest;

@@ -26,7 +26,8 @@ static bool displace(const struct sched *sched, const struct key *key, struct ca
 static bool forecast_by(struct sched *sched, const struct ticket *ticket, struct demand *demand,
                         struct claim *claim)
 {
-    if (demand_recurring_bar(sched, demand, ticket_durations(ticket, demand).shortest))
+    if (demand_recurring_bar(sched, demand, ticket_durations(ticket, demand).shortest) ||
+        !limits_allow(sched, ticket, demand))
         return false;
     struct key key = line_key(sched, ticket, demand, &(struct standing){.review = FOREVER});
     bool is_behind = is_behind_any(sched, demand, &key);

@@ -155,6 +155,8 @@ static void leave_queues(struct sched *sched, struct ticket *ticket)
 static void leave_all(struct sched *sched, struct ticket *ticket)
 {
     leave_queues(sched, ticket);
+    for (size_t i = 0; i < ticket->entry_count; i++)
+        parking_forget(sched, &ticket->entries[i]);
     ticket->entry_count = 0;
 }
 
@@ -253,7 +255,10 @@ void sched_enqueue(struct sched *sched, struct job *job)
     struct ticket *ticket = job->ticket;
     if (ticket->enqueued)
         return;
+    if (!ticket->tasks)
+        sched_count(sched, job, 1);
     ticket->enqueued = true;
+    accrual_join(sched, ticket);
     ticket->standing = (struct standing){0};
     ticket->entries = xcalloc(1, ticket->request->demands.count * sizeof(struct entry) +
                                      (sched->ranking ? sizeof(struct seat) : 0));
@@ -271,6 +276,7 @@ void sched_dequeue(struct sched *sched, struct job *job)
     if (!ticket->enqueued)
         return;
     leave_all(sched, ticket);
+    accrual_leave(sched, ticket);
     heap_remove(&sched->reviews, &ticket->by_review);
     ticket_expect(ticket, NULL);
     if (sched->ranking)

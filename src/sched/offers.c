@@ -27,6 +27,8 @@ const amount *view_room(struct view *view, const struct shape *shape, uint32_t n
     view->fleet->work += LOOK_NS;
     if (is_kept_off(view, node))
         return NULL;
+    if (view->rations)
+        return view->rations[node];
     if (view->calendar) {
         const struct timeline *line = &view->calendar->nodes[node];
         if (!timeline_covers(line, view->span, shape->need) ||
@@ -44,7 +46,18 @@ const amount *view_room(struct view *view, const struct shape *shape, uint32_t n
             host_add_grant(host, scratch, -1, grant, taken->partitions.at[grant->part]);
         }
     }
+    if (view->steers) {
+        room = memmove(scratch, room, host->width * sizeof *room);
+        steer_room(view, shape, host, NULL, scratch);
+    }
     return room;
+}
+
+bool view_fit(struct view *view, const struct shape *shape, const struct host *host,
+              const amount *room, struct portion *most)
+{
+    return fit_most(shape, host, room, most) &&
+           (!view->steers || steer_portion(view, shape, host, NULL, room, most));
 }
 
 /* Bits that sort as the numbers do. */
@@ -120,7 +133,9 @@ static void add_offer(struct view *view, const struct shape *shape, uint32_t nod
 {
     const amount *room = view_room(view, shape, node, taken);
     struct offer offer;
-    if (room && offer_in(shape, &view->fleet->hosts[node], room, &offer))
+    const struct host *host = &view->fleet->hosts[node];
+    if (room && offer_in(shape, host, room, &offer) &&
+        (!view->steers || steer_portion(view, shape, host, NULL, room, &offer.most)))
         vec_push(offers, offer);
 }
 
@@ -189,7 +204,7 @@ static void open_block(struct view *view, struct shape *shape, size_t block, off
             continue;
         const amount *room = view_room(view, shape, *node, NULL);
         if (room && (room == view->calendar->nodes[*node].rooms.at ||
-                     fit_most(shape, &view->fleet->hosts[*node], room, &offer.most)))
+                     view_fit(view, shape, &view->fleet->hosts[*node], room, &offer.most)))
             vec_push(offers, offer);
     }
 }

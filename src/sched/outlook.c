@@ -10,26 +10,36 @@ static bool lacks_licenses(const struct sched *sched, const struct demand *deman
                                   (struct span){PRESENT, PRESENT});
 }
 
-/* The first job of each turf that only resources hold back. */
+/* The demand's first job that no obstacle holds back, if that is ahead of its turf's leader. */
+static struct entry *challenger(struct sched *sched, struct demand *demand)
+{
+    const struct entry *leader = demand->turf->leader;
+    struct entry *entry = demand->head;
+    if ((leader && key_before(&leader->key, &demand->head_key)) || lacks_licenses(sched, demand))
+        return NULL;
+    seconds too_long = demand_obstructed_from(sched, demand);
+    if (entry->shortest >= too_long)
+        entry = queue_next(&demand->queue, &entry->key, too_long);
+    return entry && (!leader || key_before(&entry->key, &leader->key)) ? entry : NULL;
+}
+
+/* The first job of each turf that only resources hold back. Held jobs that it meets are parked, as
+ * a walk would park them, so that they are met once. */
 static void mark_leaders(struct sched *sched)
 {
     if (sched->leaders_are_marked)
         return;
-    sched->leaders_are_marked = true;
     vec_each (turf, &sched->turfs)
         (*turf)->leader = NULL;
-    vec_each (next, &sched->line) {
-        struct demand *demand = *next;
-        const struct entry **leader = &demand->turf->leader, *entry = demand->head;
-        if ((*leader && key_before(&(*leader)->key, &demand->head_key)) ||
-            lacks_licenses(sched, demand))
-            continue;
-        seconds too_long = demand_obstructed_from(sched, demand);
-        if (entry->shortest >= too_long)
-            entry = queue_next(&demand->queue, &entry->key, too_long);
-        if (entry && (!*leader || key_before(&entry->key, &(*leader)->key)))
-            *leader = entry;
+    for (size_t i = 0; i < sched->line.count;) {
+        struct turf *turf = sched->line.at[i]->turf;
+        struct entry *entry = challenger(sched, sched->line.at[i]);
+        if (entry && parking_try(sched, entry))
+            continue; /* the line has changed from here on */
+        turf->leader = entry ? entry : turf->leader;
+        i++;
     }
+    sched->leaders_are_marked = true;
 }
 
 static Reason reason_of(struct sched *sched, const struct entry *entry, const char **detail)
@@ -56,8 +66,13 @@ static void explain(struct sched *sched, const struct ticket *ticket, struct are
 {
     if (!ticket->entry_count)
         outlook->reason = ticket_bar(ticket, ticket->request->demands.at[0]);
-    for (size_t i = 0; i < ticket->entry_count && outlook->reason != REASON__RESOURCES; i++) {
+    else if ((outlook->breach = sched_breach(sched, ticket->job, arena)))
+        outlook->reason = REASON__LIMIT;
+    for (size_t i = 0;
+         !outlook->breach && i < ticket->entry_count && outlook->reason != REASON__RESOURCES; i++) {
         const char *detail;
+        if (ticket->entry_count > 1 && !limits_allow(sched, ticket, ticket->entries[i].demand))
+            continue;
         Reason reason = reason_of(sched, &ticket->entries[i], &detail);
         if (!outlook->reason || reason == REASON__RESOURCES || reason == REASON__PRIORITY) {
             outlook->reason = reason;
@@ -126,7 +141,7 @@ struct outlook sched_outlook(struct sched *sched, const struct job *job, struct 
     };
     if (ticket->enqueued)
         explain(sched, ticket, arena, &outlook);
-    if (is_in_sight(sched, ticket->expected_start))
+    if (!outlook.breach && is_in_sight(sched, ticket->expected_start))
         outlook.start_time = MAX(ticket->expected_start, sched->now);
     return outlook;
 }

@@ -10,6 +10,9 @@ enum {
     MOST_RESTARTS = 3,
     /* Bookings that wait on a job with no time limit, which a turf may have beyond its depth. */
     MOST_OUT_OF_SIGHT = 16,
+    /* Jobs of one demand whose limits keep them from booking, before a walk gives up on the rest.
+     */
+    MOST_PASSED_OVER = 128,
     SKIP_NS = 4,
 };
 
@@ -17,8 +20,10 @@ struct walk {
     struct sched *sched;
     struct decision *decision; /* NULL if the walk is only to book */
     size_t kept;               /* the bookings of the jobs that have been passed */
+    size_t cursor;             /* in the line */
     gist fresh;
     uint64_t fresh_as_of;
+    bool is_spoilt; /* jobs that were parked have come back, at places that it has passed */
 };
 
 static struct demand *demand_of(const struct heap_node *node)
@@ -108,18 +113,28 @@ static bool try_to_start(struct walk *walk, struct entry *entry)
         !is_plausible(walk, demand))
         return false;
     lift_the_outranked(walk, entry);
-    bool is_first_try = too_long_for(walk, demand) == NEVER;
+    seconds too_long = too_long_for(walk, demand);
+    if (denial_stands(sched, entry)) {
+        note_failure(walk, demand, too_long);
+        return false;
+    }
     struct view view = attempt_view(sched, entry->ticket, demand);
     if (attempt_now(sched, &view, entry->ticket, demand, walk->decision)) {
         sched->counters.backfilled += demand->turf->ahead != 0;
         return true;
     }
     sched->counters.failed_tries++;
+    if (view.denied) {
+        denial_note(sched, entry);
+        note_failure(walk, demand, too_long);
+        return false;
+    }
 
     /* Usually the shortest job fails too, and that settles it for all. */
     seconds failed = entry->shortest;
-    if (view.hemmed && is_first_try && demand->shortest < failed) {
+    if (view.hemmed && too_long == NEVER && demand->shortest < failed) {
         struct view probe = view;
+        probe.allowance = (struct allowance){0};
         if (!attempt_probe(sched, &probe, demand, demand->shortest))
             failed = demand->shortest;
     }
@@ -131,6 +146,7 @@ static void count_booking(struct sched *sched, const struct booking *booking)
 {
     struct demand *demand = booking->entry->demand;
     struct turf *turf = demand->turf;
+    limits_promise(sched, booking->entry, &booking->claim, PROMISE_BOOKED);
     turf->bookings++;
     if (booking->claim.span.from < sched->now + FARTHEST_IN_SIGHT)
         turf->bookings_in_sight++;
@@ -149,18 +165,22 @@ static bool lead(struct walk *walk, struct entry *entry)
     struct booking *own = entry->ticket->booked == entry && plan->bookings.at[place].entry == entry
                               ? &plan->bookings.at[place]
                               : NULL;
-    if (!own || !plan_confirm(sched, own)) {
+    if (!own || !plan_confirm(sched, own) || !limits_allow_claim(sched, entry, &own->claim)) {
         /* A booking that is late, or spoilt, must not lose its turn to those behind it. */
         bool spares_the_rest = own && sched->policy->planning == PLAN_TO_KEEP &&
                                own->claim.span.from >= sched->now &&
                                own->upheavals == sched->fleet.upheavals;
         plan_lift(sched, place, spares_the_rest ? place + 1 : plan->bookings.count);
+        const struct booking *former = entry->ticket->former;
+        if (former && former->entry == entry && !limits_allow_claim(sched, entry, &former->claim))
+            plan_cancel(sched, entry->ticket);
         note_gains(walk);
         if ((walk->decision && plan_redeem(sched, entry, walk->decision)) ||
             try_to_start(walk, entry))
             return true;
         if (!plan_book(sched, place, entry)) {
-            entry->demand->unplannable_at = sched->availability;
+            if (!denial_note_booking(sched, entry))
+                entry->demand->unplannable_at = sched->availability;
             return false;
         }
     }
@@ -183,7 +203,8 @@ static inline bool is_within_depth(const struct sched *sched, const struct deman
  * that waits for a reservation to pass would only keep it from a job that has use for it. */
 static inline seconds too_long_to_lead(struct sched *sched, struct demand *demand)
 {
-    if (!is_within_depth(sched, demand) || demand->unplannable_at == sched->availability)
+    if (!is_within_depth(sched, demand) || demand->unplannable_at == sched->availability ||
+        (demand->passed_over_in == sched->walks && demand->passed_over >= MOST_PASSED_OVER))
         return 0;
     return demand_obstructed_from(sched, demand);
 }
@@ -195,17 +216,40 @@ static inline seconds too_long_to_visit(const struct walk *walk, struct demand *
     return MAX(to_lead, to_start);
 }
 
+static bool may_book(struct sched *sched, const struct entry *entry)
+{
+    struct demand *demand = entry->demand;
+    if (limits_allow_booking(sched, entry))
+        return true;
+    demand->passed_over = demand->passed_over_in == sched->walks ? demand->passed_over + 1 : 1;
+    demand->passed_over_in = sched->walks;
+    return false;
+}
+
+static bool take_turn(struct walk *walk, struct entry *entry)
+{
+    struct sched *sched = walk->sched;
+    const struct entry *booked = entry->ticket->booked;
+    bool is_booked_elsewhere = booked && key_before(&booked->key, &entry->key);
+    bool leads = !is_booked_elsewhere && entry->shortest < too_long_to_lead(sched, entry->demand) &&
+                 may_book(sched, entry);
+    return leads ? lead(walk, entry) : try_to_start(walk, entry);
+}
+
 /* Gives a job its turn, and puts the next of its queue that has any prospect among the candidates.
  */
 static bool visit(struct walk *walk, struct entry *entry)
 {
     struct sched *sched = walk->sched;
     struct demand *demand = entry->demand;
-    const struct entry *booked = entry->ticket->booked;
-    bool is_booked_elsewhere = booked && key_before(&booked->key, &entry->key);
-    bool leads = !is_booked_elsewhere && entry->shortest < too_long_to_lead(sched, demand);
-    if (leads ? lead(walk, entry) : try_to_start(walk, entry))
-        return true;
+    bool is_head = demand->head == entry;
+    if (!parking_try(sched, entry)) {
+        if (take_turn(walk, entry))
+            return true;
+    } else if (is_head) {
+        walk->cursor--; /* its demand has moved down the line, to be met again */
+        return false;
+    }
 
     seconds too_long = too_long_to_visit(walk, demand);
     demand->candidate =
@@ -218,23 +262,29 @@ static bool visit(struct walk *walk, struct entry *entry)
 /* ---- Walks ---- */
 
 /* The next job in order, of those that might start or be booked. */
-static struct entry *next_entry(struct walk *walk, size_t *cursor)
+static struct entry *next_entry(struct walk *walk)
 {
     struct sched *sched = walk->sched;
     struct heap_node *top = heap_top(&sched->candidates);
-    for (; *cursor < sched->line.count; ++*cursor) {
-        struct demand *demand = sched->line.at[*cursor];
+    for (; walk->cursor < sched->line.count; walk->cursor++) {
+        struct demand *demand = sched->line.at[walk->cursor];
         if (demand->shortest >= too_long_to_visit(walk, demand))
             continue;
         if (top && key_before(&demand_of(top)->candidate->key, &demand->head_key))
             break;
-        ++*cursor;
+        walk->cursor++;
         return demand->head;
     }
     if (!sched->candidates.slots.count)
         return NULL;
     heap_remove(&sched->candidates, top);
     return demand_of(top)->candidate;
+}
+
+/* Changes with the work that the next walk will not have to do again. */
+static uint64_t progress(const struct sched *sched)
+{
+    return sched->counters.failed_tries + sched->counters.bookings_made + sched->limiter.parked;
 }
 
 static enum sched_result walk_with_plan(struct walk *walk, int64_t allowed_ns)
@@ -246,17 +296,21 @@ static enum sched_result walk_with_plan(struct walk *walk, int64_t allowed_ns)
         return SCHED_IDLE;
 
     enum sched_result result = SCHED_IDLE;
-    size_t cursor = 0;
-    for (struct entry *entry; result == SCHED_IDLE && (entry = next_entry(walk, &cursor));) {
-        int64_t work = sched->fleet.work;
+    for (struct entry *entry; result == SCHED_IDLE && (entry = next_entry(walk));) {
+        uint64_t before = progress(sched);
+        walk->is_spoilt = parking_recall(sched, &entry->key);
+        if (walk->is_spoilt)
+            break;
         if (visit(walk, entry))
             result = SCHED_START;
-        else if (sched->fleet.work > MAX(work, allowed_ns))
+        else if (sched->fleet.work > allowed_ns && progress(sched) != before)
             result = SCHED_BUSY;
     }
     while (sched->candidates.slots.count)
         heap_remove(&sched->candidates, vec_last(&sched->candidates.slots).node);
-    if (result == SCHED_IDLE)
+    if (result == SCHED_IDLE && !walk->is_spoilt)
+        walk->is_spoilt = parking_recall(sched, NULL);
+    if (result == SCHED_IDLE && !walk->is_spoilt)
         plan_lift(sched, walk->kept, sched->plan.bookings.count);
     return result;
 }
@@ -269,7 +323,14 @@ static enum sched_result walk_strictly(struct walk *walk)
     struct bitset closed = {0};
     bool started = false;
     for (size_t i = 0; !started && i < sched->line.count; i++) {
+        walk->is_spoilt = parking_recall(sched, &sched->line.at[i]->head_key);
+        if (walk->is_spoilt)
+            break;
         struct demand *demand = sched->line.at[i];
+        if (parking_try(sched, demand->head)) {
+            i--; /* another head has taken its place */
+            continue;
+        }
         if (demand->turf->ahead || demand_obstacle(sched, demand)->reason ||
             !calendar_has_licenses(&sched->fleet.calendar, demand->licenses, instant))
             continue;
@@ -298,6 +359,8 @@ static enum sched_result walk_once(struct sched *sched, int64_t allowed_ns,
                                    ? walk_strictly(&walk)
                                    : walk_with_plan(&walk, allowed_ns);
     sched->fleet.work += SKIP_NS * (int64_t)sched->line.count;
+    if (result == SCHED_IDLE && (walk.is_spoilt || parking_recall(sched, NULL)))
+        return SCHED_BUSY;
     return result;
 }
 
@@ -332,7 +395,8 @@ enum sched_result pass_run(struct sched *sched, int *budget, struct decision *de
     do {
         gains = fleet->gains;
         result = walk_once(sched, allowed_ns, decision);
-    } while (result == SCHED_IDLE && gains != fleet->gains);
+    } while (result == SCHED_IDLE ? gains != fleet->gains
+                                  : result == SCHED_BUSY && fleet->work <= allowed_ns);
 
     sched->pass_work += sched_charge(sched, budget);
     sched->changes_at_pause = result == SCHED_BUSY ? fleet->changes : 0;
@@ -348,7 +412,8 @@ void pass_refresh_plan(struct sched *sched)
 {
     if (!sched->plan.is_stale)
         return;
-    walk_once(sched, INT64_MAX, NULL);
+    while (walk_once(sched, INT64_MAX, NULL) == SCHED_BUSY)
+        continue;
     sched->fleet.upheavals += sched->pass_is_due; /* some that it booked may be able to start */
     sched->pass_is_due = true;
 }

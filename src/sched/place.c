@@ -6,6 +6,7 @@
 enum {
     /* Looks at a node, in the search for a way to place several parts. */
     MOST_LOOKS = 100000,
+    MOST_STEERED_LOOKS = 4000, /* the same, for one part within its allowance */
     GRANT_NS = 400,
 };
 
@@ -54,6 +55,13 @@ static void drop_grants(struct allocation *allocation, size_t kept)
 {
     for (; allocation->grants.count > kept; allocation->grants.count--)
         vec_free(&vec_last(&allocation->grants).devices);
+}
+
+static bool is_allowed(struct placing *placing)
+{
+    struct view *view = placing->view;
+    return !view->steers ||
+           !allowance_broken_by(&view->allowance, placing->allocation, &view->pinched);
 }
 
 static bool place_alone(struct placing *placing, struct shape *shape)
@@ -131,7 +139,7 @@ static bool explore(struct placing *placing, size_t part, offer_vec *offers)
 static bool place_from(struct placing *placing, size_t part)
 {
     if (part == placing->demand->shapes.count)
-        return true;
+        return is_allowed(placing);
     offer_vec offers = {0};
     offers_gather(placing->view, &placing->demand->shapes.at[part], placing->allocation, &offers);
     placing->looks_left -= (int64_t)offers.count;
@@ -148,6 +156,70 @@ static bool place_together(struct placing *placing)
         drop_grants(placing->allocation, 0);
     }
     return place_from(placing, 0);
+}
+
+/* ---- Within an allowance that the best placement would break ---- */
+
+static bool take_if_allowed(struct placing *placing, const struct shape *shape, offer_vec *offers)
+{
+    if (take_offers(placing, shape, offers) && is_allowed(placing))
+        return true;
+    drop_grants(placing->allocation, 0);
+    return false;
+}
+
+/* The nodes that were rationed often do with an even deal too. */
+static bool take_rations(struct placing *placing, const struct shape *shape,
+                         const offer_vec *offers, bool thrifty)
+{
+    struct rations rations;
+    rations_deal(&rations, placing->view, shape, offers, thrifty);
+    bool placed = take_if_allowed(placing, shape, &rations.untrimmed);
+    placing->view->rations = rations.rooms;
+    placed = placed || take_if_allowed(placing, shape, &rations.offers);
+    placing->view->rations = NULL;
+    rations_free(&rations);
+    return placed;
+}
+
+static bool steer_alone(struct placing *placing, struct shape *shape)
+{
+    if (!place_alone(placing, shape))
+        return false;
+    if (is_allowed(placing))
+        return true;
+    drop_grants(placing->allocation, 0);
+
+    offer_vec offers = {0};
+    offers_gather(placing->view, shape, NULL, &offers);
+    placing->looks_left = MOST_STEERED_LOOKS;
+    bool placed = take_rations(placing, shape, &offers, false) ||
+                  take_rations(placing, shape, &offers, true) || explore(placing, 0, &offers);
+    vec_free(&offers);
+    return placed;
+}
+
+/* Most jobs are far from their limits, so the best placement of all is tried first. */
+static bool place_within_allowance(struct placing *placing)
+{
+    struct view *view = placing->view;
+    struct demand *demand = placing->demand;
+    bool is_alone = demand->shapes.count == 1, steered = view->steers;
+    if (!steered) {
+        view->denied = NULL;
+        view->pinched = 0;
+        if (!(is_alone ? place_alone(placing, demand->shapes.at) : place_together(placing)))
+            return false;
+        view->denied = allowance_broken_by(&view->allowance, placing->allocation, &view->pinched);
+        if (!view->denied)
+            return true;
+        drop_grants(placing->allocation, 0);
+    }
+    view->steers = true;
+    placing->looks_left = MOST_LOOKS;
+    bool placed = is_alone ? steer_alone(placing, demand->shapes.at) : place_together(placing);
+    view->steers = steered;
+    return placed;
 }
 
 /* ---- The whole ---- */
@@ -178,8 +250,7 @@ struct allocation *place(struct view *view, struct demand *demand)
         allocation->partitions.at[shape->part] = shape->partition;
 
     struct placing placing = {view, demand, allocation, MOST_LOOKS};
-    if (demand->shapes.count == 1 ? place_alone(&placing, demand->shapes.at)
-                                  : place_together(&placing)) {
+    if (place_within_allowance(&placing)) {
         vec_sort(&allocation->grants, compare_grants);
         return allocation;
     }

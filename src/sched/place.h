@@ -4,6 +4,7 @@
 
 #include "sched/choose.h"
 #include "sched/demand.h"
+#include "sched/limits/allowance.h"
 #include "sched/mix.h"
 
 struct view {
@@ -15,10 +16,15 @@ struct view {
     const struct enclave *enclave;
     struct span span;
     struct tenant tenant;
+    struct allowance allowance;
+    bool steers;                  /* each node offers no more than the allowance */
+    const amount *const *rations; /* by node: rooms to take the place of those, or NULL */
 
     /* Set when a placement fails. */
     bool hemmed;   /* there is room at the start of the span that does not last, or is kept off */
     bool given_up; /* the search reached its bound, so there may be a placement all the same */
+    const struct rule *denied; /* there is room, but this limit keeps the job from it */
+    rule_set pinched;          /* with that: the limits that had a part in it */
 };
 
 /* An allocation without CPU ids, for the caller to destroy; or NULL. */
@@ -35,6 +41,9 @@ bool place_is_plausible(const struct fleet *fleet, struct demand *demand);
  * it. Valid until the next call. */
 const amount *view_room(struct view *view, const struct shape *shape, uint32_t node,
                         const struct allocation *taken);
+/* As fit_most(), within the allowance if the view steers. */
+bool view_fit(struct view *view, const struct shape *shape, const struct host *host,
+              const amount *room, struct portion *most);
 /* Adds an offer for each node that can hold some of the shape. */
 void offers_gather(struct view *view, struct shape *shape, const struct allocation *taken,
                    offer_vec *offers);

@@ -27,6 +27,7 @@ struct sched *sched_succeed(const struct cluster *cluster, struct roster *roster
             cluster->settings.plan_depth ? cluster->settings.plan_depth : sched->policy->plan_depth;
     fleet_init(&sched->fleet, cluster);
     weights_init(sched);
+    limits_init(sched);
     line_init(sched);
     ranking_init(sched);
     pass_init(sched);
@@ -41,6 +42,7 @@ struct meters *sched_dismantle(struct sched *sched)
     ranking_free(sched);
     requests_free(sched);
     weights_free(sched);
+    limits_free(sched);
     turfs_free(sched);
     enclaves_free(sched);
     estimates_free(sched);
@@ -102,6 +104,7 @@ void sched_set_time(struct sched *sched, seconds now)
     meters_set_time(sched->meters, now);
     if (now >= sched->next_enclave_change)
         enclaves_follow_time(sched);
+    limits_follow_time(sched);
     if (now >= sched->plan.due || now >= line_next_review(sched))
         sched_stir(sched);
 }
@@ -126,7 +129,7 @@ enum sched_result sched_next(struct sched *sched, int *budget, struct decision *
 
 seconds sched_wakeup(const struct sched *sched)
 {
-    return MIN(MIN(sched->plan.due, sched->next_enclave_change),
+    return MIN(MIN(MIN(sched->plan.due, limits_wakeup(sched)), sched->next_enclave_change),
                MIN(line_next_review(sched), estimates_wakeup(sched)));
 }
 
@@ -145,6 +148,7 @@ void sched_adopt(struct sched *sched, struct job *job, const JobSpec *spec)
         .priority = spec->priority ? (int64_t)spec->priority : (int64_t)BASE_PRIORITY - spec->nice,
         .priority_is_fixed = spec->priority,
     };
+    charter_adopt(sched, job->ticket);
 }
 
 void sched_adopt_like(struct sched *sched, struct job *job, const struct job *sibling)
@@ -157,6 +161,7 @@ void sched_adopt_like(struct sched *sched, struct job *job, const struct job *si
         .request = model->request,
         .association = model->association,
         .qos = model->qos,
+        .sponsor = model->sponsor,
         .time_min = model->time_min,
         .priority = model->priority,
         .priority_is_fixed = model->priority_is_fixed,
@@ -170,6 +175,7 @@ void sched_forget(struct sched *sched, struct job *job)
     if (!ticket)
         return;
     assert(!ticket->enqueued && !ticket->held_until);
+    sched_count(sched, job, 0);
     request_drop(sched, ticket->request);
     free(ticket);
     job->ticket = NULL;
@@ -256,6 +262,7 @@ void sched_follow_roster(struct sched *sched)
         follow_payer(sched, tenure);
     sched->layout = sched->roster->layout;
     weights_follow_roster(sched);
+    limits_follow_roster(sched);
     sched_stir(sched);
 }
 
@@ -274,6 +281,8 @@ void sched_occupy(struct sched *sched, struct job *job)
     begin_tenure(sched, job->ticket);
     ticket_join_mix(sched, job->ticket);
     job->ticket->held_until = end_of(job);
+    sched_count(sched, job, 1);
+    limits_charge(sched, job->ticket, job->allocation, end_of(job));
     hold(sched, job, 1);
     vec_each (grant, &job->allocation->grants) {
         sched->fleet.states[grant->node].jobs++;
@@ -284,6 +293,7 @@ void sched_occupy(struct sched *sched, struct job *job)
 void sched_release(struct sched *sched, struct job *job)
 {
     hold(sched, job, -1);
+    limits_discharge(sched, job->ticket);
     end_tenure(sched, job->ticket);
     job->ticket->held_until = 0;
     vec_each (grant, &job->allocation->grants) {
@@ -309,6 +319,7 @@ void sched_retime(struct sched *sched, struct job *job)
 {
     hold(sched, job, -1);
     job->ticket->held_until = end_of(job);
+    limits_charge(sched, job->ticket, job->allocation, end_of(job));
     hold(sched, job, 1);
     sched->fleet.upheavals++;
 }

@@ -9,6 +9,7 @@
  * adopted like it, occupy what was decided for the array. */
 #pragma once
 
+#include "model/breach.pb-c.h"
 #include "model/job.h"
 #include "model/priority.pb-c.h"
 #include "model/reservation.h"
@@ -53,6 +54,14 @@ void sched_forget(struct sched *sched, struct job *job);
 int sched_admit(struct sched *sched, const struct job *job, struct warnings *warnings,
                 struct error *err);
 
+/* How many jobs this one counts as, for the limits on submitted jobs: an array's waiting tasks.
+ * It is 0 from sched_adopt(), and at least 1 once the job is enqueued or occupies. */
+void sched_count(struct sched *sched, const struct job *job, uint32_t tasks);
+/* Whether those limits leave room for a newly adopted job, with `replaced` gone if that is given.
+ */
+int sched_admit_count(struct sched *sched, const struct job *job, uint32_t tasks,
+                      const struct job *replaced, struct error *err);
+
 /* Both do nothing to a job that is already so. */
 void sched_enqueue(struct sched *sched, struct job *job);
 void sched_dequeue(struct sched *sched, struct job *job);
@@ -90,6 +99,17 @@ void sched_catch_up(struct sched *sched);
 /* Follows a change to the `time_limit` of an occupying job. */
 void sched_retime(struct sched *sched, struct job *job);
 
+struct spent {
+    struct job *job;
+    const Breach *breach;
+};
+
+typedef VEC(struct spent) spent_vec;
+
+/* Appends the occupying jobs whose GrpTRESMins or GrpWall has run out, for the caller to end. It
+ * looks twice a minute, when sched_wakeup() says, and never under `safe`. */
+void sched_list_spent(struct sched *sched, struct arena *arena, spent_vec *spent);
+
 /* ---- Advance reservations ---- */
 
 /* Whether a reservation can be made, or take the place of the one of its name: it must not overlap
@@ -118,6 +138,7 @@ void sched_recall(struct sched *sched, struct job *job, seconds run_time);
 struct outlook {
     Reason reason;         /* for an enqueued job; NONE otherwise */
     const char *detail;    /* in the arena, or "" */
+    Breach *breach;        /* in the arena, if the reason is LIMIT */
     uint32_t priority;     /* higher goes first */
     seconds start_time;    /* 0 if it is not known */
     seconds time_limit;    /* the job's own, or its partition's default */
@@ -134,6 +155,12 @@ void sched_estimate(const struct sched *sched, const struct job *job, uint32_t p
 void sched_list_priorities(struct sched *sched, const struct job *job, PriorityListing *listing,
                            struct arena *arena);
 NEVER_NULL ShareListing *sched_list_shares(struct sched *sched, struct arena *arena);
+
+/* The limit that holds an adopted job in the first of its partitions; NULL unless some limit holds
+ * it in each. */
+Breach *sched_breach(struct sched *sched, const struct job *job, struct arena *arena);
+/* Every association and QOS, with its limits and their use. Valid until the roster changes. */
+NEVER_NULL Holders *sched_holders(struct sched *sched, struct arena *arena);
 
 /* When and where an adopted job would start if it were enqueued now. Changes nothing. Returns an
  * allocation for the caller to destroy, or NULL if no start can be foreseen. */

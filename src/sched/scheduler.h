@@ -3,6 +3,7 @@
 
 #include "sched/bill.h"
 #include "sched/history.h"
+#include "sched/limits.h"
 #include "sched/meters.h"
 #include "sched/place.h"
 #include "sched/policy.h"
@@ -37,6 +38,9 @@ struct ticket {
     struct association *association; /* its owner's, for no partition in particular */
     struct qos *qos;
     struct tenure *tenure; /* while it occupies */
+    struct sponsor *sponsor;
+    struct charge *charge; /* what it adds to the counters of limits, if anything */
+    struct link in_submitted, in_unaged;
     struct entry *entries; /* while it is enqueued: one for each demand that it could run by */
     const struct entry *booked;
     struct booking *former; /* one that was lifted, to go back to unless there is better */
@@ -49,6 +53,7 @@ struct ticket {
     int64_t priority;
     struct heap_node by_review;
     uint32_t round; /* the last that gave it an estimate */
+    uint32_t tasks; /* the submitted jobs that it stands for */
     uint8_t entry_count;
     bool enqueued, in_mix;
     bool priority_is_fixed; /* by an operator; or under multifactor, by its start */
@@ -86,6 +91,7 @@ struct sched {
     struct tariff *tariff;
     struct list tenures;
     struct meters *meters;
+    struct limiter limiter;
     struct priorities *ranking;
     const struct queue_policy *policy;
     seconds now;
@@ -157,6 +163,8 @@ struct durations {
 };
 
 struct durations ticket_durations(const struct ticket *ticket, const struct demand *demand);
+/* The partition's MaxTime, unless the job's QOS waives it. */
+seconds ticket_partition_time(const struct ticket *ticket, const struct demand *demand);
 /* Why the job cannot run by that demand under this configuration, or NONE. */
 Reason ticket_bar(const struct ticket *ticket, const struct demand *demand);
 

@@ -7,6 +7,7 @@
 #include "base/bitset.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "model/breach.h"
 #include "model/job.h"
 #include "model/states.h"
 
@@ -161,7 +162,10 @@ void row_cancelled_by(struct buf *out, const struct row *row)
 
 void row_reason_name(struct buf *out, const struct row *row)
 {
-    buf_puts(out, reason_name(row->job->reason));
+    if (row->job->reason == REASON__LIMIT && row->job->breach)
+        breach_put_reason(out, row->job->breach);
+    else
+        buf_puts(out, reason_name(row->job->reason));
 }
 
 void row_reason(struct buf *out, const struct row *row)

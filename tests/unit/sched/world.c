@@ -6,6 +6,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "config/config.h"
+#include "model/breach.h"
 #include "model/states.h"
 #include "options/options.h"
 
@@ -316,6 +317,11 @@ const char *each(const struct test_job *job, const char *field)
 const char *reason_of(const struct test_job *job)
 {
     struct outlook outlook = sched_outlook(world.sched, &job->job, &world.arena);
+    if (outlook.breach) {
+        struct buf word = {0};
+        breach_put_reason(&word, outlook.breach);
+        return kept(&word);
+    }
     return arena_printf(&world.arena, "%s%s%s", reason_name(outlook.reason),
                         *outlook.detail ? ", " : "", outlook.detail);
 }
