@@ -5,6 +5,7 @@
 #include "client/client.h"
 
 /* Each takes the arguments as main() does, and returns the exit status. */
+int report_main(int argc, char **argv);
 int sacct_main(int argc, char **argv);
 int sacctmgr_main(int argc, char **argv);
 int sbatch_main(int argc, char **argv);

@@ -22,6 +22,7 @@ static const struct command {
     {"check", NULL, "berth-admin", "check", "Check a site's configuration files"},
     {"key", NULL, "berth-admin", "key", "Make the master key, or a host's key"},
     {"sim", NULL, "berth-sim", NULL, "Replay a workload through the scheduler"},
+    {"report", report_main, .summary = "Sum up who used the cluster"},
     {"sbatch", sbatch_main, .summary = "Submit a job script"},
     {"srun", srun_main, .summary = "Run a command on the cluster, or a step inside a job"},
     {"squeue", squeue_main, .summary = "List the jobs that wait or run"},
@@ -43,7 +44,7 @@ static const struct lack {
     {"salloc", "use srun or sbatch"},
     {"sattach", "read the step's output file"},
     {"sbcast", "put the file on shared storage"},
-    {"sreport", "sacct lists what each job used"},
+    {"sreport", "use `berth report usage`"},
     {"sstat", "sacct shows what a step used once it has ended"},
     {"strigger", "there are no triggers"},
 };

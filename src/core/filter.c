@@ -1,9 +1,11 @@
 #include "core/filter.h"
 
+#include "base/text.h"
 #include "core/describe.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
 #include "core/reservations.h"
+#include "model/inherit.h"
 
 static FilterQuestion *question_of(struct core *core, struct call *call)
 {
@@ -49,9 +51,10 @@ static void describe_defaults(struct core *core, FilterQuestion *question)
     question->default_account = user->record->default_account;
     const char *account =
         submit && *submit->spec->account ? submit->spec->account : question->default_account;
-    const struct association *at = roster_find_association(core->roster, account, user->name, "");
-    for (; at && !*question->default_qos; at = at->parent)
-        question->default_qos = at->record->default_qos;
+    const struct association *at =
+        roster_find_association(core->roster, text_lower(&core->scratch, account), user->name, "");
+    if (at)
+        question->default_qos = association_default_qos(at);
 }
 
 int filter_ask(struct core *core, struct call *call)

@@ -1,5 +1,6 @@
 """job_submit.lua: what a site's filter sees and may change, and what its faults cannot harm."""
 
+import getpass
 import json
 import os
 import re
@@ -14,7 +15,7 @@ from harness import SMALL_SITE, clean_environment, is_alive, until
 
 SITE = SMALL_SITE + """\
 JobSubmitPlugins=job_submit/lua
-JobSubmitTimeout=2
+JobSubmitTimeout=120
 PartitionName=short Nodes=n2 MaxTime=30
 """
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
@@ -93,6 +94,18 @@ def test_it_refuses_with_a_message_and_sees_srun_and_each_part(site):
     assert site.submit() == 1
 
 
+def test_it_sees_the_users_defaults_and_the_reservations(site):
+    user = getpass.getuser()
+    site.run("sacctmgr -i add qos high")
+    site.run("sacctmgr -i add account lab QOS=normal,high DefaultQOS=high")
+    site.run(f"sacctmgr -i add user {user} Account=lab DefaultAccount=lab")
+    site.run(f"scontrol create reservation=demo start=now duration=30 nodes=n1 users={user}")
+    install(site, """local demo = slurm.reservations.demo
+        job.comment = table.concat({job.user_name, job.default_account, job.default_qos,
+                                    demo.node_list, demo.duration}, " ")""")
+    assert site.account(site.submit(), "Comment") == f"{user} lab high n1 30"
+
+
 def test_what_cannot_be_honoured_is_named(site):
     install(site, 'job.site_factor = 5 job.tmie_limit = 1 job.bitflags = job.bitflags')
     said = site.run("sbatch --wrap true").stderr
@@ -117,9 +130,10 @@ def test_what_cannot_be_honoured_is_named(site):
     ("while true do print('again') end", "ran for over 2 s"),
     ("os.execute('sleep 600')", "ran for over 2 s"),
     ("os.exit(0)", "without an answer"),
-    ("local all = {} for i = 1, 1000 do all[i] = ('x'):rep(1 << 26) end", "more than 256 MiB"),
+    ("local big = ('x'):rep(1 << 29)", "more than 256 MiB"),
 ])
-def test_a_fault_refuses_that_submission_alone(site, fault, cause):
+def test_a_fault_refuses_that_submission_alone(start, fault, cause):
+    site = start(SITE.replace("Timeout=120", "Timeout=2"))
     install(site, f"if job.name == 'bad' then {fault} end print('noise', io.read())")
     running = site.submit("sleep 600")
     bad = site.spawn("sbatch -J bad --wrap true")
@@ -129,8 +143,7 @@ def test_a_fault_refuses_that_submission_alone(site, fault, cause):
     assert site.state(running) == "RUNNING"
 
 
-def test_the_controller_serves_others_while_the_filter_waits(start):
-    site = start(SITE.replace("Timeout=2", "Timeout=120"))
+def test_the_controller_serves_others_while_the_filter_waits(site):
     gate = site.work / "gate"
     install(site, f"io.open('{gate}.reached', 'w'):close() repeat until os.remove('{gate}')")
     waiting = site.spawn("sbatch --parsable --wrap true")
