@@ -84,6 +84,12 @@ static int take_time_limit(UNUSED struct command *command, const char *text, voi
     return 0;
 }
 
+static int take_duration(UNUSED struct command *command, const char *text, void *field,
+                         struct error *err)
+{
+    return duration_parse(text, field, err);
+}
+
 static int take_moment(UNUSED struct command *command, const char *text, void *field,
                        struct error *err)
 {
@@ -146,6 +152,9 @@ static const struct flag {
     {"history", NULL, FORM_HISTORY, take_flag, IN(history), "replay the running cluster's jobs"},
     {"since", "T", FORM_HISTORY, take_moment, IN(since), "only from then on, such as now-7days"},
     {"conf", "F", REPLAYS, take_text, IN(conf), "the slurm.conf to run them on"},
+    {"accounts", "F", REPLAYS, take_text, IN(accounts), "sacctmgr commands, or a dump"},
+    {"checkpoint", "T", REPLAYS, take_duration, IN(checkpoint),
+     "a preempted job resumes from its last multiple of T"},
     {"partition", "P,...", REPLAYS, take_text, IN(partition),
      "for jobs that name none of its partitions"},
     {"cpus", "N", FORM_TRACE, take_pool_size, IN(pool.cpu_milli),

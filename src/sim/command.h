@@ -13,12 +13,12 @@ enum form {
 struct command {
     enum form form;
     bool help, history, fill, json;
-    const char *trace, *conf, *nodes, *partition;
+    const char *trace, *conf, *accounts, *nodes, *partition;
     const char *starts, *html, *placed;
     string_vec policies, placements;
     struct trace_options reading;
     struct amounts pool;
-    seconds since;
+    seconds since, checkpoint;
     double inflate;
     uint64_t seed;
     struct arena arena;

@@ -92,11 +92,16 @@ static struct waits summarise(struct sample *samples, size_t count)
     };
     for (size_t i = 0; i < count; i++) {
         const struct outcome *outcome = samples[i].outcome;
-        double wait = (double)outcome->wait, run = (double)outcome->run_time;
+        double wait = (double)outcome->wait, lost = (double)outcome->lost_time;
+        double run = (double)(outcome->earlier_time + outcome->run_time);
+        double useful = fmax(run - lost, (double)outcome->run_time);
         waits.mean += wait;
-        waits.bounded_slowdown += fmax(1, (wait + run) / fmax(run, SHORTEST_RUN));
+        waits.bounded_slowdown += fmax(1, (wait + run) / fmax(useful, SHORTEST_RUN));
         waits.cpu_hours += run * (double)outcome->held.cpu_milli;
         waits.gpu_hours += run * (double)outcome->held.gpu_milli;
+        waits.preemptions += outcome->preemptions;
+        waits.lost_cpu_hours += lost * (double)outcome->held.cpu_milli / HOUR / MILLI;
+        waits.lost_gpu_hours += lost * (double)outcome->held.gpu_milli / HOUR / MILLI;
     }
     waits.mean /= (double)count;
     waits.bounded_slowdown /= (double)count;
@@ -184,12 +189,14 @@ struct usage_series usage_series_of(const struct workload *workload,
                                   ARENA_ARRAY(arena, double, count)};
     double capacity = (double)MAX(milli_of(schedule->capacity, in_gpus), 1);
     double period = (double)(to - from) / (double)count;
-    for (size_t i = 0; i < workload->jobs.count; i++) {
-        const struct outcome *outcome = &schedule->outcomes[i];
+    size_t jobs = workload->jobs.count;
+    for (size_t i = 0; i < jobs + schedule->requeued.count; i++) {
+        const struct outcome *outcome =
+            i < jobs ? &schedule->outcomes[i] : &schedule->requeued.at[i - jobs];
         if (outcome->start == NO_TIME)
             continue;
         double start = (double)(outcome->start - from) / period;
-        spread(series.waiting, count, start - (double)outcome->wait / period, start, 1);
+        spread(series.waiting, count, start - (double)outcome->last_wait / period, start, 1);
         spread(series.percent_used, count, start, start + (double)outcome->run_time / period,
                100 * (double)milli_of(outcome->held, in_gpus) / capacity);
     }

@@ -9,6 +9,8 @@ struct waits {
     double mean, bounded_slowdown;
     seconds median, p95, longest;
     double cpu_hours, gpu_hours;
+    size_t preemptions;
+    double lost_cpu_hours, lost_gpu_hours; /* of those above */
 };
 
 /* A job's size is in GPUs, if the workload uses any, and otherwise in CPUs. Class 0 has the jobs

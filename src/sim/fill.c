@@ -153,7 +153,8 @@ void fill_run(const struct pod_lists *lists, const char *placement, struct packi
     /* Only one pod ever waits, so there is nothing to order or to plan. */
     struct variant variant = {"fcfs", placement};
     packing->placement = variant_apply(variant, cluster, &packing->arena).placement;
-    rig_open(&filling.rig, cluster, DAY, (struct rig_listener){on_launch, &filling});
+    rig_open(&filling.rig, cluster, NULL, DAY,
+             (struct rig_listener){on_launch, .context = &filling});
 
     struct progress progress = progress_begin(packing->placement, lists->pods.count, "pods");
     vec_each (pod, &lists->pods) {

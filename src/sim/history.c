@@ -218,6 +218,17 @@ static int fetch_capacity(struct client *client, struct gathering *gathering, st
     return 0;
 }
 
+static int fetch_roster(struct client *client, struct workload *workload, struct error *err)
+{
+    Empty nothing = EMPTY__INIT;
+    Request request = REQUEST__INIT;
+    request.body_case = REQUEST__BODY_LIST_ROSTER;
+    request.list_roster = &nothing;
+    const Reply *reply = client_call(client, &request, &workload->arena, err);
+    workload->roster = reply ? reply->roster : NULL;
+    return reply ? 0 : -1;
+}
+
 static int fetch_jobs(struct client *client, struct gathering *gathering, seconds since,
                       struct error *err)
 {
@@ -243,7 +254,8 @@ static int gather(struct client *client, struct gathering *gathering, seconds si
                   struct error *err)
 {
     struct workload *workload = gathering->workload;
-    if (fetch_capacity(client, gathering, err) < 0 || fetch_jobs(client, gathering, since, err) < 0)
+    if (fetch_capacity(client, gathering, err) < 0 || fetch_roster(client, workload, err) < 0 ||
+        fetch_jobs(client, gathering, since, err) < 0)
         return -1;
     if (!workload->jobs.count)
         return fail(err, ERR_NOT_FOUND, "no job has run on this cluster%s",

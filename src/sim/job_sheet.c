@@ -12,6 +12,7 @@ enum {
     USER,
     ACCOUNT,
     PARTITION,
+    QOS,
     STATE,
     SUBMIT,
     ELIGIBLE,
@@ -38,6 +39,7 @@ static const struct column columns[COLUMNS] = {
     [USER] = {"user", CELL_TEXT, "user user_name user_id uid owner"},
     [ACCOUNT] = {"account", CELL_TEXT, "account team project vc virtual_cluster group cluster"},
     [PARTITION] = {"partition", CELL_TEXT, "partition queue"},
+    [QOS] = {"QOS", CELL_TEXT, "qos qos_name"},
     [STATE] = {"state", CELL_TEXT, "state status job_state"},
     [SUBMIT] = {"submit time", CELL_MOMENT,
                 "submit submit_time submitted submitted_time submitted_at submission_time "
@@ -158,6 +160,7 @@ static struct job_size read_size(struct sheet_row *row, struct workload *workloa
         .nodes = (uint32_t)MIN(whole(size.nodes), INT32_MAX),
         .gpu_type = workload_name(workload, gpu_type),
         .partitions = workload_name(workload, sheet_text(row, PARTITION)),
+        .qos = workload_name(workload, sheet_text(row, QOS)),
     };
 }
 

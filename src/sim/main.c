@@ -8,6 +8,10 @@
 #include "sim/console.h"
 #include "sim/report.h"
 
+struct texts {
+    struct buf table, page, summary;
+};
+
 static bool is_same_file(const char *a, const char *b)
 {
     struct stat first, second;
@@ -21,7 +25,7 @@ static int check_output(const struct command *command, const char *path, struct 
     if (!path)
         return 0;
     if (is_same_file(path, command->trace) || is_same_file(path, command->conf) ||
-        is_same_file(path, command->nodes))
+        is_same_file(path, command->nodes) || is_same_file(path, command->accounts))
         return fail(err, ERR_INVALID, "%s is an input: write to another file", path);
     char *copy = xstrdup(path);
     int result = access(access(path, F_OK) == 0 ? path : dirname(copy), W_OK);
@@ -42,50 +46,42 @@ static int emit(const char *path, struct buf *text, struct error *err)
     return result;
 }
 
-static int run_replay(const struct command *command, struct error *err)
+/* Takes the texts. A file that was not asked for has none. */
+static int emit_all(const struct command *command, struct texts *texts, struct error *err)
+{
+    const char *table = command->fill ? command->placed : command->starts;
+    bool failed = (table && emit(table, &texts->table, err) < 0) ||
+                  (command->html && emit(command->html, &texts->page, err) < 0) ||
+                  emit(NULL, &texts->summary, err) < 0;
+    buf_free(&texts->page);
+    buf_free(&texts->summary);
+    return failed ? -1 : 0;
+}
+
+static int run_replay(const struct command *command, struct texts *texts, struct error *err)
 {
     struct study study = {0};
-    const struct {
-        bool wanted;
-        const char *path;
-        void (*report)(const struct study *study, struct buf *out);
-    } outputs[] = {
-        {command->starts, command->starts, report_starts},
-        {command->html, command->html, report_html},
-        {true, NULL, command->json ? report_json : report_text},
-    };
     int result = study_run(&study, command, err);
-    for (size_t i = 0; result == 0 && i < ARRAY_LEN(outputs); i++) {
-        if (!outputs[i].wanted)
-            continue;
-        struct buf text = {0};
-        outputs[i].report(&study, &text);
-        result = emit(outputs[i].path, &text, err);
-    }
+    if (result == 0 && command->starts)
+        report_starts(&study, &texts->table);
+    if (result == 0 && command->html)
+        report_html(&study, &texts->page);
+    if (result == 0)
+        (command->json ? report_json : report_text)(&study, &texts->summary);
     study_free(&study);
     return result;
 }
 
-static int run_fill(const struct command *command, struct error *err)
+static int run_fill(const struct command *command, struct texts *texts, struct error *err)
 {
     struct fill_study study = {0};
-    const struct {
-        bool wanted;
-        const char *path;
-        void (*report)(const struct fill_study *study, struct buf *out);
-    } outputs[] = {
-        {command->placed, command->placed, report_fill_placements},
-        {command->html, command->html, report_fill_html},
-        {true, NULL, command->json ? report_fill_json : report_fill_text},
-    };
     int result = fill_study_run(&study, command, err);
-    for (size_t i = 0; result == 0 && i < ARRAY_LEN(outputs); i++) {
-        if (!outputs[i].wanted)
-            continue;
-        struct buf text = {0};
-        outputs[i].report(&study, &text);
-        result = emit(outputs[i].path, &text, err);
-    }
+    if (result == 0 && command->placed)
+        report_fill_placements(&study, &texts->table);
+    if (result == 0 && command->html)
+        report_fill_html(&study, &texts->page);
+    if (result == 0)
+        (command->json ? report_fill_json : report_fill_text)(&study, &texts->summary);
     fill_study_free(&study);
     return result;
 }
@@ -101,7 +97,10 @@ static int run(const struct command *command, struct error *err)
         check_output(command, command->placed, err) < 0 ||
         check_output(command, command->html, err) < 0)
         return -1;
-    return command->fill ? run_fill(command, err) : run_replay(command, err);
+    struct texts texts = {0};
+    if ((command->fill ? run_fill : run_replay)(command, &texts, err) < 0)
+        return -1;
+    return emit_all(command, &texts, err);
 }
 
 int main(int argc, char **argv)

@@ -16,9 +16,11 @@ enum {
 struct player {
     job_id id; /* its array's, if it is a task; 0 if it was refused */
 
+    seconds saved; /* the run time that its checkpoints hold */
+
     /* While its script runs. */
     struct heap_node place;
-    seconds end;
+    seconds end, natural_end; /* the second is when it would, if nothing took its place */
     uint64_t start_order;
     const char *node;
     uint32_t script_job, attempt;
@@ -32,8 +34,10 @@ struct replay {
     struct rig rig;
     struct player *players; /* for each job of the workload */
     struct map by_id;       /* of submissions: for an array, the first task */
+    struct map running;     /* by `script_job` */
     struct heap ends;
     size_t submitted, settled; /* the second counts those that have started or been dropped */
+    size_t interrupted;        /* jobs that were preempted, and have not started again */
     uint64_t starts;
     seconds last_activity;
     struct arena scratch;
@@ -56,17 +60,23 @@ static void on_launch(void *context, const char *node, const Launch *launch)
     struct player *player = map_get(&replay->by_id, &id, sizeof id);
     player += record->array_task;
     size_t index = (size_t)(player - replay->players);
-    seconds needed = replay->workload->jobs.at[index].run_time;
+    seconds needed = replay->workload->jobs.at[index].run_time - player->saved;
 
     struct outcome *outcome = &replay->schedule->outcomes[index];
-    replay->settled += outcome->start == NO_TIME;
-    *outcome = (struct outcome){
-        .start = record->start_time - CLOCK_LEAD,
-        .wait = record->start_time - record->eligible_time,
-        .run_time = MIN(needed, launch->time_left),
-        .held = amounts_of_record(record),
-    };
-    player->end = record->start_time + outcome->run_time;
+    if (outcome->start == NO_TIME) {
+        replay->settled++;
+        outcome->last_wait = record->start_time - record->eligible_time;
+    } else {
+        replay->interrupted--;
+        vec_push(&replay->schedule->requeued, *outcome);
+        outcome->earlier_time += outcome->run_time;
+        outcome->last_wait = record->start_time - player->end;
+    }
+    outcome->wait += outcome->last_wait;
+    outcome->start = record->start_time - CLOCK_LEAD;
+    outcome->run_time = MIN(needed, launch->time_left);
+    outcome->held = amounts_of_record(record);
+    player->end = player->natural_end = record->start_time + outcome->run_time;
     player->start_order = replay->starts++;
     player->node = node;
     player->script_job = record->id;
@@ -74,6 +84,31 @@ static void on_launch(void *context, const char *node, const Launch *launch)
     player->cause =
         needed > launch->time_left ? STEP_RESULT__CAUSE__TIME_LIMIT : STEP_RESULT__CAUSE__EXITED;
     heap_place(&replay->ends, &player->place);
+    map_put(&replay->running, &player->script_job, sizeof player->script_job, player);
+}
+
+static void on_retime(void *context, job_id job, seconds end, StepResult__Cause cause)
+{
+    struct replay *replay = context;
+    struct player *player = map_get(&replay->running, &job, sizeof job);
+    if (!player || end >= player->end)
+        return;
+    player->end = end;
+    player->cause = cause;
+    heap_place(&replay->ends, &player->place);
+}
+
+/* Nothing else here stops a job early. */
+static void note_preemption(struct replay *replay, struct player *player)
+{
+    struct outcome *outcome = &replay->schedule->outcomes[player - replay->players];
+    seconds interval = replay->testbed->checkpoint;
+    outcome->run_time -= player->natural_end - player->end;
+    seconds lost = interval ? outcome->run_time % interval : outcome->run_time;
+    player->saved += outcome->run_time - lost;
+    outcome->lost_time += lost;
+    outcome->preemptions++;
+    replay->interrupted++;
 }
 
 static struct player *next_to_end(const struct replay *replay)
@@ -86,6 +121,9 @@ static void end_due_jobs(struct replay *replay)
 {
     for (struct player *player; (player = next_to_end(replay)) && player->end <= replay->rig.now;) {
         heap_remove(&replay->ends, &player->place);
+        map_remove(&replay->running, &player->script_job, sizeof player->script_job);
+        if (player->end < player->natural_end)
+            note_preemption(replay, player);
         StepKey key = STEP_KEY__INIT;
         key.job = player->script_job;
         key.attempt = player->attempt;
@@ -177,8 +215,8 @@ static seconds next_instant(const struct replay *replay)
     const struct player *ending = next_to_end(replay);
     seconds event = MIN(ending ? ending->end : FOREVER, next_submission(replay));
     seconds wakeup = MAX(core_wakeup(replay->rig.core), replay->rig.now + 1);
-    bool is_over = event == FOREVER && (replay->settled == replay->submitted ||
-                                        wakeup > replay->last_activity + PATIENCE);
+    bool none_waits = replay->settled == replay->submitted && !replay->interrupted;
+    bool is_over = event == FOREVER && (none_waits || wakeup > replay->last_activity + PATIENCE);
     return is_over ? FOREVER : MIN(event, wakeup);
 }
 
@@ -233,17 +271,21 @@ int replay_run(const struct workload *workload, const struct testbed *testbed,
 
     struct replay replay = {workload, testbed, schedule, .ends.before = ends_sooner};
     replay.players = NEW_ARRAY(struct player, workload->jobs.count);
-    rig_open(&replay.rig, cluster, next_submission(&replay),
-             (struct rig_listener){on_launch, &replay});
-    play(&replay);
-    drop_the_waiting(&replay);
+    rig_open(&replay.rig, cluster, testbed->accounts.records, next_submission(&replay),
+             (struct rig_listener){on_launch, &replay, on_retime});
+    int result = accounts_install(&testbed->accounts, workload, &replay.rig, err);
+    if (result == 0) {
+        play(&replay);
+        drop_the_waiting(&replay);
+    }
 
     rig_close(&replay.rig);
     heap_free(&replay.ends);
     map_free(&replay.by_id);
+    map_free(&replay.running);
     arena_free(&replay.scratch);
     free(replay.players);
-    return replay.starts ? 0 : drops_left_nothing(&schedule->drops, "job", err);
+    return result < 0 || replay.starts ? result : drops_left_nothing(&schedule->drops, "job", err);
 }
 
 bool schedule_from_records(const struct workload *workload, const struct testbed *testbed,
@@ -259,8 +301,9 @@ bool schedule_from_records(const struct workload *workload, const struct testbed
     schedule_begin(schedule, workload, real->cpu_milli ? *real : testbed->capacity);
     schedule->label = "recorded";
     vec_each (job, &workload->jobs) {
-        schedule->outcomes[job - workload->jobs.at] = (struct outcome){
-            job->recorded_start, job->recorded_wait, job->run_time, job->size.total};
+        schedule->outcomes[job - workload->jobs.at] =
+            (struct outcome){job->recorded_start, job->recorded_wait, job->recorded_wait,
+                             job->run_time, .held = job->size.total};
         if (job->recorded_start == NO_TIME)
             drops_add(&schedule->drops, "no recorded start", "job %s", job->label);
     }
@@ -270,5 +313,6 @@ bool schedule_from_records(const struct workload *workload, const struct testbed
 void schedule_free(struct schedule *schedule)
 {
     free(schedule->outcomes);
+    vec_free(&schedule->requeued);
     drops_free(&schedule->drops);
 }

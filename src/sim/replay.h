@@ -7,17 +7,22 @@
 
 /* What became of one job, on the trace's clock. */
 struct outcome {
-    seconds start; /* NO_TIME if it never did */
-    seconds wait, run_time;
+    seconds start;           /* of its last attempt; NO_TIME if it had none */
+    seconds wait, last_wait; /* for all of its attempts, and for that one */
+    seconds run_time;
     struct amounts held;
+    uint32_t preemptions;
+    seconds earlier_time; /* that its other attempts ran */
+    seconds lost_time;    /* that was run, and not saved, before each preemption */
 };
 
 struct schedule {
     const char *label;
     struct variant variant; /* both NULL for what really happened */
     struct amounts capacity;
-    struct outcome *outcomes; /* for each job of the workload */
-    struct drops drops;       /* the workload's, and those of this run */
+    struct outcome *outcomes;     /* for each job of the workload */
+    VEC(struct outcome) requeued; /* the attempts that were not their jobs' last */
+    struct drops drops;           /* the workload's, and those of this run */
 };
 
 /* Fills a schedule of which only the variant, and perhaps the label, is set. Those two are then

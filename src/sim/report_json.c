@@ -85,10 +85,15 @@ static void set_waits(json_t *object, const struct waits *waits, struct amounts 
     set_count(object, "p95_wait", waits->p95);
     set_count(object, "max_wait", waits->longest);
     set_real(object, "bsld", waits->bounded_slowdown);
-    if (capacity.cpu_milli)
+    set_count(object, "preemptions", (int64_t)waits->preemptions);
+    if (capacity.cpu_milli) {
         set_real(object, "cpu_hours", waits->cpu_hours);
-    if (capacity.gpu_milli)
+        set_real(object, "lost_cpu_hours", waits->lost_cpu_hours);
+    }
+    if (capacity.gpu_milli) {
         set_real(object, "gpu_hours", waits->gpu_hours);
+        set_real(object, "lost_gpu_hours", waits->lost_gpu_hours);
+    }
 }
 
 static void set_groups(json_t *object, const struct result *result)

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "core/roster_draft.h"
+
 enum {
     CLIENT = 1,
     FIRST_LINK = 2, /* of the agents, by node index */
@@ -10,15 +12,21 @@ enum {
 
 static const struct submitter administrator = {0, "root", ""};
 
+/* A stand-in job ends at once on SIGTERM, and takes no notice of a warning signal. */
 static void obey(struct rig *rig, const struct effect *effect)
 {
     const Order *order =
         MESSAGE_UNPACK(&rig->scratch, order, effect->message.data, effect->message.len);
     const struct node *node = core_cluster(rig->core)->nodes.at[effect->peer - FIRST_LINK];
+    const struct rig_listener *listener = &rig->listener;
     if (order->body_case == ORDER__BODY_LAUNCH)
-        rig->listener.launch(rig->listener.context, node->name, order->launch);
-    /* Nothing here stops a job that runs, so the agents know only how to let one end. */
-    assert(order->body_case != ORDER__BODY_TERMINATE);
+        listener->launch(listener->context, node->name, order->launch);
+    else if (order->body_case == ORDER__BODY_TERMINATE)
+        listener->retime(listener->context, order->terminate->key->job, rig->now,
+                         STEP_RESULT__CAUSE__TERMINATED);
+    else if (order->body_case == ORDER__BODY_RETIME)
+        listener->retime(listener->context, order->retime->key->job,
+                         rig->now + order->retime->time_left, STEP_RESULT__CAUSE__TIME_LIMIT);
 }
 
 /* Returns the reply that was among the effects, if any. It lasts until the next delivery. */
@@ -50,13 +58,36 @@ static const Reply *call(struct rig *rig, const struct submitter *submitter, con
     return reply;
 }
 
-void rig_open(struct rig *rig, struct cluster *cluster, seconds now, struct rig_listener listener)
+static void add_entry(Batch *batch, const char *family, const void *record, struct arena *arena)
+{
+    Entry *entry = MESSAGE_NEW(arena, entry);
+    entry->family = family;
+    entry->value = message_pack(arena, record);
+    MESSAGE_APPEND(arena, batch, entries, entry);
+}
+
+static void restore_roster(struct rig *rig, const RosterRecords *roster)
+{
+    Batch batch = BATCH__INIT;
+    for (size_t i = 0; i < roster->n_associations; i++)
+        add_entry(&batch, ASSOCIATION_FAMILY, roster->associations[i], &rig->scratch);
+    for (size_t i = 0; i < roster->n_users; i++)
+        add_entry(&batch, USER_FAMILY, roster->users[i], &rig->scratch);
+    for (size_t i = 0; i < roster->n_qos; i++)
+        add_entry(&batch, QOS_FAMILY, roster->qos[i], &rig->scratch);
+    core_restore(rig->core, &batch);
+}
+
+void rig_open(struct rig *rig, struct cluster *cluster, const RosterRecords *roster, seconds now,
+              struct rig_listener listener)
 {
     cluster->settings.node_timeout = 0; /* so that the agents need send no heartbeats */
     cluster->settings.min_job_age = 1;
     cluster->settings.without_estimates = true; /* they decide nothing, and nobody asks for them */
     struct core_options options = {.emulated = true, .incarnation = 1, .epoch = 1};
     *rig = (struct rig){core_create(cluster, &options, now), listener, .now = now};
+    if (roster)
+        restore_roster(rig, roster);
     core_restore_done(rig->core);
 
     Hello hello = HELLO__INIT;
@@ -71,6 +102,15 @@ void rig_close(struct rig *rig)
 {
     core_destroy(rig->core);
     arena_free(&rig->scratch);
+}
+
+int rig_change_roster(struct rig *rig, const ChangeRoster *change, struct error *err)
+{
+    Request request = REQUEST__INIT;
+    request.body_case = REQUEST__BODY_CHANGE_ROSTER;
+    request.change_roster = (ChangeRoster *)change;
+    const Refusal *refusal = call(rig, &administrator, &request)->error;
+    return refusal ? fail(err, refusal->code, "%s", refusal->message) : 0;
 }
 
 void rig_set_time(struct rig *rig, seconds now)

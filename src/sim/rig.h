@@ -5,11 +5,12 @@
 #include "core/core.h"
 #include "sim/workload.h"
 
-/* Hears of each script that starts, and may not call the rig. `node` is the cluster's own string.
- */
+/* Hears of each script that starts, or is given a new time by which to end. It may not call the
+ * rig. `node` is the cluster's own string. */
 struct rig_listener {
     void (*launch)(void *context, const char *node, const Launch *launch);
     void *context;
+    void (*retime)(void *context, job_id job, seconds end, StepResult__Cause cause);
 };
 
 struct rig {
@@ -19,9 +20,13 @@ struct rig {
     struct arena scratch;
 };
 
-/* Takes the cluster, and brings up every node. `now` must be above 0. */
-void rig_open(struct rig *rig, struct cluster *cluster, seconds now, struct rig_listener listener);
+/* Takes the cluster, and brings up every node. `now` must be above 0. `roster` may be NULL. */
+void rig_open(struct rig *rig, struct cluster *cluster, const RosterRecords *roster, seconds now,
+              struct rig_listener listener);
 void rig_close(struct rig *rig);
+
+/* As sacctmgr would. */
+int rig_change_roster(struct rig *rig, const ChangeRoster *change, struct error *err);
 
 void rig_set_time(struct rig *rig, seconds now);
 

@@ -25,11 +25,15 @@ static int run_variant(struct study *study, struct variant variant, const struct
 int study_run(struct study *study, const struct command *command, struct error *err)
 {
     struct workload *workload = &study->workload;
-    study->testbed = (struct testbed){
-        .conf = command->conf, .partition = command->partition, .pool = command->pool};
+    study->testbed = (struct testbed){.conf = command->conf,
+                                      .partition = command->partition,
+                                      .pool = command->pool,
+                                      .checkpoint = command->checkpoint};
     int result = command->history ? history_load(command->since, workload, err)
                                   : trace_load(command->trace, &command->reading, workload, err);
-    if (result < 0 || testbed_prepare(&study->testbed, workload, err) < 0)
+    if (result < 0 ||
+        accounts_load(&study->testbed.accounts, command->accounts, workload, err) < 0 ||
+        testbed_prepare(&study->testbed, workload, err) < 0)
         return -1;
     vec_each (note, &workload->notes.lines)
         console_say("warning", "%s", *note);

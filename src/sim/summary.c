@@ -78,6 +78,14 @@ static void add_drops(struct summary *summary, const struct drops *drops)
     }
 }
 
+static bool has_preemptions(const struct study *study)
+{
+    vec_each (result, &study->results)
+        if (result->figures.all.preemptions)
+            return true;
+    return false;
+}
+
 static void add_result(struct summary *summary, const struct study *study,
                        const struct result *result)
 {
@@ -91,10 +99,15 @@ static void add_result(struct summary *summary, const struct study *study,
         [SUMMARY_SLOWDOWN] = {"Slowdown", AS_RATIO, -1, waits->bounded_slowdown},
         [SUMMARY_USE] = {study->in_gpus ? "GPU use" : "CPU use", AS_PERCENT, 1,
                          100 * study_utilization(study, result)},
+        [SUMMARY_PREEMPTIONS] = {"Preempted", AS_COUNT, 0, (double)waits->preemptions},
+        [SUMMARY_LOST_HOURS] = {"Hours lost", AS_COUNT, 0,
+                                round(study->in_gpus ? waits->lost_gpu_hours
+                                                     : waits->lost_cpu_hours)},
     };
     struct summary_row row = {result->schedule.label,
                               .is_recorded = !result->schedule.variant.policy};
-    add_row(summary, row, measures, ARRAY_LEN(measures));
+    add_row(summary, row, measures,
+            has_preemptions(study) ? ARRAY_LEN(measures) : SUMMARY_PREEMPTIONS);
     if (!row.is_recorded)
         add_drops(summary, &result->schedule.drops);
 }

@@ -34,6 +34,8 @@ enum {
     SUMMARY_LONGEST_WAIT,
     SUMMARY_SLOWDOWN,
     SUMMARY_USE,
+    SUMMARY_PREEMPTIONS, /* these two only if some run has any */
+    SUMMARY_LOST_HOURS,
 };
 
 struct summary summary_of(const struct study *study);

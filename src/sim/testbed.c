@@ -59,21 +59,35 @@ static void open_to_all(struct access_list *list)
     list->allowed.count = list->denied.count = 0;
 }
 
-/* No record keeps a user's groups, and a trace has neither the submit host nor the QOS. */
-static void admit_users(struct cluster *cluster, const struct workload *workload)
+/* No record keeps a user's groups, and a trace has no submit host. */
+static void admit_users(struct cluster *cluster, const struct workload *workload, bool has_qos)
 {
     vec_each (partition, &cluster->partitions) {
         open_to_all(&(*partition)->groups);
         if (workload->jobs.at[0].spec)
             continue;
         open_to_all(&(*partition)->submit_hosts);
-        open_to_all(&(*partition)->qos_list);
+        if (!has_qos)
+            open_to_all(&(*partition)->qos_list);
     }
     string_vec *operators = &cluster->settings.operators;
     vec_each (job, &workload->jobs)
         if (job->spec && (job->spec->priority || job->spec->nice < 0) &&
             !text_is_among(job->submitter.user, operators->at, operators->count))
             vec_push(operators, job->submitter.user);
+}
+
+/* Otherwise every job would be refused, or would wait for a QOS. */
+static void do_without_accounts(struct cluster *cluster, struct warnings *notes)
+{
+    bool needs_them = cluster->settings.enforce_associations;
+    cluster->settings.enforce_associations = cluster->settings.enforce_qos = false;
+    vec_each (partition, &cluster->partitions) {
+        needs_them |= *(*partition)->qos != '\0';
+        (*partition)->qos = "";
+    }
+    if (needs_them)
+        warnings_add(notes, "the site's accounts, QOS and limits do not hold without --accounts");
 }
 
 struct cluster *testbed_build(const struct testbed *testbed, const struct workload *workload,
@@ -83,7 +97,9 @@ struct cluster *testbed_build(const struct testbed *testbed, const struct worklo
         testbed->conf ? load_site(testbed->conf, NULL, err) : build_pool(testbed->pool);
     if (!cluster)
         return NULL;
-    admit_users(cluster, workload);
+    admit_users(cluster, workload, accounts_exist(&testbed->accounts));
+    if (!accounts_exist(&testbed->accounts))
+        do_without_accounts(cluster, NULL);
     /* Nobody will come to raise a limit, so a job that is over one is refused with the cause. */
     if (cluster->settings.enforce_partition_limits == ENFORCE_NO)
         cluster->settings.enforce_partition_limits = ENFORCE_ANY;
@@ -195,6 +211,8 @@ static JobSpec *spec_of_size(const struct testbed *testbed, const struct trace_j
         return NULL;
     JobSpec *spec = MESSAGE_NEW(arena, job_spec);
     spec->account = job->submitter.account;
+    if (job->size.qos && accounts_exist(&testbed->accounts))
+        spec->qos = job->size.qos;
     MESSAGE_APPEND(arena, spec, parts, part);
     return spec;
 }
@@ -290,6 +308,8 @@ int testbed_prepare(struct testbed *testbed, struct workload *workload, struct e
         arena_printf(arena, "%s with %s (%s)", words_counted(arena, nodes, "node"),
                      describe_amounts(testbed->capacity, arena), basename(testbed->conf));
     note_unknown_partitions(testbed, cluster, workload);
+    if (!accounts_exist(&testbed->accounts))
+        do_without_accounts(cluster, &workload->notes);
     cluster_destroy(cluster);
     return 0;
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "model/cluster.h"
-#include "sim/workload.h"
+#include "sim/accounts.h"
 
 struct testbed {
     const char *conf;      /* NULL for a pool */
     const char *partition; /* for jobs that name none that the site has; NULL for its default */
     struct amounts pool;   /* what it has none of is not counted */
+    struct accounts accounts;
+    seconds checkpoint; /* how often jobs save their work; 0 for never */
 
     /* From testbed_prepare(). */
     struct amounts capacity; /* of the nodes that are up and in some partition */

@@ -5,6 +5,7 @@
 #include "model/dependency.h"
 #include "model/message.h"
 #include "model/record.pb-c.h"
+#include "model/roster_edit.pb-c.h"
 #include "sim/drops.h"
 
 /* The time of what did not happen, or is not known. */
@@ -21,6 +22,7 @@ struct job_size {
     uint64_t memory_mib; /* in all */
     uint32_t nodes;
     const char *gpu_type, *partitions;
+    const char *qos; /* may be NULL */
 };
 
 struct submitter {
@@ -54,6 +56,7 @@ struct workload {
     struct warnings notes;
     struct amounts recorded_capacity; /* zero if it is not known */
     seconds epoch;                    /* the Unix time of the trace's time 0, or NO_TIME */
+    const RosterRecords *roster;      /* of the cluster whose history it is */
 
     struct arena arena;
     struct map names, users;
