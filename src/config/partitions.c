@@ -49,10 +49,10 @@ static int parse_allowed(struct reader *reader, const char *value, void *field, 
 
 static void warn_unverified(struct reader *reader, const char *key, const string_vec *accounts)
 {
-    if (accounts->count)
+    if (accounts->count && !reader->cluster->settings.enforce_associations)
         reader_warn(reader, reader->place,
-                    "%s goes by the account that a job names, which Berth does not verify yet: to "
-                    "keep users out, use AllowGroups",
+                    "%s goes by the account that a job names, which nothing verifies: to keep users out, set "
+"AccountingStorageEnforce=associations",
                     key);
 }
 
@@ -72,6 +72,11 @@ static int parse_denied_accounts(struct reader *reader, const char *value, void 
         return -1;
     warn_unverified(reader, "DenyAccounts", field);
     return 0;
+}
+
+static int parse_qos(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    return conf_text(reader, text_lower(&reader->arena, value), field, err);
 }
 
 static int parse_submit_hosts(struct reader *reader, const char *value, void *field,
@@ -122,7 +127,7 @@ static const struct keyword keys[] = {
 
     {"PreemptMode", conf_preempt_mode, IN(preempt_mode), "OFF", NO_PREEMPTION},
     {"GraceTime", conf_seconds, IN(grace_time), "0", NO_PREEMPTION},
-    {"QOS", conf_text, IN(qos), .instead = "Berth has no QOS yet, so its limits do not hold"},
+    {"QOS", parse_qos, IN(qos)},
     {"TRESBillingWeights", conf_tres_weights, IN(billing_weights)},
     {"NodeWeights", conf_node_weights, IN(node_weights)},
     {"IdleReclaim", check_idle_reclaim,

@@ -15,5 +15,9 @@ static bool list_admits(const char *list, const char *name)
 bool reservation_admits(const struct reservation *reservation, const char *user,
                         const char *account)
 {
-    return list_admits(reservation->users, user) && list_admits(reservation->accounts, account);
+    struct arena arena = {0};
+    bool admits = list_admits(reservation->users, user) &&
+                  list_admits(text_lower(&arena, reservation->accounts), text_lower(&arena, account));
+    arena_free(&arena);
+    return admits;
 }

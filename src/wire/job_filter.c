@@ -33,6 +33,15 @@ bool job_matcher_needs_spec(const struct job_matcher *matcher)
     return filter->n_qos || *filter->reservation || *filter->wckey;
 }
 
+/* For the names of accounts and QOS, which have no case. */
+static bool folded_matches(const char *name, const char *const *wanted, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (text_equal_nocase(name, wanted[i]))
+            return true;
+    return !count;
+}
+
 static bool word_matches(const char *word, const char **wanted, size_t count)
 {
     return !count || text_is_among(word, wanted, count);
@@ -90,7 +99,7 @@ static bool spec_matches(const JobFilter *filter, const JobRecord *record, struc
     const JobSpec *spec = MESSAGE_UNPACK(scratch, job_spec, record->spec.data, record->spec.len);
     if (!spec || !spec->n_parts)
         return false;
-    return word_matches(*spec->qos ? spec->qos : QOS_DEFAULT, filter->qos, filter->n_qos) &&
+    return folded_matches(*spec->qos ? spec->qos : QOS_DEFAULT, filter->qos, filter->n_qos) &&
            (!*filter->wckey || text_list_has(filter->wckey, spec->wckey)) &&
            (!*filter->reservation || text_equal(filter->reservation, spec->parts[0]->reservation));
 }
@@ -100,7 +109,7 @@ bool job_matches(const struct job_matcher *matcher, const JobRecord *record, str
     const JobFilter *filter = matcher->filter;
     return job_may_match(matcher, record->uid, record->name) &&
            job_state_matches(matcher, record->state, record->completing) &&
-           word_matches(record->account, filter->accounts, filter->n_accounts) &&
+           folded_matches(record->account, filter->accounts, filter->n_accounts) &&
            partition_matches(filter, record) && node_matches(matcher, record, scratch) &&
            (!job_matcher_needs_spec(matcher) || spec_matches(filter, record, scratch));
 }

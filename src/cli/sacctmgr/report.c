@@ -73,7 +73,7 @@ static void put_association(struct report *report, const AssociationRecord *reco
         buf_printf(out, "  C = %-10s A = %s%s%s", report->cluster, record->account,
                    *record->parent ? " of " : "", record->parent);
     if (*record->partition)
-        buf_printf(out, " P = %-10s", record->partition);
+        buf_printf(out, " P = %-*s", verb == ROSTER_EDIT__VERB__ADD ? 10 : 0, record->partition);
     buf_putc(out, '\n');
 }
 
@@ -102,6 +102,20 @@ static bool sets_scope(const RosterEdit *edit, unsigned scope)
     return false;
 }
 
+static const char *label_of(const struct roster_key *key, bool of_qos)
+{
+    static const char *const spelled[][2] = {
+        {"DefaultAccount", "Default Account"},
+        {"AdminLevel", "Admin Level"},
+        {"DefaultQOS", "DefQOS"},
+        {"MaxWallDurationPerJob", "MaxWall"},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(spelled); i++)
+        if (text_equal(key->name, spelled[i][0]))
+            return spelled[i][1];
+    return key->limit && !of_qos ? key->heading : key->name;
+}
+
 static void list_settings(struct report *report, const char *title, const struct roster_row *row,
                           unsigned scope, int width)
 {
@@ -112,7 +126,7 @@ static void list_settings(struct report *report, const char *title, const struct
         roster_key_put(key, row, &value);
         put_title(report, &title);
         buf_printf(&report->out, "  %-*s = ", width,
-                   key->limit && !row->is_qos ? key->heading : key->name);
+                   label_of(key, row->is_qos));
         text_put_printable(&report->out, buf_text(&value));
         buf_putc(&report->out, '\n');
         buf_free(&value);
