@@ -152,9 +152,9 @@ static int admit_part(struct core *core, struct call *call, const char *user, co
     return result;
 }
 
-int admit_partitions(struct core *core, struct call *call, JobSpec *spec, struct error *err)
+int admit_partitions(struct core *core, struct call *call, const char *user, JobSpec *spec,
+                     struct error *err)
 {
-    const char *user = call->origin->caller->user;
     if (membership_settle(core, user, spec, err) < 0)
         return -1;
     for (size_t i = 0; i < spec->n_parts; i++)

@@ -11,7 +11,8 @@ int admit_fields(const struct call *call, const JobSpec *spec, const JobSpec *be
                  struct error *err);
 /* Fills in the default account, QOS and partition of that user's job, and drops from each list the
  * partitions that are closed to it. */
-int admit_partitions(struct core *core, struct call *call, JobSpec *spec, struct error *err);
+int admit_partitions(struct core *core, struct call *call, const char *user, JobSpec *spec,
+                     struct error *err);
 /* Refuses a job that could never run. A held one only draws a warning, since it can be changed
  * before it is released. */
 int admit_job(struct core *core, const struct owner *owner, const JobSpec *spec, bool held,

@@ -51,6 +51,7 @@ struct core *core_create(struct cluster *cluster, const struct core_options *opt
     core->options = *options;
     core->cluster = cluster;
     core->roster = roster_create();
+    roster_list_root_user(core->roster);
     core->sched = sched_create(cluster, core->roster);
     core->timers.key = due_time;
     counters__init(&core->counters);

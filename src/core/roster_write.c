@@ -204,7 +204,8 @@ int roster_write_qos(struct roster_draft *draft, const RosterEdit *edit, const Q
         node_weights_check(draft->core->cluster, row.qos.node_weights, err) < 0)
         return fail_within(err, "Invalid value for NodeWeights");
     if (row.qos.enforce_usage_threshold && roster_edit_value(draft, edit, "Flags"))
-        warnings_add(row.warnings, "EnforceUsageThreshold has no effect: a low fair share lowers a job's priority, and never holds it");
+        warnings_add(row.warnings, "EnforceUsageThreshold has no effect: a low fair share lowers a "
+                                   "job's priority, and never holds it");
     check_limits(draft, row.qos.limits, row.qos.n_limits);
     struct touch *touch = draft_put_qos(draft, &row.qos, err);
     if (note_outcome(touch, edit, &row) < 0)

@@ -139,9 +139,6 @@ int handle_submit(struct core *core, struct call *call, struct error *err)
     JobSpec *spec = admit_draft(wanted, &core->scratch);
     if (!filtered)
         spec->admin_comment = "";
-    /* Whoever starts an emulated cluster has an account there, of their own name. */
-    if (!*spec->account && core->options.emulated && caller->uid == core->options.controller_uid)
-        spec->account = caller->user;
     if (spec->form != JOB_SPEC__FORM__BATCH)
         spec->requeue = JOB_SPEC__REQUEUE__NO;
     else if (spec->requeue == JOB_SPEC__REQUEUE__DEFAULT)
@@ -149,7 +146,7 @@ int handle_submit(struct core *core, struct call *call, struct error *err)
             settings_of(core)->requeue_by_default ? JOB_SPEC__REQUEUE__YES : JOB_SPEC__REQUEUE__NO;
 
     if (admit_fields(call, spec, granted_by_filter(core, submit->spec, spec), err) < 0 ||
-        admit_partitions(core, call, spec, err) < 0 ||
+        admit_partitions(core, call, caller->user, spec, err) < 0 ||
         depend_validate(core, NULL, spec->dependency, err) < 0)
         return -1;
     const struct owner *owner =

@@ -111,17 +111,16 @@ static int check_draft(struct core *core, struct call *call, const struct entry 
                    ? fail(err, ERR_STATE, "Job is no longer pending execution")
                    : 0;
 
-    if ((new_access && admit_partitions(core, call, spec, err) < 0) ||
+    if ((new_access && admit_partitions(core, call, entry->job.owner->user, spec, err) < 0) ||
         (draft->new_dependency && depend_validate(core, entry, spec->dependency, err) < 0))
         return -1;
     const struct owner *owner = entry->job.owner;
+    owner = owner_intern(core, owner->uid, owner->gid, owner->user, spec->account);
     uint32_t tasks = job_is_bundle(entry) ? task_set_count(&entry->member->tasks) : 1;
-    if (new_access &&
-        budgets_admit(core, owner_intern(core, owner->uid, owner->gid, owner->user, spec->account),
-                      spec, tasks, &entry->job, err) < 0)
+    if (new_access && budgets_admit(core, owner, spec, tasks, &entry->job, err) < 0)
         return -1;
     bool held = entry->hold || draft->new_hold;
-    return admit_job(core, entry->job.owner, spec, held, &call->warnings, err);
+    return admit_job(core, owner, spec, held, &call->warnings, err);
 }
 
 static void apply_draft(struct core *core, struct entry *entry, const struct draft *draft)

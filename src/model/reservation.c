@@ -16,8 +16,9 @@ bool reservation_admits(const struct reservation *reservation, const char *user,
                         const char *account)
 {
     struct arena arena = {0};
-    bool admits = list_admits(reservation->users, user) &&
-                  list_admits(text_lower(&arena, reservation->accounts), text_lower(&arena, account));
+    bool admits =
+        list_admits(reservation->users, user) &&
+        list_admits(text_lower(&arena, reservation->accounts), text_lower(&arena, account));
     arena_free(&arena);
     return admits;
 }

@@ -33,7 +33,7 @@ const struct roster_key roster_keys[] = {
 
     {"Description", "Descr", "Descriptions", OF_ACCOUNT, 20, &value_text,
      AT(association.description)},
-    {"Description", "Descr", "Descriptions", OF_QOS, 20, &value_text, AT(qos.description)},
+    {"Description", "Descr", "Descriptions", OF_QOS, 20, &value_verbatim, AT(qos.description)},
     {"Organization", "Org", "Organizations", OF_ACCOUNT, 20, &value_text,
      AT(association.organization)},
     {"DefaultAccount", "Def Acct", "DefaultAccounts", OF_USER, 10, &value_name,

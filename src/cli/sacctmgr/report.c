@@ -125,8 +125,7 @@ static void list_settings(struct report *report, const char *title, const struct
         struct buf value = {0};
         roster_key_put(key, row, &value);
         put_title(report, &title);
-        buf_printf(&report->out, "  %-*s = ", width,
-                   label_of(key, row->is_qos));
+        buf_printf(&report->out, "  %-*s = ", width, label_of(key, row->is_qos));
         text_put_printable(&report->out, buf_text(&value));
         buf_putc(&report->out, '\n');
         buf_free(&value);

@@ -71,7 +71,7 @@ TEST(each_doubtful_line_draws_one_warning_that_names_it)
         {"PartitionName=q Default=YES\n", "both q and p have Default=YES"},
         {"PartitionName=q Shared=YES:2\n", "OverSubscribe=YES:2"},
         {"PartitionName=q IdleReclaim=gpu:5%@30:00:requeue\n", "IdleReclaim has no effect"},
-        {"PartitionName=DEFAULT QOS=x\nPartitionName=q\n", ":1: QOS has no effect"},
+        {"PartitionName=DEFAULT CpuBind=core\nPartitionName=q\n", ":1: CpuBind has no effect"},
         {"PartitionName=q\n  DefMemPerCPU=9\n", ":2: DefMemPerCPU applies to the whole cluster"},
         {"VolumeName=home Nodes=n1 Bandwidth=10G\n", "VolumeName has no effect"},
     };
@@ -199,9 +199,10 @@ TEST(an_update_changes_all_or_nothing)
     assert_ptr_not_equal(cluster->default_partition, q);
 
     assert_int_equal(config_update_partition(cluster, q, "default", "yes", false, NULL, &err), 0);
-    assert_int_equal(config_update_partition(cluster, q, "QOS", "x", false, &warnings, &err), 0);
+    assert_int_equal(config_update_partition(cluster, q, "CpuBind", "core", false, &warnings, &err),
+                     0);
     assert_ptr_equal(cluster->default_partition, q);
-    assert_contains(warnings.lines.at[0], "QOS has no effect");
+    assert_contains(warnings.lines.at[0], "CpuBind has no effect");
     assert_int_equal(config_update_partition(cluster, q, "MaxTme", "1", false, NULL, &err), -1);
     assert_contains(err.message, "did you mean MaxTime?");
     assert_int_equal(
