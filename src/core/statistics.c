@@ -58,6 +58,8 @@ int handle_read_statistics(struct core *core, struct call *call, struct error *e
     }
     call->reply->statistics = statistics;
     describe_licenses(core, call->reply);
+    if (call->request->read_statistics->holders)
+        call->reply->holders = sched_holders(core->sched, &core->scratch);
     return handle_ping(core, call, err);
 }
 

@@ -107,6 +107,14 @@ void limit_format_amount(struct buf *out, Limit__Kind kind, const char *tres, ui
         buf_put_number(out, (int64_t)(unit == MINUTES ? DIV_CEIL(amount, MILLI) : amount), 0);
 }
 
+uint64_t limit_milli(Limit__Kind kind, uint64_t amount)
+{
+    enum unit unit = wording_of(kind)->unit;
+    if (unit == TRES || unit == MINUTES)
+        return amount;
+    return MIN(amount, UINT64_MAX / MILLI) * MILLI / (unit == DURATION ? MINUTE : 1);
+}
+
 static const char *family_of(const Breach *breach)
 {
     const char *const families[][2] = {

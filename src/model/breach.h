@@ -11,6 +11,8 @@
 const char *limit_name(Limit__Kind kind, bool of_qos);
 /* 4, 0.5, 16G, 01:00:00. Minutes are rounded up. */
 void limit_format_amount(struct buf *out, Limit__Kind kind, const char *tres, uint64_t amount);
+/* In thousandths: of a job, a TRES, a MiB or a minute. */
+uint64_t limit_milli(Limit__Kind kind, uint64_t amount);
 
 /* What squeue shows: QOSMaxGRESPerUser, AssocGrpCpuLimit, InvalidQOS. */
 void breach_put_reason(struct buf *out, const Breach *breach);

@@ -17,14 +17,17 @@ static const struct command subjects[] = {
     {"reservations", 1, show_reservations, 0, 1, "[NAME]", "Nodes that are set aside"},
     {"reservationname", 12, show_reservations, 0, 1, NULL, NULL},
     {"licenses", 1, show_licenses, 0, 1, "[NAME]", "How many there are, and are in use"},
+    {"assoc_mgr", 2, show_limits, 0, 4, "[KEY=NAMES...]",
+     "Limits and their use: users, accounts, qos"},
+    {"cache", 2, show_limits, 0, 4, NULL, NULL},
     {"hostnames", 5, show_hostnames, 0, 1, "[NODES]", "A name on each line [$SLURM_JOB_NODELIST]"},
     {"hostlist", 5, show_hostlist, 1, 1, "NAMES|/FILE", "Fold names into ranges"},
     {"hostlistsorted", 9, show_sorted_hostlist, 1, 1, "NAMES|/FILE", "The same, sorted first"},
 };
 
 static const char *const unsupported[] = {
-    "aliases", "assoc_mgr",  "bbstat",   "burstbuffer", "cache",    "daemons",
-    "dwstat",  "federation", "frontend", "slurmd",      "topology",
+    "aliases",    "bbstat",   "burstbuffer", "daemons",  "dwstat",
+    "federation", "frontend", "slurmd",      "topology",
 };
 
 void show_print_help(void)

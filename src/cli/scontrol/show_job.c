@@ -133,6 +133,7 @@ static const struct column job_head[] = {
     {"JobState", TEXT(row_state), .traits = NEW_LINE},
     {"Reason", TEXT(reason)},
     {"Dependency", AT(job, dependency), UNSET},
+    {"Limit", TEXT(row_limit), .traits = NEW_LINE | IF_SET},
     {"Requeue", NUMBER(asked_requeue), .traits = NEW_LINE},
     {"Restarts", AT(job, attempt)},
     {"BatchFlag", NUMBER(asked_for_batch)},

@@ -168,6 +168,12 @@ void row_reason_name(struct buf *out, const struct row *row)
         buf_puts(out, reason_name(row->job->reason));
 }
 
+void row_limit(struct buf *out, const struct row *row)
+{
+    if (row->job->reason == REASON__LIMIT && row->job->breach)
+        breach_describe(out, row->job->breach);
+}
+
 void row_reason(struct buf *out, const struct row *row)
 {
     row_reason_name(out, row);

@@ -29,6 +29,7 @@ void row_state(struct buf *out, const struct row *row);
 void row_state_code(struct buf *out, const struct row *row);
 void row_reason_name(struct buf *out, const struct row *row);
 void row_reason(struct buf *out, const struct row *row); /* with its detail */
+void row_limit(struct buf *out, const struct row *row);  /* that holds the job, in a sentence */
 void row_cancelled_by(struct buf *out, const struct row *row);
 int64_t row_wait_status(const struct row *row); /* as wait(2) gives it */
 int64_t row_derived_wait_status(const struct row *row);

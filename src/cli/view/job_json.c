@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "cli/view/job_fields.h"
 #include "cli/view/spec_fields.h"
+#include "model/breach.h"
 
 static void waiting_tasks(struct buf *out, const struct row *row)
 {
@@ -35,6 +36,12 @@ static void tres_given(struct buf *out, const struct row *row)
 {
     if (row_has_started(row))
         row_tres_text(out, row);
+}
+
+static void description(struct buf *out, const struct row *row)
+{
+    buf_puts(out, row->job->reason_detail);
+    row_limit(out, row);
 }
 
 static const struct column members[] = {
@@ -121,7 +128,7 @@ static const struct column members[] = {
     {"sockets_per_board", ZERO},
     {"sockets_per_node", AT(part, sockets_per_node), .traits = OR_NULL},
     {"start_time", NUMBER(row_start), .traits = OR_ZERO},
-    {"state_description", AT(job, reason_detail)},
+    {"state_description", TEXT(description)},
     {"state_reason", TEXT(row_reason_name)},
     {"standard_error", TEXT(asked_error)},
     {"standard_input", TEXT(asked_input)},
@@ -180,6 +187,19 @@ static void add_resources(json_t *object, const struct row *row)
     json_decref(nodes);
 }
 
+static json_t *breach_to_json(const Breach *breach)
+{
+    Limit__Kind kind = breach->kind;
+    bool is_known = breach->wanted && breach->wanted < BREACH_ENDLESS;
+    return json_pack("{ss so so so so so so so so}", "name", limit_name(kind, *breach->qos), "tres",
+                     json_text(breach->tres), "qos", json_text(breach->qos), "account",
+                     json_text(breach->account), "user", json_text(breach->user), "partition",
+                     json_text(breach->partition), "limit",
+                     json_milli(limit_milli(kind, breach->limit)), "in_use",
+                     json_milli(limit_milli(kind, breach->in_use)), "needed",
+                     is_known ? json_milli(limit_milli(kind, breach->wanted)) : json_null());
+}
+
 json_t *job_to_json(const struct row *row)
 {
     json_t *object = json_from_columns(&(struct columns)COLUMNS(members), row);
@@ -188,6 +208,8 @@ json_t *job_to_json(const struct row *row)
                         row_has_started(row) ? json_real(cpus) : json_null());
     json_object_set_new(object, "flags", json_array());
     json_object_set_new(object, "show_flags", json_words("SHOW_ALL,SHOW_DETAIL,SHOW_LOCAL"));
+    if (row->job->reason == REASON__LIMIT && row->job->breach && row->job->breach->kind)
+        json_object_set_new(object, "limit", breach_to_json(row->job->breach));
     add_resources(object, row);
     return object;
 }
