@@ -2,6 +2,7 @@
  *
  * usage: planner                                  every case, as JSON
  *        planner steady NODES WAITING [STARTS]    one case
+ *        planner teams NODES WAITING [STARTS]     the same, with fair share and limits
  *        planner estimates NODES WAITING
  *
  * docs/scheduling.md describes the workload. */
@@ -15,6 +16,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "core/core.h"
+#include "options/roster_command.h"
 
 enum {
     GPUS = 8,
@@ -22,6 +24,9 @@ enum {
     MEMORY_MIB = 1024 * 1024,
     SHAPES = 500,
     USERS = 1000,
+    DIVISIONS = 20,
+    ACCOUNTS = 1000,
+    TEAM_USERS = 10000,
     TIMED_STARTS = 200000,
     EPOCH = 1800000000,
     SLICE_US = 1000,
@@ -46,7 +51,8 @@ struct bench {
     seconds now;
     size_t nodes;
     struct shape shapes[SHAPES];
-    char users[USERS][8];
+    uint32_t user_count;
+    char users[TEAM_USERS][12];
     struct heap running;
     uint64_t gpu_milli, started, multi_node, shares, waiting;
     double gpu_milli_seconds, submitting_seconds;
@@ -104,11 +110,26 @@ static void draw_shape(struct bench *bench, uint32_t index, bool multi_node, boo
     }
 }
 
-static struct cluster *make_cluster(size_t nodes, bool with_estimates)
+enum feature {
+    WITH_ESTIMATES = 1 << 0,
+    WITH_TEAMS = 1 << 1,
+};
+
+static void use_multifactor(struct cluster *cluster)
+{
+    struct priority_settings *priority = &cluster->settings.priority;
+    priority->is_multifactor = true;
+    priority->weights[FACTOR_FAIR_SHARE] = 100000;
+    priority->weights[FACTOR_AGE] = 10000;
+    priority->weights[FACTOR_JOB_SIZE] = 1000;
+    cluster->default_partition->billing_weights = "CPU=1,GRES/gpu=12";
+}
+
+static struct cluster *make_cluster(size_t nodes, unsigned features)
 {
     struct cluster *cluster = cluster_create();
     cluster->settings.node_timeout = 0;
-    cluster->settings.without_estimates = !with_estimates;
+    cluster->settings.without_estimates = !(features & WITH_ESTIMATES);
     struct partition *partition = cluster->default_partition =
         cluster_add_partition(cluster, "gpu");
     for (size_t i = 0; i < nodes; i++) {
@@ -121,6 +142,8 @@ static struct cluster *make_cluster(size_t nodes, bool with_estimates)
             cluster_add_device(cluster, node, "gpu", "h100");
         bitset_add(&partition->nodes, i);
     }
+    if (features & WITH_TEAMS)
+        use_multifactor(cluster);
     return cluster;
 }
 
@@ -197,7 +220,7 @@ static void submit(struct bench *bench)
     Request request = REQUEST__INIT;
     request.body_case = REQUEST__BODY_SUBMIT;
     request.submit = &submission;
-    ask(bench, random_below(bench, USERS), &request);
+    ask(bench, random_below(bench, bench->user_count), &request);
     if (++bench->waiting % 256 == 0)
         collect(bench);
 }
@@ -237,11 +260,50 @@ static void advance(struct bench *bench, uint64_t waiting)
     work(bench);
 }
 
-static void open_cluster(struct bench *bench, size_t nodes, bool with_estimates)
+static void give_up(const char *why)
+{
+    fprintf(stderr, "planner: %s\n", why);
+    exit(1);
+}
+
+/* An account may hold four times an even share of the GPUs, or two of the largest jobs. */
+static void add_teams(struct bench *bench)
+{
+    struct arena arena = {0};
+    ChangeRoster change = CHANGE_ROSTER__INIT;
+    size_t most_gpus = MAX(4 * bench->nodes * GPUS / ACCOUNTS, (size_t)2 * 32 * GPUS);
+    struct buf commands = {0};
+    for (uint32_t i = 0; i < DIVISIONS; i++)
+        buf_printf(&commands, "add account a%u\n", i);
+    for (uint32_t i = DIVISIONS; i < ACCOUNTS; i++)
+        buf_printf(&commands, "add account a%u Parent=a%u Fairshare=%u GrpTRES=gres/gpu=%zu\n", i,
+                   i % DIVISIONS, 1 + i % 7, most_gpus);
+    for (uint32_t i = 0; i < TEAM_USERS; i++)
+        buf_printf(&commands, "add user u%u Account=a%u MaxJobs=32\n", i,
+                   DIVISIONS + i % (ACCOUNTS - DIVISIONS));
+    struct error err;
+    if (roster_read_file(&change, commands.data, commands.length, "teams", &arena, &err) < 0)
+        give_up(err.message);
+    buf_free(&commands);
+
+    Request request = REQUEST__INIT;
+    request.body_case = REQUEST__BODY_CHANGE_ROSTER;
+    request.change_roster = &change;
+    Caller root = CALLER__INIT;
+    core_request(bench->core, &(struct origin){bench->nodes + 1, &root, NULL}, &request);
+    struct outbox *outbox = core_collect(bench->core);
+    ProtobufCBinaryData packed = vec_last(&outbox->effects).message;
+    const Reply *reply = MESSAGE_UNPACK(&arena, reply, packed.data, packed.len);
+    if (reply->error)
+        give_up(reply->error->message);
+    outbox_destroy(outbox);
+    arena_free(&arena);
+}
+
+static void open_cluster(struct bench *bench, size_t nodes, unsigned features)
 {
     *bench = (struct bench){.now = EPOCH, .nodes = nodes, .running.key = end_time};
-    bench->core =
-        core_create(make_cluster(nodes, with_estimates), &(struct core_options){0}, EPOCH);
+    bench->core = core_create(make_cluster(nodes, features), &(struct core_options){0}, EPOCH);
     core_restore_done(bench->core);
     NodeStatus status = NODE_STATUS__INIT;
     Hello hello = HELLO__INIT;
@@ -249,17 +311,20 @@ static void open_cluster(struct bench *bench, size_t nodes, bool with_estimates)
     hello.status = &status;
     vec_each (node, &core_cluster(bench->core)->nodes)
         core_hello(bench->core, (*node)->index + 1, (*node)->name, "", &hello);
-    for (uint32_t user = 0; user < USERS; user++)
+    bench->user_count = features & WITH_TEAMS ? TEAM_USERS : USERS;
+    for (uint32_t user = 0; user < bench->user_count; user++)
         snprintf(bench->users[user], sizeof bench->users[user], "u%u", user);
     collect(bench);
+    if (features & WITH_TEAMS)
+        add_teams(bench);
 }
 
 /* ---- The cases ---- */
 
-static void measure_steady_state(size_t nodes, uint64_t waiting, uint64_t starts)
+static void measure_steady_state(size_t nodes, uint64_t waiting, uint64_t starts, unsigned features)
 {
     static struct bench bench;
-    open_cluster(&bench, nodes, false);
+    open_cluster(&bench, nodes, features);
     for (uint32_t i = 0; i < SHAPES; i++)
         draw_shape(&bench, i, i < SHAPES / 10, i >= SHAPES - SHAPES / 5);
 
@@ -277,10 +342,11 @@ static void measure_steady_state(size_t nodes, uint64_t waiting, uint64_t starts
     double capacity = (double)nodes * GPUS * MILLI * (double)(bench.now - virtual_start);
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    printf("{\"case\": \"steady\", \"nodes\": %zu, \"waiting\": %ju, \"starts_per_second\": %.0f, "
+    printf("{\"case\": \"%s\", \"nodes\": %zu, \"waiting\": %ju, \"starts_per_second\": %.0f, "
            "\"with_submissions\": %.0f, \"allocation_percent\": %.1f, "
            "\"multi_node_percent\": %.1f, \"share_percent\": %.1f, \"peak_rss_mib\": %ld}",
-           nodes, (uintmax_t)waiting, started / (taken - bench.submitting_seconds), started / taken,
+           features & WITH_TEAMS ? "teams" : "steady", nodes, (uintmax_t)waiting,
+           started / (taken - bench.submitting_seconds), started / taken,
            100 * bench.gpu_milli_seconds / capacity, 100 * (double)bench.multi_node / started,
            100 * (double)bench.shares / started, usage.ru_maxrss / 1024);
 }
@@ -309,7 +375,7 @@ static size_t count_estimates(struct bench *bench)
 static void measure_estimates(size_t nodes, uint64_t waiting)
 {
     static struct bench bench;
-    open_cluster(&bench, nodes, true);
+    open_cluster(&bench, nodes, WITH_ESTIMATES);
     for (uint32_t i = 0; i < SHAPES; i++)
         draw_shape(&bench, i, true, false);
     while (bench.waiting < 20 || bench.gpu_milli < nodes * GPUS * MILLI * 9 / 10)
@@ -331,7 +397,9 @@ static void measure_estimates(size_t nodes, uint64_t waiting)
 static int measure(const char *name, uint64_t nodes, uint64_t waiting, uint64_t starts)
 {
     if (text_equal(name, "steady"))
-        measure_steady_state(nodes, waiting, starts);
+        measure_steady_state(nodes, waiting, starts, 0);
+    else if (text_equal(name, "teams"))
+        measure_steady_state(nodes, waiting, starts, WITH_TEAMS);
     else if (text_equal(name, "estimates"))
         measure_estimates(nodes, waiting);
     else
@@ -346,10 +414,8 @@ static int measure_all(void)
         const char *name;
         uint64_t nodes, waiting;
     } cases[] = {
-        {"estimates", 1024, 5000},
-        {"steady", 10000, 1000000},
-        {"steady", 10000, 100000},
-        {"steady", 1000, 1000000},
+        {"estimates", 1024, 5000}, {"steady", 10000, 1000000}, {"steady", 10000, 100000},
+        {"steady", 1000, 1000000}, {"teams", 10000, 1000000},  {"teams", 10000, 100000},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         fputs(i ? ",\n " : "[", stdout);
@@ -376,8 +442,9 @@ int main(int argc, char **argv)
         (argc == 4 || (text_to_number(argv[4], UINT32_MAX, &starts) && starts)))
         status = measure(argv[1], nodes, waiting, starts);
     if (status == 2)
-        fputs("usage: planner [steady|estimates NODES WAITING [STARTS]], with 64 nodes or more",
-              stderr);
+        fputs(
+            "usage: planner [steady|teams|estimates NODES WAITING [STARTS]], with 64 nodes or more",
+            stderr);
     putchar('\n');
     return status;
 }

@@ -172,14 +172,14 @@ static double normalised(const struct priorities *ranking, enum factor factor, u
 struct terms {
     double factors[FACTOR_COUNT];
     double lift; /* what keeps it from starving */
-    uint32_t priority;
+    double priority;
 };
 
 static struct terms terms_of(struct sched *sched, const struct ticket *ticket,
                              struct demand *demand, int64_t order)
 {
     struct priorities *ranking = sched->ranking;
-    struct terms terms = {.priority = (uint32_t)MAX(ticket->priority, 1)};
+    struct terms terms = {.priority = (double)MAX(ticket->priority, 1)};
     if (ticket->priority_is_fixed)
         return terms;
 
@@ -213,14 +213,14 @@ static struct terms terms_of(struct sched *sched, const struct ticket *ticket,
     else if (claimant && claimant->shielded == ticket)
         terms.lift = (1 - factors[FACTOR_FAIR_SHARE]) * weights[FACTOR_FAIR_SHARE];
     /* Thirds that add up to a whole must not be rounded down from just under it. */
-    terms.priority = (uint32_t)MAX(1, MIN(sum + terms.lift + 1e-6, (double)UINT32_MAX));
+    terms.priority = MAX(1, MIN(sum + terms.lift + 1e-6, (double)UINT32_MAX));
     return terms;
 }
 
 uint32_t factors_priority(struct sched *sched, const struct ticket *ticket, struct demand *demand,
                           int64_t order)
 {
-    return terms_of(sched, ticket, demand, order).priority;
+    return (uint32_t)terms_of(sched, ticket, demand, order).priority;
 }
 
 static TresFigure *figure(const char *tres, double value, struct arena *arena)
@@ -252,7 +252,8 @@ void factors_explain(struct sched *sched, const struct ticket *ticket, struct de
 {
     struct terms terms = terms_of(sched, ticket, demand, order);
     const struct partition *partition = heft_of(sched, demand)->partition;
-    priority->priority = terms.priority;
+    priority->priority = (uint32_t)terms.priority;
+    priority->unrounded = terms.priority;
     priority->qos = ticket->qos->name;
     priority->partition = partition ? partition->name : ticket->request->partitions.at[0];
     for (int factor = 0; factor < FACTOR_COUNT; factor++) {

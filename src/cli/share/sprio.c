@@ -92,7 +92,7 @@ static int64_t priority(const struct row *row)
 static void priority_fraction(struct buf *out, const struct row *row)
 {
     if (row->priority)
-        buf_printf(out, "%.14f", (double)row->priority->priority / UINT32_MAX);
+        buf_printf(out, "%.14f", row->priority->unrounded / UINT32_MAX);
 }
 
 static int64_t nice_value(const struct row *row)

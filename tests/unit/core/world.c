@@ -111,6 +111,16 @@ static void add_step(struct world *world, Batch *state, StepRecord *step)
         MESSAGE_APPEND(&world->arena, state, steps, step);
 }
 
+static void add_entry(struct world *world, Batch *state, Entry *entry)
+{
+    for (size_t i = 0; i < state->n_entries; i++)
+        if (strcmp(state->entries[i]->family, entry->family) == 0 &&
+            strcmp(state->entries[i]->name, entry->name) == 0)
+            state->entries[i--] = state->entries[--state->n_entries];
+    if (entry->value.len)
+        MESSAGE_APPEND(&world->arena, state, entries, entry);
+}
+
 static int compare_steps(const void *left, const void *right)
 {
     const StepKey *a = (*(StepRecord *const *)left)->key, *b = (*(StepRecord *const *)right)->key;
@@ -127,6 +137,8 @@ void world_restart(struct world *world)
     Batch *state = MESSAGE_NEW(arena, batch);
     state->counters = vec_last(&world->stored)->counters;
     vec_each (batch, &world->stored) {
+        for (size_t i = 0; i < (*batch)->n_entries; i++)
+            add_entry(world, state, (*batch)->entries[i]);
         for (size_t i = 0; i < (*batch)->n_nodes; i++)
             MESSAGE_APPEND(arena, state, nodes, (*batch)->nodes[i]);
         for (size_t i = 0; i < (*batch)->n_receipts; i++)
