@@ -13,17 +13,22 @@ static amount pledged(const struct allowance *allowance, const struct rule *rule
 {
     const struct charge *pledge = allowance->ticket->charge;
     if (!pledge || !charter_has_counter(pledge->charter, rule->counter) ||
-        (rule->measure == MEASURE_TRES && rule->tres == TRES_NODE) ||
-        (rule->measure >= MEASURE_MINUTES && !pledge->charter->is_safe))
+        rule_counts_nodes(rule) || (rule->measure >= MEASURE_MINUTES && !pledge->charter->is_safe))
         return 0;
     return rule_cost(pledge->charter, rule, tres_get(&pledge->tres, rule->tres),
                      MAX(pledge->end - allowance->sched->now, 0));
 }
 
+static bool is_all_left(const struct allowance *allowance, const struct rule *rule)
+{
+    return allowance->is_alone || !rule->measure ||
+           (allowance->has_all_nodes && rule_counts_nodes(rule));
+}
+
 amount allowance_left(const struct allowance *allowance, const struct rule *rule)
 {
     const struct sched *sched = allowance->sched;
-    if (allowance->is_alone || !rule->measure)
+    if (is_all_left(allowance, rule))
         return rule->value;
     return rule->value + pledged(allowance, rule) -
            counter_read(sched, rule->counter, rule->measure, rule->tres) -
@@ -41,9 +46,8 @@ amount allowance_most(const struct allowance *allowance, const struct rule *rule
 /* Whether the rule counts the node already. */
 static bool is_paid_for(const struct allowance *allowance, const struct rule *rule, uint32_t node)
 {
-    return rule->tres == TRES_NODE && rule->measure == MEASURE_TRES && !allowance->is_alone &&
-           (allowance->counts_no_nodes ||
-            counter_has_node(&allowance->sched->limiter.counters, rule->counter, node));
+    return rule_counts_nodes(rule) && !is_all_left(allowance, rule) &&
+           counter_has_node(&allowance->sched->limiter.counters, rule->counter, node);
 }
 
 /* ---- Whole allocations ---- */

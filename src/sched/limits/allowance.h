@@ -13,9 +13,9 @@ struct allowance {
     const struct ticket *ticket;
     const struct charter *charter;
     seconds duration;
-    enum promise less;    /* what has been promised to others is not left */
-    bool is_alone;        /* as if no other job ran, or ever had */
-    bool counts_no_nodes; /* leaves out the limits on nodes that jobs may share */
+    enum promise less;  /* what has been promised to others is not left */
+    bool is_alone;      /* as if no other job ran, or ever had */
+    bool has_all_nodes; /* the same, for the limits on nodes only */
 };
 
 static inline bool allowance_binds(const struct allowance *allowance)

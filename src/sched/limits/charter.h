@@ -15,6 +15,12 @@ struct rule {
     struct counter *counter; /* also for a limit on each job, to say whose it is */
 };
 
+/* Jobs that share a node pay for it once, so what a job takes of such a limit depends on where. */
+static inline bool rule_counts_nodes(const struct rule *rule)
+{
+    return rule->measure == MEASURE_TRES && rule->tres == TRES_NODE;
+}
+
 struct charter {
     struct payer payer;
     const struct partition *partition; /* or NULL */

@@ -24,12 +24,6 @@ seconds limits_default_time(const struct ticket *ticket, const struct demand *de
     return longest;
 }
 
-/* Jobs that share a node pay for it once, so what a job takes of such a limit is not known. */
-static bool counts_shared_nodes(const struct allowance *allowance, const struct rule *rule)
-{
-    return rule->measure == MEASURE_TRES && rule->tres == TRES_NODE && !allowance->is_alone;
-}
-
 static amount least_cost(const struct allowance *allowance, const struct footprint *footprint,
                          const struct rule *rule)
 {
@@ -56,7 +50,7 @@ static struct hold hold_by_sums(const struct allowance *allowance,
         amount cost = least_cost(allowance, footprint, rule);
         if (cost > rule->value)
             return (struct hold){.rule = rule, .wanted = cost};
-        if (!hold.rule && cost && !counts_shared_nodes(allowance, rule) &&
+        if (!hold.rule && cost && !rule_counts_nodes(rule) &&
             cost > allowance_left(allowance, rule))
             hold = (struct hold){.rule = rule, .wanted = cost};
     }
@@ -68,7 +62,7 @@ static struct hold hold_by_crowding(const struct allowance *allowance, struct de
 {
     struct hold hold = {0};
     vec_each (rule, &allowance->charter->rules) {
-        if (!counts_shared_nodes(allowance, rule))
+        if (!rule_counts_nodes(rule))
             continue;
         amount left = allowance_left(allowance, rule);
         amount wanted = tres_get(&demand->footprint->given, TRES_NODE);
@@ -94,7 +88,7 @@ static struct hold hold_by_placing(const struct allowance *allowance, struct dem
     struct sched *sched = allowance->sched;
     struct view view = {&sched->fleet, &sched->mix, .among = &demand->footprint->samples,
                         .allowance = *allowance};
-    view.allowance.counts_no_nodes = true;
+    view.allowance.has_all_nodes = true;
     struct allocation *allocation = place(&view, demand);
     struct hold hold = {.rule = allocation ? NULL : view.denied, .others = view.pinched};
     allocation_destroy(allocation);

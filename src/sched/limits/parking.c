@@ -217,10 +217,23 @@ void parking_forget(struct sched *sched, struct entry *entry)
 
 /* ---- Opening ---- */
 
+static bool is_open(const struct sched *sched, const struct lot *lot)
+{
+    vec_each (condition, &lot->conditions)
+        if (counter_read(sched, condition->counter, condition->measure, condition->tres) <=
+            condition->level)
+            return true;
+    return lot->is_nudged || lot->is_retired;
+}
+
 void parking_ease(struct sched *sched, struct counter *counter)
 {
     if (!counter->lots.count)
         return;
+    /* The count may be back where it was by the time of the recall, but with other nodes. */
+    vec_each (lot, &counter->lots)
+        if ((*lot)->key.crowding)
+            (*lot)->is_nudged = is_open(sched, *lot);
     counter->next = (struct key){.precedence = INT64_MIN};
     counter->batch = 1;
     heap_place(&sched->limiter.eased, &counter->by_next);
@@ -273,15 +286,6 @@ static void nudge_the_crowded(struct sched *sched)
             parking_ease(sched, lot->conditions.at[0].counter);
         }
     }
-}
-
-static bool is_open(const struct sched *sched, const struct lot *lot)
-{
-    vec_each (condition, &lot->conditions)
-        if (counter_read(sched, condition->counter, condition->measure, condition->tres) <=
-            condition->level)
-            return true;
-    return lot->is_nudged || lot->is_retired;
 }
 
 /* ---- Recalling ---- */
