@@ -88,7 +88,7 @@ static void check_limits(struct roster_draft *draft, Limit *const *limits, size_
                          limits[i]->tres);
 }
 
-/* The dumps of Slurm before 23.11 name QOS, and do not describe them. */
+/* The dumps of older versions of Slurm name QOS, and do not describe them. */
 static int need_qos(struct roster_draft *draft, const RosterEdit *edit, const char *name,
                     struct error *err)
 {

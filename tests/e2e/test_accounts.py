@@ -63,7 +63,7 @@ def test_slurms_dump_loads_and_comes_back(start):
     cluster = start(ENFORCING.replace("=small", "=peer"))
     assert "does not describe the QOS high" in cluster.run("sacctmgr", "-i", "load", DUMP).stderr
     expected = DUMP.read_text().replace("2147483647", "parent")
-    expected = expected.replace("=cpu=10,gres/gpu:a100=2,mem=4G", "='cpu=10,gres/gpu:a100=2,mem=4G'")
+    expected = re.sub(r"GrpTRES=(.*4G)", r"GrpTRES='\1'", expected)
     assert [line for line in dump(cluster) if line[:3] != "QOS"] == expected.splitlines()
     assert cluster.out("sacctmgr", "-i", "load", DUMP) == "Nothing new added."
 
@@ -72,8 +72,8 @@ def test_everything_survives_a_kill_and_a_clean_load(site):
     change(site, "modify qos high set GrpTRES=gres/gpu:a100=1.5 PreemptExemptTime=1:30 "
            "NodeWeights=n1:2,n2:1 Preempt=normal Flags+=NoDecay GraceTime=90 UsageFactor=0.5",
            "modify account physics set GuaranteedTRES=gres/gpu=2 \"Description=Bob's lab: #1\"",
-           "add account gone", "delete account gone", "add coordinator account=science names=nobody",
-           "modify account science set Parent=arts")
+           "add account gone", "delete account gone",
+           "add coordinator account=science names=nobody", "modify account science set Parent=arts")
     before, ids = dump(site), rows(site, "assoc format=id,account,user")
     site.kill("controller")
     site.up()

@@ -1,6 +1,7 @@
 """Real sites' files, as they are: checked, started under --emulate, and changed while jobs run."""
 
 import csv
+import getpass
 import json
 import subprocess
 
@@ -65,6 +66,9 @@ def test_a_site_starts_and_runs_jobs(start, site):
         assert {key: shown[PARTITION_FIELDS.get(key, key)] for key in row} == row
 
     _, options, place = SITES[site]
+    if site == "condo":  # its owner's partition is for the users of an account
+        cluster.run("sacctmgr -i add account vision")
+        cluster.run(f"sacctmgr -i add user {getpass.getuser()} Account=vision")
     plain = cluster.submit("srun true")
     job = cluster.submit("echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES", options)
     assert cluster.finish(plain) == cluster.finish(job) == "COMPLETED|0:0"

@@ -20,7 +20,7 @@ static const struct flag flags[] = {
     {"verbose", 'v', FLAG_OFF, IN(quiet), .help = "Undo --quiet"},
     {"json", 0, FLAG_REFUSED, .help = "use -P, with format="},
     {"yaml", 0, FLAG_REFUSED, .help = "use -P, with format="},
-    {"help-commands", 'h', FLAG_ON, IN(wants_help), .help = "As --help"},
+    {"commands", 'h', FLAG_ON, IN(wants_help), .help = "As --help"},
 };
 
 static void print_keys(const char *title, unsigned scope)
@@ -57,7 +57,7 @@ static void print_commands(void)
 }
 
 static const struct command_line command_line = {
-    "sacctmgr [OPTION...] [COMMAND]",
+    "[OPTION...] [COMMAND]",
     "Shows and changes accounts, users and QOS.",
     flags,
     ARRAY_LEN(flags),
