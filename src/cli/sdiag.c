@@ -102,6 +102,8 @@ static void report(const Reply *reply, bool json)
         {"Jobs completed: ", "jobs_completed", s->jobs_completed},
         {"Jobs canceled:  ", "jobs_canceled", s->jobs_cancelled},
         {"Jobs failed:    ", "jobs_failed", s->jobs_failed},
+        {"Jobs preempted: ", "jobs_preempted", s->jobs_preempted},
+        {"Preemptors:     ", "preemptors", s->preemptions},
         {"\nJobs pending:   ", "jobs_pending", s->jobs_pending},
         {"Jobs running:   ", "jobs_running", s->jobs_running},
         {"\nMain schedule statistics (microseconds):\n\tLast cycle:   ", "schedule_cycle_last",

@@ -85,8 +85,13 @@ static void describe_scheduling(struct cluster *cluster, const struct site *site
     add_text(cluster, "EnforcePartLimits", enforcements[settings->enforce_partition_limits]);
     add_text(cluster, "GresTypes", site->gres_types);
     add_text(cluster, "Licenses", site->licenses);
-    add_text(cluster, "PreemptMode", "OFF");
-    add_text(cluster, "PreemptType", "preempt/none");
+    struct buf exempt_time = {0};
+    duration_format(&exempt_time, settings->preempt.exempt_time);
+    add_text(cluster, "PreemptExemptTime", buf_text(&exempt_time));
+    buf_free(&exempt_time);
+    add_text(cluster, "PreemptMode", settings->preempt.mode);
+    add_text(cluster, "PreemptParameters", site->preempt_parameters);
+    add(cluster, "PreemptType", "preempt/%s", preempt_type_name(settings->preempt.type));
     priority_describe(cluster, settings);
     add_text(cluster, "AccountingStorageEnforce",
              accounting_enforce_text(settings, &cluster->arena));

@@ -94,13 +94,18 @@ int value_check_name(const char *name, struct error *err);
 /* ---- partition_values.c: for the keys that slurm.conf has both on a partition and for all ---- */
 
 value_parser conf_memory_per_cpu, conf_memory_per_node; /* struct memory_rule */
-value_parser conf_placement_policy, conf_preempt_mode;  /* const char * */
+value_parser conf_placement_policy;                     /* const char * */
 value_parser conf_oversubscribe;                        /* struct partition */
 value_parser conf_tres_weights, conf_node_weights;      /* const char * */
 value_parser check_idle_reclaim;
 
+/* ---- preemption.c ---- */
+
+value_parser conf_preempt_mode; /* const char * */
+
 /* Sentences that several tables have. */
-#define NO_PREEMPTION "Berth does not preempt yet, so jobs wait for running ones to end"
+#define NO_SUSPENSION "Berth suspends no jobs, since they would keep their GPUs"
+#define FEWEST_VICTIMS "Berth takes the fewest victims, and among those the lowest"
 #define NO_POWER "Berth never powers nodes up or down"
 #define NO_BINDING "Berth has no setting for how tasks are bound to CPUs"
 #define NO_CORE_SPEC "Berth sets no cores aside, so lower the node's CPUs to keep some free"

@@ -85,26 +85,6 @@ int conf_placement_policy(struct reader *reader, const char *value, void *field,
     return 0;
 }
 
-int conf_preempt_mode(struct reader *reader, const char *value, void *field, struct error *err)
-{
-    static const char *const words[] = {"OFF",    "CANCEL",   "REQUEUE", "SUSPEND", "GANG",
-                                        "WITHIN", "PRIORITY", "ON",      NULL};
-    string_vec modes = {0};
-    struct buf shown = {0};
-    text_split(&reader->arena, value, ", ", &modes);
-    int index = 0;
-    for (size_t i = 0; i < modes.count && (index = value_choice(modes.at[i], words, err)) >= 0;
-         i++) {
-        buf_separate(&shown, ",");
-        buf_puts(&shown, words[index]);
-    }
-    if (index >= 0 && shown.length)
-        *(const char **)field = arena_strdup(&reader->cluster->arena, buf_text(&shown));
-    buf_free(&shown);
-    vec_free(&modes);
-    return MIN(index, 0);
-}
-
 int conf_oversubscribe(struct reader *reader, const char *value, void *field, struct error *err)
 {
     enum {

@@ -126,9 +126,10 @@ static const struct keyword keys[] = {
     {"LLN", conf_flag, IN(least_loaded_first)},
     {"PlacementPolicy", conf_placement_policy, IN(placement_policy)},
 
-    {"PreemptMode", conf_preempt_mode, IN(preempt_mode), "OFF", NO_PREEMPTION},
-    {"GraceTime", conf_seconds, IN(grace_time), "0", NO_PREEMPTION},
     {"QOS", parse_qos, IN(qos)},
+    {"PreemptMode", conf_preempt_mode, IN(preempt_mode)},
+    {"PreemptForWeight", conf_flag, IN(preempts_for_weight)},
+    {"GraceTime", conf_seconds, IN(grace_time)},
     {"TRESBillingWeights", conf_tres_weights, IN(billing_weights)},
     {"NodeWeights", conf_node_weights, IN(node_weights)},
     {"IdleReclaim", check_idle_reclaim,

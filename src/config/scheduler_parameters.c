@@ -56,9 +56,9 @@ static const struct keyword words[] = {
     {"default_queue_depth", .instead = PLAN},
     {"partition_job_depth", .met = "0", .instead = PLAN},
 
-    {"preempt_reorder_count", .instead = NO_PREEMPTION},
-    {"preempt_strict_order", .instead = NO_PREEMPTION},
-    {"preempt_youngest_first", .instead = NO_PREEMPTION},
+    {.name = "preempt_reorder_count"},
+    {"preempt_strict_order", .instead = FEWEST_VICTIMS},
+    {"preempt_youngest_first", conf_flag, IN(preempt.youngest_first)},
     {"max_switch_wait", .instead = NO_TOPOLOGY},
     {"Ignore_NUMA", .instead = NO_TOPOLOGY},
     {"spec_cores_first", .instead = NO_CORE_SPEC},

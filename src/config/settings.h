@@ -10,6 +10,7 @@ struct site {
     uint32_t include_depth;
     /* Kept for `scontrol show config`. */
     const char *scheduler_type, *scheduler_parameters, *licenses, *gres_types;
+    const char *preempt_parameters;
 };
 
 /* These take the whole `struct site` as their field. */
@@ -27,6 +28,11 @@ value_parser conf_positive_limit;                                           /* u
 
 value_parser conf_accounting_enforce; /* struct settings */
 const char *accounting_enforce_text(const struct settings *settings, struct arena *arena);
+
+value_parser conf_cluster_preempt_mode, conf_preempt_parameters; /* struct site */
+value_parser conf_preempt_type;                                  /* enum preempt_type */
+value_parser conf_preempt_exempt_time;                           /* seconds */
+NEVER_NULL const char *preempt_type_name(enum preempt_type type);
 
 /* Fills the cluster's `settings_text`. */
 void settings_describe(struct cluster *cluster, const struct site *site, const char *path);

@@ -145,10 +145,30 @@ bool array_is_full(const struct array *array)
     return array->throttle && array->running >= array->throttle;
 }
 
+bool array_has_room_for(const struct entry *entry)
+{
+    const struct array *array = entry->member->array;
+    if (array_is_full(array) || !array->throttle || !array->preempts || sched_pledged(&entry->job))
+        return !array_is_full(array);
+    uint32_t taken = array->running;
+    list_each (member, &array->queued, struct member, queued)
+        taken += sched_pledged(&member->entry->job) != NULL;
+    return taken < array->throttle;
+}
+
 static void review_waiting(struct core *core, struct array *array)
 {
     list_each (member, &array->queued, struct member, queued)
         vec_push(&core->to_review, member->entry->job.id);
+}
+
+void array_note_pledge(struct core *core, const struct entry *entry)
+{
+    if (!entry->member)
+        return;
+    entry->member->array->preempts = true;
+    if (entry->member->array->throttle)
+        review_waiting(core, entry->member->array);
 }
 
 static void mark_failure(const struct entry *entry, void mark(struct bitset *, size_t))
@@ -177,7 +197,7 @@ void array_note_move(struct core *core, struct entry *entry, enum phase from, en
         mark_failure(entry, bitset_remove);
     if (to == PHASE_ENDED && entry->state != JOB_STATE__COMPLETED)
         mark_failure(entry, bitset_add);
-    if (array_is_full(array) != was_full)
+    if (array_is_full(array) != was_full || (array->throttle && array->preempts))
         review_waiting(core, array);
 }
 

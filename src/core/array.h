@@ -28,3 +28,9 @@ enum phase {
 void array_note_move(struct core *core, struct entry *entry, enum phase from, enum phase to);
 void array_set_throttle(struct core *core, struct array *array, uint32_t throttle);
 bool array_is_full(const struct array *array);
+/* Whether the throttle lets a waiting task start. Tasks that have preempted others count as
+ * running.
+ */
+bool array_has_room_for(const struct entry *entry);
+/* The job, which need not be of an array, has gained or lost a pledge. */
+void array_note_pledge(struct core *core, const struct entry *entry);

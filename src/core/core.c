@@ -7,6 +7,7 @@
 #include "core/nodes.h"
 #include "core/outbox.h"
 #include "core/partitions.h"
+#include "core/preempt.h"
 #include "core/queue.h"
 #include "core/receipts.h"
 #include "core/reservations.h"
@@ -160,9 +161,12 @@ bool core_work(struct core *core, int budget)
     while (budget > 0) {
         struct decision decision;
         enum sched_result result = sched_next(core->sched, &budget, &decision);
-        if (result != SCHED_START)
+        if (result == SCHED_START)
+            run_start(core, &decision);
+        else if (result == SCHED_PREEMPT)
+            preempt_begin(core, &decision);
+        else if (!preempt_note_lapses(core))
             return result == SCHED_BUSY;
-        run_start(core, &decision);
         core_settle(core);
         budget -= START_COST;
     }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "core/jobs.h"
+#include "core/preempt.h"
 
 void describe_allocation(const struct core *core, const struct job *job, uint32_t parts,
                          JobRecord *record, struct arena *arena)
@@ -97,6 +98,7 @@ static JobRecord *describe_unfinished(struct core *core, const struct entry *ent
     for (size_t i = 0; outlook.billing_milli >= 0 && i < record->n_parts; i++)
         record->parts[i]->billing_beyond_cpus =
             (i ? 0 : outlook.billing_milli) - (int64_t)record->parts[i]->cpu_milli;
+    preempt_describe(core, entry, record, arena);
     if (entry->member)
         describe_member(entry, record, arena);
     if (entry->run)
@@ -115,11 +117,13 @@ JobRecord *describe_job(struct core *core, const struct entry *entry, unsigned d
     assert(record);
     if (details & WITH_SPEC)
         record->spec = (ProtobufCBinaryData){entry->spec->length, entry->spec->packed};
-    if (!(details & WITH_GRANTS))
+    if (!(details & WITH_GRANTS)) {
         record->n_grants = 0;
-    else if (entry->job.allocation)
+        record->pledge = NULL;
+    } else if (entry->job.allocation) {
         vec_each (grant, &entry->job.allocation->grants)
             MESSAGE_APPEND(arena, record, grants, grant_to_record(grant, core->cluster, arena));
+    }
     return record;
 }
 
@@ -217,5 +221,6 @@ PartitionInfo *describe_partition(const struct core *core, const struct partitio
     info->preempt_mode = partition->preempt_mode;
     info->billing_weights = partition->billing_weights;
     info->node_weights = partition->node_weights;
+    info->preempts_for_weight = partition->preempts_for_weight;
     return info;
 }

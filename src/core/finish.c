@@ -6,6 +6,7 @@
 #include "core/lessons.h"
 #include "core/orders.h"
 #include "core/outbox.h"
+#include "core/preempt.h"
 #include "core/run.h"
 #include "core/step.h"
 #include "core/watch.h"
@@ -67,6 +68,7 @@ static void queue_again(struct core *core, struct entry *entry, JobRecord__Hold 
 {
     const JobSpec *spec = spec_unpack(entry->spec, &core->scratch);
     entry->attempt++;
+    entry->job.is_rerun = true;
     entry->state = JOB_STATE__PENDING;
     entry->reason = REASON__NONE;
     entry->hold = hold;
@@ -94,7 +96,7 @@ static void count_ending(Statistics *statistics, const JobRecord *record)
         statistics->jobs_failed++;
     else if (record->state == JOB_STATE__COMPLETED || record->state == JOB_STATE__FAILED)
         statistics->jobs_completed++;
-    else if (!record->requeue_follows)
+    else if (!record->requeue_follows && record->state != JOB_STATE__PREEMPTED)
         statistics->jobs_cancelled++;
 }
 
@@ -108,6 +110,7 @@ void finish_conclude(struct core *core, struct entry *entry, JobRecord *record)
 
     count_ending(&core->statistics, record);
     if (entry->run) {
+        sched_backdate(core->sched, &entry->job, record->end_time);
         lessons_add(core, entry->spec, entry->job.owner, record->end_time - record->start_time);
         run_destroy(core, entry);
         timer_set(core, &entry->timer, FOREVER);
@@ -150,6 +153,7 @@ static void stop_running(struct core *core, struct entry *entry, JobState state,
     entry->state = state;
     entry->reason = reason;
     run_set_timer(core, entry);
+    sched_note_leaving(core->sched, &entry->job);
     if (entry->run->script_running)
         order_terminate(core, run_first_host(core, entry), run_script_key(entry),
                         finish_why(entry));
@@ -164,6 +168,18 @@ void finish_job(struct core *core, struct entry *entry, JobState state, Reason r
         end_waiting(core, entry, state, reason, NULL);
     else if (job_is_running(entry))
         stop_running(core, entry, state, reason);
+    conclude_if_quiet(core, entry);
+}
+
+static void stop_preempted(struct core *core, struct entry *entry)
+{
+    entry->run->requeue_follows = entry->run->eviction.requeues;
+    stop_running(core, entry, JOB_STATE__PREEMPTED, REASON__NONE);
+}
+
+void finish_preempt(struct core *core, struct entry *entry)
+{
+    stop_preempted(core, entry);
     conclude_if_quiet(core, entry);
 }
 
@@ -253,7 +269,9 @@ static void follow_leader(struct core *core, struct entry *entry, JobState state
         free(run->failure);
         run->failure = xstrdup(failure);
     }
-    if (state == JOB_STATE__NODE_FAIL)
+    if (job_is_running(entry) && preempt_explains_exit(core, entry, state))
+        stop_preempted(core, entry);
+    else if (state == JOB_STATE__NODE_FAIL)
         fail_with_node(core, entry);
     else if (state == JOB_STATE__TIMEOUT)
         stop_running(core, entry, state, REASON__TIME_LIMIT);

@@ -12,6 +12,8 @@ void finish_job(struct core *core, struct entry *entry, JobState state, Reason r
 void finish_cancel(struct core *core, struct entry *entry, uid_t by);
 /* Ends the attempt, if it has not ended, and queues another. `state` is for the history. */
 void finish_requeue(struct core *core, struct entry *entry, JobState state, JobRecord__Hold hold);
+/* Stops a running victim whose grace is over. */
+void finish_preempt(struct core *core, struct entry *entry);
 /* A node of the job has lost all its processes. Requeues the job if it may be. */
 void finish_node_lost(struct core *core, struct entry *entry, struct host *host);
 

@@ -97,6 +97,8 @@ static void on_job_timer(struct core *core, struct timer *timer)
     struct entry *entry = CONTAINER_OF(timer, struct entry, timer);
     if (entry->ending)
         job_retire(core, entry);
+    else if (job_is_running(entry) && run_stop_time(core, entry) == entry->run->eviction.deadline)
+        finish_preempt(core, entry);
     else if (job_is_running(entry))
         finish_job(core, entry, JOB_STATE__TIMEOUT, REASON__TIME_LIMIT);
     else if (entry->run)

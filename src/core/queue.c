@@ -20,7 +20,7 @@ static Reason obstacle(const struct core *core, const struct entry *entry, enum 
         return dependency == VERDICT_NEVER ? REASON__DEPENDENCY_NEVER : REASON__DEPENDENCY;
     if (entry->spec->begin > core->now)
         return REASON__BEGIN_TIME;
-    if (entry->member && array_is_full(entry->member->array))
+    if (entry->member && !array_has_room_for(entry))
         return REASON__ARRAY_TASK_LIMIT;
     return REASON__NONE;
 }

@@ -12,6 +12,7 @@
 #include "core/orders.h"
 #include "core/outbox.h"
 #include "core/partitions.h"
+#include "core/preempt.h"
 #include "core/reservations.h"
 #include "core/run.h"
 
@@ -19,6 +20,7 @@
 struct move {
     struct arena arena;
     VEC(JobRecord *) records;
+    VEC(JobRecord *) preemptors; /* those that have pledges */
     struct meters *meters;
 };
 
@@ -33,6 +35,9 @@ struct move *move_begin(struct core *core)
             const JobRecord *record = describe_job(core, entry, WITH_GRANTS, &move->arena);
             vec_push(&move->records, message_copy(&move->arena, record));
             run_vacate(core, entry);
+        } else if (sched_pledged(&entry->job)) {
+            const JobRecord *record = describe_job(core, entry, WITH_GRANTS, &move->arena);
+            vec_push(&move->preemptors, message_copy(&move->arena, record));
         }
         sched_dequeue(core->sched, &entry->job);
         sched_forget(core->sched, &entry->job);
@@ -100,10 +105,13 @@ static void move_jobs(struct core *core, struct move *move)
             assert(allocation);
             sched_keep_priority(core->sched, &entry->job, record->priority);
             run_occupy(core, entry, allocation);
+            preempt_recall_victim(core, entry);
         } else {
             vec_push(&core->to_review, entry->job.id);
         }
     }
+    vec_each (record, &move->preemptors)
+        preempt_recall_pledge(core, job_find(core, (*record)->id), *record);
     arena_free(&arena);
 }
 
@@ -122,6 +130,7 @@ void move_finish(struct core *core, struct move *move, struct cluster *cluster)
     if (old != cluster)
         cluster_destroy(old);
     vec_free(&move->records);
+    vec_free(&move->preemptors);
     arena_free(&move->arena);
     free(move);
 }

@@ -9,6 +9,7 @@
 #include "core/nodes.h"
 #include "core/outbox.h"
 #include "core/partitions.h"
+#include "core/preempt.h"
 #include "core/receipts.h"
 #include "core/reservations.h"
 #include "core/run.h"
@@ -72,6 +73,8 @@ static void restore_run(struct run *run, const JobRecord *record)
     run->derived_exit_code = record->derived_exit_code;
     run->derived_exit_signal = record->derived_exit_signal;
     run->next_step = record->next_step;
+    run->eviction = (struct eviction){record->preempted_by, record->preempt_requeues,
+                                      record->preempt_time, record->preempt_deadline};
     run->failure = *record->reason_detail ? xstrdup(record->reason_detail) : NULL;
     if (record->script_usage)
         usage_add(&run->script_usage, record->script_usage);
@@ -106,6 +109,7 @@ static void restore_unfinished(struct core *core, struct entry *entry, JobRecord
     if (waits) {
         entry->job.start_time = 0;
         depend_set(core, entry, record->dependency);
+        preempt_recall_pledge(core, entry, record);
         return;
     }
 
@@ -118,6 +122,8 @@ static void restore_unfinished(struct core *core, struct entry *entry, JobRecord
     sched_keep_priority(core->sched, &entry->job, record->priority);
     run_create(core, entry, allocation);
     restore_run(entry->run, record);
+    preempt_recall_victim(core, entry);
+    run_set_timer(core, entry);
 }
 
 static void restore_job(struct core *core, const JobRecord *stored)
@@ -137,6 +143,7 @@ static void restore_job(struct core *core, const JobRecord *stored)
     entry->job.start_time = record.start_time;
     entry->payload = record.payload;
     entry->attempt = record.attempt;
+    entry->job.is_rerun = record.attempt;
     entry->state = record.state;
     entry->reason = record.reason;
     entry->hold = record.hold;

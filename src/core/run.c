@@ -33,10 +33,17 @@ seconds run_stop_patience(const struct core *core)
                                         : FOREVER;
 }
 
+seconds run_stop_time(const struct core *core, const struct entry *entry)
+{
+    const struct eviction *eviction = &entry->run->eviction;
+    seconds time = run_kill_time(core, entry) + TIME_LIMIT_SLACK;
+    return eviction->time ? MIN(time, eviction->deadline) : time;
+}
+
 void run_set_timer(struct core *core, struct entry *entry)
 {
     timer_set(core, &entry->timer,
-              job_is_running(entry) ? run_kill_time(core, entry) + TIME_LIMIT_SLACK
+              job_is_running(entry) ? run_stop_time(core, entry)
                                     : core->now + run_stop_patience(core));
 }
 

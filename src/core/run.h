@@ -30,3 +30,5 @@ void run_set_time_limit(struct core *core, struct entry *entry, seconds limit);
 seconds run_stop_patience(const struct core *core);
 /* For the time limit, or for that patience if the job is being stopped. */
 void run_set_timer(struct core *core, struct entry *entry);
+/* When the core stops a running job: after its time limit, or at the end of its grace. */
+seconds run_stop_time(const struct core *core, const struct entry *entry);

@@ -42,6 +42,13 @@ struct entry {
     struct link changed;
 };
 
+/* Zeroed, unless the job has been chosen as a victim. */
+struct eviction {
+    job_id preemptor;
+    bool requeues;
+    seconds time, deadline;
+};
+
 struct run {
     bool script_running, requeue_follows, cancelled_by_user;
     JobRecord__Hold hold_on_requeue;
@@ -51,6 +58,7 @@ struct run {
     seconds ended_at; /* the latest end that a node has reported, by its own clock */
     Usage script_usage;
     char *failure;
+    struct eviction eviction;
     VEC(struct step *) steps; /* those that still run */
 };
 
@@ -67,6 +75,7 @@ struct array {
     struct list all, queued; /* of members; `queued` has those that wait */
     struct map singles;      /* task id to entry */
     VEC(struct entry *) bundles;
+    bool preempts;        /* some task has had a pledge */
     struct bitset failed; /* task ids */
 };
 

@@ -17,6 +17,7 @@ static const struct settings default_settings = {
     .schedule_memory = true,
     .whole_cores = true,
     .scheduler_policy = "adaptive",
+    .preempt.mode = "OFF",
     .priority =
         {
             .tres_weights = "",

@@ -10,6 +10,7 @@
 #include "base/map.h"
 #include "base/times.h"
 #include "model/placement_plugin.h"
+#include "model/preemption.h"
 #include "model/priority.h"
 #include "model/spec.pb-c.h"
 #include "model/topology.h"
@@ -91,6 +92,7 @@ struct partition {
     bool exclusive;            /* OverSubscribe=EXCLUSIVE, or select/linear */
     bool exclusive_user;       /* a node serves one user at a time */
     bool least_loaded_first;   /* LLN */
+    bool preempts_for_weight;  /* rather than take a free node of higher weight */
     const char *oversubscribe; /* as scontrol shows it */
     seconds default_time;      /* 0: max_time */
     seconds max_time, grace_time;
@@ -149,6 +151,7 @@ struct settings {
 
     const char *filter_script; /* the path of job_submit.lua, if it is to be run */
     uint32_t filter_timeout;   /* seconds */
+    struct preempt_settings preempt;
 
     bool requeue_by_default, kill_on_bad_exit, kill_invalid_dependency;
     uint32_t first_job_id, return_to_service;

@@ -20,6 +20,7 @@ struct owner {
 
 struct job {
     job_id id;
+    bool is_rerun; /* it has been requeued */
     const struct owner *owner;
     seconds submit_time, eligible_time, start_time;
     seconds time_limit;            /* 0 until it starts, if the user gave none */

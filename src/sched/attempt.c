@@ -106,7 +106,7 @@ bool attempt_now(struct sched *sched, struct view *view, const struct ticket *ti
         return false;
     limit = allowance_longest(&view->allowance, allocation, limit);
     place_cpus(&sched->fleet, demand, allocation);
-    *decision = (struct decision){ticket->job, allocation, limit};
+    *decision = (struct decision){ticket->job, allocation, .time_limit = limit};
     return true;
 }
 

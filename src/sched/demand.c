@@ -206,6 +206,8 @@ struct demand *demand_create(struct sched *sched, const struct request *request,
     vec_each (shape, &demand->shapes)
         apply_partition_state(demand, shape->partition);
     measure(demand);
+    if (sched->preemption)
+        preempt_equip(sched, demand, request->qos);
     return demand;
 }
 
@@ -213,6 +215,7 @@ void demand_destroy(struct sched *sched, struct demand *demand)
 {
     heap_remove(&sched->estimates.cursors, &demand->in_round);
     heap_remove(&sched->candidates, &demand->in_walk);
+    hunts_free(demand);
     vec_each (shape, &demand->shapes)
         shape_free(shape);
     vec_free(&demand->shapes);

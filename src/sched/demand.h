@@ -64,6 +64,7 @@ struct demand {
     seconds shortest;  /* in its queue */
     struct turf *turf;
     const amount *licenses;
+    bool preempts; /* its jobs may, other than to claim a guarantee */
     struct key head_key;
     struct entry *head;
 
@@ -81,6 +82,9 @@ struct demand {
     struct enclave *enclave;
     bool sole;
     uint32_t tier;
+    uint8_t qos_height; /* under preempt/qos: see preempt/prey.c */
+    bool can_be_preempted;
+    VEC(struct hunt *) hunts;
     seconds default_time, max_time;
     const struct partition *time_limiter;
     double size;
@@ -109,6 +113,13 @@ struct request {
     VEC(char *) partitions; /* as each part names them */
     VEC(struct demand *) demands;
 };
+
+/* Higher goes first, whatever the priorities: jobs in a reservation, then those whose QOS may
+ * preempt others, then by tier. */
+static inline int64_t demand_standing(const struct demand *demand)
+{
+    return (demand->enclave ? 1 << 24 : 0) + (demand->qos_height << 16) + (int64_t)demand->tier;
+}
 
 /* The request for these parts, with one more user. */
 NEVER_NULL struct request *request_intern(struct sched *sched, const JobSpec *spec, uid_t uid);

@@ -101,6 +101,11 @@ void fleet_set_usable(struct fleet *fleet, uint32_t node, bool usable)
         record_gain(fleet, node);
 }
 
+void fleet_touch(struct fleet *fleet, uint32_t node)
+{
+    record_change(fleet, node, false);
+}
+
 void fleet_hold(struct fleet *fleet, int sign, const struct claim *claim, bool by_plan)
 {
     calendar_hold(&fleet->calendar, sign, claim);

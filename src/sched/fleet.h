@@ -53,6 +53,8 @@ void fleet_init(struct fleet *fleet, const struct cluster *cluster);
 void fleet_free(struct fleet *fleet);
 
 void fleet_set_usable(struct fleet *fleet, uint32_t node, bool usable);
+/* Enters the node in the journal, for a change that is not one of room. */
+void fleet_touch(struct fleet *fleet, uint32_t node);
 /* As calendar_hold(). `by_plan`: the claim is a booking that is only being moved. */
 void fleet_hold(struct fleet *fleet, int sign, const struct claim *claim, bool by_plan);
 /* As timeline_settle(), on each of the nodes. */

@@ -129,6 +129,8 @@ struct parking {
 };
 
 NEVER_NULL struct parking *parking_of(struct entry *entry);
+/* Changes with anything but room that may let the job have more. It is never 0. */
+uint64_t denial_stamp(const struct sched *sched, const struct entry *entry);
 void denial_note(struct sched *sched, struct entry *entry);
 /* Whether the job was denied, and nothing has happened since that could help it. */
 bool denial_stands(struct sched *sched, const struct entry *entry);

@@ -59,6 +59,8 @@ static void enter(struct sched *sched, struct entry *entry)
 {
     struct demand *demand = entry->demand;
     queue_insert(&demand->queue, entry);
+    if (sched->preemption)
+        guarantee_enter(sched, entry);
     demand->turf->backlog += work_of(entry);
     demand->shortest = demand->queue.root->shortest_beneath;
     if (!demand->head || key_before(&entry->key, &demand->head_key))
@@ -68,6 +70,8 @@ static void enter(struct sched *sched, struct entry *entry)
 static void leave(struct sched *sched, struct entry *entry)
 {
     struct demand *demand = entry->demand;
+    if (sched->preemption)
+        guarantee_leave(sched, entry);
     queue_remove(&demand->queue, entry);
     demand->turf->backlog -= work_of(entry);
     if (demand->queue.root)
@@ -98,7 +102,7 @@ static int64_t order_of(struct sched *sched, const struct ticket *ticket,
 static int64_t precedence_of(struct sched *sched, const struct ticket *ticket,
                              struct demand *demand, int64_t order, const struct standing *standing)
 {
-    int64_t tier = demand->tier + (demand->enclave ? UINT16_MAX + 1 : 0);
+    int64_t tier = demand_standing(demand);
     int64_t priority = standing->has_deferred_enough ? BASE_PRIORITY : ticket->priority;
     if (sched->ranking)
         priority = factors_priority(sched, ticket, demand, order) - factors_drift(sched->ranking);
@@ -128,7 +132,7 @@ static void enter_all(struct sched *sched, struct ticket *ticket)
 {
     ticket->standing.review = FOREVER;
     vec_each (demand, &ticket->request->demands) {
-        if (ticket_bar(ticket, *demand))
+        if (ticket->pledge || ticket_bar(ticket, *demand))
             continue;
         struct entry *entry = &ticket->entries[ticket->entry_count];
         *entry = (struct entry){

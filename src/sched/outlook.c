@@ -139,7 +139,9 @@ struct outlook sched_outlook(struct sched *sched, const struct job *job, struct 
         .time_limit =
             job->time_limit ? job->time_limit : ticket_durations(ticket, foremost(ticket)).longest,
     };
-    if (ticket->enqueued)
+    if (ticket->pledge)
+        outlook.reason = REASON__RESOURCES;
+    else if (ticket->enqueued)
         explain(sched, ticket, arena, &outlook);
     if (!outlook.breach && is_in_sight(sched, ticket->expected_start))
         outlook.start_time = MAX(ticket->expected_start, sched->now);

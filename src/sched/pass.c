@@ -23,6 +23,7 @@ struct walk {
     size_t cursor;             /* in the line */
     gist fresh;
     uint64_t fresh_as_of;
+    bool has_claims;
     bool is_spoilt; /* jobs that were parked have come back, at places that it has passed */
 };
 
@@ -74,11 +75,18 @@ static bool is_plausible(struct walk *walk, struct demand *demand)
     return false;
 }
 
+/* Jobs of the demand that need this long, or longer, are known to gain nothing by preempting. */
+static inline seconds too_long_to_preempt(const struct walk *walk, struct demand *demand)
+{
+    return demand->preempts && walk->decision ? preempt_too_long(walk->sched, demand) : 0;
+}
+
 /* Whether any job could start if there were no bookings. If none could, they need no care. */
 static bool has_any_chance(struct walk *walk)
 {
     vec_each (demand, &walk->sched->line)
-        if (too_long_for(walk, *demand) && is_plausible(walk, *demand))
+        if ((too_long_for(walk, *demand) && is_plausible(walk, *demand)) ||
+            (*demand)->shortest < too_long_to_preempt(walk, *demand))
             return true;
     return false;
 }
@@ -213,7 +221,8 @@ static inline seconds too_long_to_lead(struct sched *sched, struct demand *deman
 static inline seconds too_long_to_visit(const struct walk *walk, struct demand *demand)
 {
     seconds to_lead = too_long_to_lead(walk->sched, demand), to_start = too_long_for(walk, demand);
-    return MAX(to_lead, to_start);
+    seconds to_preempt = too_long_to_preempt(walk, demand);
+    return MAX(MAX(to_lead, to_start), to_preempt);
 }
 
 static bool may_book(struct sched *sched, const struct entry *entry)
@@ -226,7 +235,7 @@ static bool may_book(struct sched *sched, const struct entry *entry)
     return false;
 }
 
-static bool take_turn(struct walk *walk, struct entry *entry)
+static bool start_or_book(struct walk *walk, struct entry *entry)
 {
     struct sched *sched = walk->sched;
     const struct entry *booked = entry->ticket->booked;
@@ -234,6 +243,27 @@ static bool take_turn(struct walk *walk, struct entry *entry)
     bool leads = !is_booked_elsewhere && entry->shortest < too_long_to_lead(sched, entry->demand) &&
                  may_book(sched, entry);
     return leads ? lead(walk, entry) : try_to_start(walk, entry);
+}
+
+static bool preempt(struct walk *walk, struct entry *entry, struct turn turn,
+                    enum occasion occasion)
+{
+    return entry->demand->preempts && walk->decision &&
+           preempt_try(walk->sched, entry, turn, occasion);
+}
+
+static bool take_turn(struct walk *walk, struct entry *entry)
+{
+    struct turn turn = {walk->kept, NULL, walk->decision};
+    return preempt(walk, entry, turn, BEFORE_TRYING) || start_or_book(walk, entry) ||
+           preempt(walk, entry, turn, AFTER_FAILING);
+}
+
+/* Jobs within their teams' guarantees go before the rest of their tier. */
+static bool serve_claims(struct walk *walk, const struct demand *next, const struct bitset *closed)
+{
+    return walk->has_claims &&
+           guarantee_serve(walk->sched, next, (struct turn){walk->kept, closed, walk->decision});
 }
 
 /* Gives a job its turn, and puts the next of its queue that has any prospect among the candidates.
@@ -290,8 +320,8 @@ static uint64_t progress(const struct sched *sched)
 static enum sched_result walk_with_plan(struct walk *walk, int64_t allowed_ns)
 {
     struct sched *sched = walk->sched;
-    sched->plan.is_stale =
-        sched->policy->planning == PLAN_BY_ORDER && walk->decision && !has_any_chance(walk);
+    sched->plan.is_stale = sched->policy->planning == PLAN_BY_ORDER && walk->decision &&
+                           !walk->has_claims && !has_any_chance(walk);
     if (sched->plan.is_stale)
         return SCHED_IDLE;
 
@@ -301,13 +331,15 @@ static enum sched_result walk_with_plan(struct walk *walk, int64_t allowed_ns)
         walk->is_spoilt = parking_recall(sched, &entry->key);
         if (walk->is_spoilt)
             break;
-        if (visit(walk, entry))
+        if (serve_claims(walk, entry->demand, NULL) || visit(walk, entry))
             result = SCHED_START;
         else if (sched->fleet.work > allowed_ns && progress(sched) != before)
             result = SCHED_BUSY;
     }
     while (sched->candidates.slots.count)
         heap_remove(&sched->candidates, vec_last(&sched->candidates.slots).node);
+    if (result == SCHED_IDLE && !walk->is_spoilt && serve_claims(walk, NULL, NULL))
+        result = SCHED_START;
     if (result == SCHED_IDLE && !walk->is_spoilt)
         walk->is_spoilt = parking_recall(sched, NULL);
     if (result == SCHED_IDLE && !walk->is_spoilt)
@@ -331,13 +363,20 @@ static enum sched_result walk_strictly(struct walk *walk)
             i--; /* another head has taken its place */
             continue;
         }
-        if (demand->turf->ahead || demand_obstacle(sched, demand)->reason ||
-            !calendar_has_licenses(&sched->fleet.calendar, demand->licenses, instant))
+        started = serve_claims(walk, demand, &closed);
+        if (started || demand->turf->ahead || demand_obstacle(sched, demand)->reason)
             continue;
+        struct turn turn = {0, &closed, walk->decision};
+        if (!calendar_has_licenses(&sched->fleet.calendar, demand->licenses, instant)) {
+            started = preempt(walk, demand->head, turn, AFTER_FAILING);
+            continue;
+        }
         struct view view = attempt_view(sched, demand->head->ticket, demand);
         view.closed = &closed;
-        started = place_is_plausible(&sched->fleet, demand) &&
-                  attempt_now(sched, &view, demand->head->ticket, demand, walk->decision);
+        started = preempt(walk, demand->head, turn, BEFORE_TRYING) ||
+                  (place_is_plausible(&sched->fleet, demand) &&
+                   attempt_now(sched, &view, demand->head->ticket, demand, walk->decision)) ||
+                  preempt(walk, demand->head, turn, AFTER_FAILING);
         sched->counters.failed_tries += !started;
         demand->turf->ahead++;
         bitset_unite(&closed,
@@ -353,6 +392,7 @@ static enum sched_result walk_once(struct sched *sched, int64_t allowed_ns,
     struct walk walk = {sched, decision, .fresh_as_of = UINT64_MAX};
     note_gains(&walk);
     sched->walks++;
+    walk.has_claims = sched->preemption && decision && guarantee_begin_walk(sched);
     vec_each (turf, &sched->turfs)
         (*turf)->ahead = (*turf)->bookings = (*turf)->bookings_in_sight = 0;
     enum sched_result result = sched->policy->planning == PLAN_NOTHING
@@ -386,6 +426,10 @@ enum sched_result pass_run(struct sched *sched, int *budget, struct decision *de
         sched->pass_work += sched_charge(sched, budget);
         return SCHED_BUSY;
     }
+    if (sched->preemption && pledges_redeem(sched, decision)) {
+        sched->counters.started++;
+        return SCHED_START;
+    }
     sched->restarts += sched->changes_at_pause && sched->changes_at_pause != fleet->changes;
     int64_t allowed_ns = sched->restarts < MOST_RESTARTS ? INT64_C(1000) * *budget : INT64_MAX;
 
@@ -400,6 +444,8 @@ enum sched_result pass_run(struct sched *sched, int *budget, struct decision *de
 
     sched->pass_work += sched_charge(sched, budget);
     sched->changes_at_pause = result == SCHED_BUSY ? fleet->changes : 0;
+    if (result == SCHED_START && decision->is_pledge)
+        result = SCHED_PREEMPT;
     sched->counters.started += result == SCHED_START;
     if (result == SCHED_IDLE) {
         sched->restarts = 0;

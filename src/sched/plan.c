@@ -31,7 +31,7 @@ bool plan_redeem(struct sched *sched, struct entry *entry, struct decision *deci
 
     if (length == LONGEST_RUN)
         length = ticket_durations(entry->ticket, entry->demand).longest;
-    *decision = (struct decision){entry->ticket->job, claim->allocation, length};
+    *decision = (struct decision){entry->ticket->job, claim->allocation, .time_limit = length};
     place_cpus(&sched->fleet, entry->demand, claim->allocation);
     claim->allocation = NULL;
     forget_former(entry->ticket);

@@ -32,6 +32,7 @@ struct sched *sched_succeed(const struct cluster *cluster, struct roster *roster
     ranking_init(sched);
     pass_init(sched);
     estimates_init(sched);
+    preempt_follow_roster(sched);
     return sched;
 }
 
@@ -41,6 +42,7 @@ struct meters *sched_dismantle(struct sched *sched)
     assert(!sched->line.count);
     ranking_free(sched);
     requests_free(sched);
+    preempt_free(sched);
     weights_free(sched);
     limits_free(sched);
     turfs_free(sched);
@@ -102,6 +104,8 @@ void sched_set_time(struct sched *sched, seconds now)
     sched->leaders_are_marked &= now == sched->now;
     sched->now = now;
     meters_set_time(sched->meters, now);
+    if (sched->preemption)
+        preempt_set_time(sched);
     if (now >= sched->next_enclave_change)
         enclaves_follow_time(sched);
     limits_follow_time(sched);
@@ -129,8 +133,9 @@ enum sched_result sched_next(struct sched *sched, int *budget, struct decision *
 
 seconds sched_wakeup(const struct sched *sched)
 {
-    return MIN(MIN(MIN(sched->plan.due, limits_wakeup(sched)), sched->next_enclave_change),
-               MIN(line_next_review(sched), estimates_wakeup(sched)));
+    seconds next = MIN(MIN(MIN(sched->plan.due, limits_wakeup(sched)), sched->next_enclave_change),
+                       MIN(line_next_review(sched), estimates_wakeup(sched)));
+    return sched->preemption ? MIN(next, preempt_wakeup(sched)) : next;
 }
 
 /* ---- Tickets ---- */
@@ -175,6 +180,8 @@ void sched_forget(struct sched *sched, struct job *job)
     if (!ticket)
         return;
     assert(!ticket->enqueued && !ticket->held_until);
+    if (ticket->pledge)
+        pledge_drop(sched, ticket);
     sched_count(sched, job, 0);
     request_drop(sched, ticket->request);
     free(ticket);
@@ -190,8 +197,9 @@ static seconds end_of(const struct job *job)
     return MAX(job->start_time + (limited ? job->time_limit : LONGEST_RUN - 1), 1);
 }
 
-static void hold(struct sched *sched, const struct job *job, int sign)
+struct claim ticket_claim(const struct ticket *ticket)
 {
+    const struct job *job = ticket->job;
     const struct request *request = job->ticket->request;
     struct claim claim = {
         .allocation = job->allocation,
@@ -201,6 +209,12 @@ static void hold(struct sched *sched, const struct job *job, int sign)
     };
     vec_each (partition, &job->allocation->partitions)
         claim.tenant.sole |= *partition && (*partition)->exclusive_user;
+    return claim;
+}
+
+static void hold(struct sched *sched, const struct job *job, int sign)
+{
+    struct claim claim = ticket_claim(job->ticket);
     fleet_hold(&sched->fleet, sign, &claim, false);
     sched_stir(sched);
 }
@@ -262,6 +276,7 @@ void sched_follow_roster(struct sched *sched)
         follow_payer(sched, tenure);
     sched->layout = sched->roster->layout;
     weights_follow_roster(sched);
+    preempt_follow_roster(sched);
     limits_follow_roster(sched);
     sched_stir(sched);
 }
@@ -288,10 +303,15 @@ void sched_occupy(struct sched *sched, struct job *job)
         sched->fleet.states[grant->node].jobs++;
         bitset_unite(&sched->fleet.states[grant->node].busy_cpus, &grant->cpu_ids);
     }
+    if (sched->preemption)
+        resident_add(sched, job->ticket);
 }
 
 void sched_release(struct sched *sched, struct job *job)
 {
+    if (job->ticket->resident)
+        resident_remove(sched, job->ticket);
+    job->ticket->is_leaving = false;
     hold(sched, job, -1);
     limits_discharge(sched, job->ticket);
     end_tenure(sched, job->ticket);

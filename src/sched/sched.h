@@ -68,16 +68,26 @@ void sched_dequeue(struct sched *sched, struct job *job);
 
 /* ---- Decisions ---- */
 
+struct victim {
+    struct job *job;
+    seconds grace;
+    bool requeues; /* if it can be; otherwise it is cancelled */
+};
+
 struct decision {
     struct job *job;
     struct allocation *allocation; /* the caller's, to put in the job that starts */
     seconds time_limit;
+    bool is_pledge;               /* as opposed to a start */
+    const struct victim *victims; /* valid until the next decision */
+    size_t victim_count;
 };
 
 enum sched_result {
-    SCHED_IDLE,  /* nothing more can start until something changes, or sched_wakeup() */
-    SCHED_BUSY,  /* the budget ran out: call again */
-    SCHED_START, /* a job can start now; occupy its allocation before calling again */
+    SCHED_IDLE,    /* nothing more can start until something changes, or sched_wakeup() */
+    SCHED_BUSY,    /* the budget ran out: call again */
+    SCHED_START,   /* a job can start now; occupy its allocation before calling again */
+    SCHED_PREEMPT, /* evict the victims, if any, and pledge the allocation before calling again */
 };
 
 /* Works on the current pass. Each unit of `budget` is roughly a microsecond of work. */
@@ -109,6 +119,26 @@ typedef VEC(struct spent) spent_vec;
 /* Appends the occupying jobs whose GrpTRESMins or GrpWall has run out, for the caller to end. It
  * looks twice a minute, when sched_wakeup() says, and never under `safe`. */
 void sched_list_spent(struct sched *sched, struct arena *arena, spent_vec *spent);
+
+/* ---- Preemption ---- */
+
+/* An occupying job is being stopped, so nobody need be preempted for what it holds. */
+void sched_note_leaving(struct sched *sched, struct job *job);
+/* The same for a victim, which will be stopped at the deadline. */
+void sched_evict(struct sched *sched, struct job *job, job_id preemptor, seconds deadline);
+/* Takes over the allocation, and keeps it for the job, which starts on it as soon as it is free.
+ * The job must be enqueued by the next call of sched_next(). Give stored pledges again after
+ * sched_create(). One lapses if its job is dequeued, or its nodes are lost or reserved. */
+void sched_pledge(struct sched *sched, struct job *job, struct allocation *allocation);
+/* NULL if it has no pledge. */
+const struct allocation *sched_pledged(const struct job *job);
+/* A job whose pledge has lapsed since this was last asked, or 0. */
+job_id sched_take_lapsed(struct sched *sched);
+/* How many jobs that were preempted for this one are still there. Their ids are in the arena. */
+size_t sched_victims(const struct sched *sched, const struct job *job, struct arena *arena,
+                     job_id **victims);
+/* When an occupying job's protection ends, or 0 if it cannot be preempted. */
+seconds sched_preemptable_from(const struct sched *sched, const struct job *job);
 
 /* ---- Advance reservations ---- */
 

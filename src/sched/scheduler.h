@@ -7,6 +7,7 @@
 #include "sched/meters.h"
 #include "sched/place.h"
 #include "sched/policy.h"
+#include "sched/preempt/preempt.h"
 #include "sched/ranking.h"
 #include "sched/sched.h"
 #include "sched/weights.h"
@@ -41,7 +42,9 @@ struct ticket {
     struct sponsor *sponsor;
     struct charge *charge; /* what it adds to the counters of limits, if anything */
     struct link in_submitted, in_unaged;
-    struct entry *entries; /* while it is enqueued: one for each demand that it could run by */
+    struct resident *resident; /* the same, if there is preemption */
+    struct pledge *pledge;     /* while it waits for its victims */
+    struct entry *entries;     /* while it is enqueued: one for each demand that it could run by */
     const struct entry *booked;
     struct booking *former; /* one that was lifted, to go back to unless there is better */
     struct planned_nodes *planned;
@@ -55,6 +58,7 @@ struct ticket {
     uint32_t round; /* the last that gave it an estimate */
     uint32_t tasks; /* the submitted jobs that it stands for */
     uint8_t entry_count;
+    bool is_leaving; /* it occupies, and is being stopped or has been told that it will be */
     bool enqueued, in_mix;
     bool priority_is_fixed; /* by an operator; or under multifactor, by its start */
     bool age_stands_still;  /* at 0 */
@@ -118,10 +122,13 @@ struct sched {
     uint64_t stirs, walks, changes_at_pause, pass_work;
     struct plan plan;
     struct estimates estimates;
+    struct preemption *preemption; /* or NULL */
     struct sched_counters counters;
 };
 
 NEVER_NULL struct submitter *user_of(struct sched *sched, uid_t uid);
+/* What an occupying job holds in the calendar. */
+struct claim ticket_claim(const struct ticket *ticket);
 /* Teaches the mix the job's shapes, once. */
 void ticket_join_mix(struct sched *sched, struct ticket *ticket);
 /* Something happened that may let a job start, and that changes the estimates. */

@@ -158,16 +158,29 @@ static bool keeps_off(struct tenant resident, struct tenant newcomer)
     return (resident.sole || newcomer.sole) && resident.uid != newcomer.uid;
 }
 
+static bool fences_off(const struct tenancy *tenancy, struct span span, struct tenant tenant)
+{
+    return tenancy->span.from < span.until && span.from < tenancy->span.until &&
+           keeps_off(tenancy->tenant, tenant);
+}
+
 const struct tenancy *timeline_fence(const struct timeline *line, struct span span,
                                      struct tenant tenant)
 {
     if (!line->fences && !tenant.sole)
         return NULL;
     vec_each (tenancy, &line->tenancies)
-        if (tenancy->span.from < span.until && span.from < tenancy->span.until &&
-            keeps_off(tenancy->tenant, tenant))
+        if (fences_off(tenancy, span, tenant))
             return tenancy;
     return NULL;
+}
+
+bool timeline_is_reserved(const struct timeline *line, struct span span, struct tenant tenant)
+{
+    vec_each (tenancy, &line->tenancies)
+        if (tenancy->tenant.is_reservation && fences_off(tenancy, span, tenant))
+            return true;
+    return false;
 }
 
 struct span timeline_opening(const struct timeline *line, seconds from, seconds duration, gist need)

@@ -61,6 +61,8 @@ bool timeline_promises(const struct timeline *line, seconds by, gist need);
 /* A tenancy that keeps this tenant off the node for some of the span, or NULL. */
 const struct tenancy *timeline_fence(const struct timeline *line, struct span span,
                                      struct tenant tenant);
+/* Whether an advance reservation does. */
+bool timeline_is_reserved(const struct timeline *line, struct span span, struct tenant tenant);
 
 /* The first run of start times, from `from` on, at which the gists cover the need for `duration`.
  * It is from NEVER if there is none. */

@@ -36,6 +36,14 @@ static int64_t finite_end(const struct row *row)
     return row_end(row) < FOREVER ? row_end(row) : 0;
 }
 
+static void preempt_time(struct buf *out, const struct row *row)
+{
+    if (row->job->preempt_time)
+        moment_format(out, row->job->preempt_time);
+    else if (row->job->preempt_eligible_time)
+        buf_puts(out, "None");
+}
+
 static void submit_host(struct buf *out, const struct row *row)
 {
     buf_printf(out, "%s:0", row->spec->submit_host);
@@ -149,6 +157,9 @@ static const struct column job_head[] = {
     {"StartTime", NUMBER(row_start), "Unknown", AS_MOMENT, NEW_LINE},
     {"EndTime", NUMBER(finite_end), "Unknown", AS_MOMENT},
     {"Deadline", AT(spec, deadline), "N/A", AS_MOMENT},
+    {"PreemptEligibleTime", AT(job, preempt_eligible_time), NULL, AS_MOMENT, NEW_LINE | IF_SET},
+    {"PreemptTime", TEXT(preempt_time), .traits = IF_SET},
+    {"PreemptedBy", TEXT(row_preemptor), .traits = IF_SET},
     {"SuspendTime", FIXED("None"), .traits = NEW_LINE},
     {"SecsPreSuspend", ZERO},
     {"LastSchedEval", NUMBER(row_last_considered), "Unknown", AS_MOMENT},

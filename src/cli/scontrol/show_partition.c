@@ -68,6 +68,12 @@ static void put_memory_rule(struct buf *out, Part__MemoryPer per, uint64_t mib, 
         buf_printf(out, mib ? "%" PRIu64 : "UNLIMITED", mib);
 }
 
+static void preempts_for_weight(struct buf *out, const struct row *row)
+{
+    if (row->partition->preempts_for_weight)
+        buf_puts(out, "YES");
+}
+
 static void default_per_cpu(struct buf *out, const struct row *row)
 {
     put_memory_rule(out, row->partition->default_memory_per, row->partition->default_memory_mib,
@@ -118,6 +124,7 @@ static const struct column partition_keys[] = {
     {"OverSubscribe", AT(partition, oversubscribe), "NO"},
     {"OverTimeLimit", FIXED("NONE"), .traits = NEW_LINE},
     {"PreemptMode", AT(partition, preempt_mode), "OFF"},
+    {"PreemptForWeight", TEXT(preempts_for_weight), .traits = IF_SET},
     {"State", AT(partition, state), .traits = NEW_LINE},
     {"TotalCPUs", NUMBER(cpu_count)},
     {"TotalNodes", NUMBER(node_count)},

@@ -229,7 +229,8 @@ int64_t row_end(const struct row *row)
     if (job->end_time)
         return job->end_time;
     seconds start = row_start(row);
-    return start && job->time_limit ? start + job->time_limit : 0;
+    seconds end = start && job->time_limit ? start + job->time_limit : 0;
+    return job->preempt_time ? MIN(end, job->preempt_deadline) : end;
 }
 
 int64_t row_elapsed(const struct row *row)
@@ -251,7 +252,13 @@ int64_t row_last_considered(const struct row *row)
 
 int64_t row_preempt_time(const struct row *row)
 {
-    return row->job->state == JOB_STATE__PREEMPTED ? row->job->end_time : 0;
+    return row->job->preempt_time;
+}
+
+void row_preemptor(struct buf *out, const struct row *row)
+{
+    if (row->job->preempted_by)
+        buf_put_number(out, row->job->preempted_by, 0);
 }
 
 int64_t row_time_limit(const struct row *row)

@@ -43,6 +43,7 @@ int64_t row_end(const struct row *row);
 int64_t row_elapsed(const struct row *row);
 int64_t row_last_considered(const struct row *row); /* by the scheduler */
 int64_t row_preempt_time(const struct row *row);
+void row_preemptor(struct buf *out, const struct row *row);
 int64_t row_time_limit(const struct row *row);
 int64_t row_time_limit_minutes(const struct row *row);
 

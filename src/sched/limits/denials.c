@@ -12,8 +12,7 @@ struct parking *parking_of(struct entry *entry)
     return entry->parking;
 }
 
-/* Changes with anything but room that may let the job have more. It is never 0. */
-static uint64_t circumstances(const struct sched *sched, const struct entry *entry)
+uint64_t denial_stamp(const struct sched *sched, const struct entry *entry)
 {
     uint64_t sum = sched->availability + sched->limiter.revisions + sched->fleet.upheavals;
     vec_each (rule, &charter_of(entry->ticket, entry->demand)->rules)
@@ -24,7 +23,7 @@ static uint64_t circumstances(const struct sched *sched, const struct entry *ent
 
 void denial_note(struct sched *sched, struct entry *entry)
 {
-    parking_of(entry)->denied_as_of = circumstances(sched, entry);
+    parking_of(entry)->denied_as_of = denial_stamp(sched, entry);
     entry->parking->gains = sched->fleet.gains;
 }
 
@@ -40,7 +39,7 @@ static bool has_use_for(struct view *view, const struct shape *shape, uint32_t n
 
 bool denial_stands(struct sched *sched, const struct entry *entry)
 {
-    if (!entry->parking || entry->parking->denied_as_of != circumstances(sched, entry))
+    if (!entry->parking || entry->parking->denied_as_of != denial_stamp(sched, entry))
         return false;
     if (entry->parking->gains == sched->fleet.gains)
         return true;
@@ -60,11 +59,11 @@ bool denial_note_booking(struct sched *sched, struct entry *entry)
 {
     if (!charter_of(entry->ticket, entry->demand)->has_bounds)
         return false;
-    parking_of(entry)->unbookable_as_of = circumstances(sched, entry);
+    parking_of(entry)->unbookable_as_of = denial_stamp(sched, entry);
     return true;
 }
 
 bool denial_bars_booking(struct sched *sched, const struct entry *entry)
 {
-    return entry->parking && entry->parking->unbookable_as_of == circumstances(sched, entry);
+    return entry->parking && entry->parking->unbookable_as_of == denial_stamp(sched, entry);
 }

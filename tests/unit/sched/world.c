@@ -127,6 +127,8 @@ struct test_job *held(const char *options, ...)
     job->spec = parse(FORMATTED(options));
     if (*job->spec->account)
         owner->account = job->spec->account;
+    if (*job->spec->account)
+        owner->account = job->spec->account;
     job->run_time = FOREVER;
     job->started = -1;
     job->job = (struct job){
@@ -223,6 +225,24 @@ static void start(const struct decision *decision)
         check_node(world.cluster->nodes.at[grant->node]);
 }
 
+static void preempt(const struct decision *decision)
+{
+    if (world.on_preempt)
+        world.on_preempt(decision);
+    for (size_t i = 0; i < decision->victim_count; i++) {
+        const struct victim *victim = &decision->victims[i];
+        struct test_job *job = CONTAINER_OF(victim->job, struct test_job, job);
+        assert_int_equal(job->preempted_by, 0);
+        job->preempted_by = decision->job->id;
+        job->requeues = victim->requeues;
+        job->run_time = MIN(job->run_time, world.now + victim->grace - job->started);
+        sched_evict(world.sched, victim->job, decision->job->id, EPOCH + world.now + victim->grace);
+        if (!victim->grace)
+            end_job(job);
+    }
+    sched_pledge(world.sched, decision->job, decision->allocation);
+}
+
 /* In slices so small that every pass is paused and resumed. */
 void run_pass(void)
 {
@@ -232,6 +252,8 @@ void run_pass(void)
         result = sched_next(world.sched, &budget, &decision);
         if (result == SCHED_START)
             start(&decision);
+        else if (result == SCHED_PREEMPT)
+            preempt(&decision);
     }
 }
 

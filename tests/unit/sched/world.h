@@ -16,6 +16,8 @@ struct test_job {
     seconds run_time; /* it ends after this, or at its time limit if that is sooner */
     seconds started;  /* -1 until it does */
     bool ended;
+    job_id preempted_by; /* a victim runs to the end of its grace, and is not queued again */
+    bool requeues;
 };
 
 extern struct world {
@@ -27,6 +29,7 @@ extern struct world {
     VEC(struct test_job *) jobs;
     seconds now;
     uid_t uid; /* who submits; their name is "u" and this number */
+    void (*on_preempt)(const struct decision *decision); /* before it is carried out */
 } world;
 
 /* Ends any earlier world. Every node is up. `gres` may be NULL. */

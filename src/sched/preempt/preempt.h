@@ -1,0 +1,62 @@
+/* Preemption and guarantees, as the rest of the scheduler sees them.
+ *
+ * A job that cannot start may be given a *pledge*: an allocation that will be free once its
+ * victims have gone. The pledge is entered in the calendar at once, so nobody else takes what they
+ * free, and the job leaves the line until it starts, so it chooses no more of them.
+ *
+ * Until a PreemptType or a guarantee is set, `sched->preemption` is NULL and none of this runs. */
+#pragma once
+
+#include "sched/sched.h"
+
+struct demand;
+struct entry;
+struct ticket;
+
+/* Where a walk has got to. */
+struct turn {
+    size_t kept;                 /* the bookings of the jobs that it has passed */
+    const struct bitset *closed; /* the nodes that those jobs close to the rest, or NULL */
+    struct decision *decision;
+};
+
+/* Reads the rules anew. Call it for a new scheduler too. */
+void preempt_follow_roster(struct sched *sched);
+void preempt_free(struct sched *sched);
+void preempt_set_time(struct sched *sched);
+seconds preempt_wakeup(const struct sched *sched);
+
+/* The job has just begun to occupy, or is about to stop. */
+void resident_add(struct sched *sched, struct ticket *ticket);
+void resident_remove(struct sched *sched, struct ticket *ticket);
+
+/* Finds whether the demand's jobs can preempt at all, and their QOS's place in the order. */
+void preempt_equip(struct sched *sched, struct demand *demand, const struct qos *qos);
+void hunts_free(struct demand *demand);
+
+/* Jobs of the demand that need this long, or longer, are known to gain nothing by preempting. */
+seconds preempt_too_long(struct sched *sched, struct demand *demand);
+
+enum occasion {
+    BEFORE_TRYING, /* to start on what is free: only for PreemptForWeight */
+    AFTER_FAILING,
+};
+
+/* Fills in a pledge, if the job would then fit. It has no victims if the job need only wait for
+ * those that are leaving anyway. */
+bool preempt_try(struct sched *sched, struct entry *entry, struct turn turn,
+                 enum occasion occasion);
+
+/* Fills in a decision to start a job whose pledge is free. Ends those that cannot be kept. */
+bool pledges_redeem(struct sched *sched, struct decision *decision);
+void pledge_drop(struct sched *sched, struct ticket *ticket);
+
+/* The entry has joined its demand's queue, or is about to leave it. */
+void guarantee_enter(struct sched *sched, struct entry *entry);
+void guarantee_leave(struct sched *sched, struct entry *entry);
+/* Lines up, for a walk, the jobs that are within their guarantees. Returns whether there are any.
+ */
+bool guarantee_begin_walk(struct sched *sched);
+/* Gives a turn to those of them that `next` does not outrank; to all if it is NULL. Returns whether
+ * it has filled in a decision. */
+bool guarantee_serve(struct sched *sched, const struct demand *next, struct turn turn);

@@ -1,0 +1,263 @@
+/* The life of the state, and of the running jobs in it. */
+#include "base/text.h"
+#include "sched/preempt/state.h"
+
+static struct resident *resident_of(const struct heap_node *node)
+{
+    return CONTAINER_OF(node, struct resident, by_exemption);
+}
+
+static int64_t exemption_end(const struct heap_node *node)
+{
+    return resident_of(node)->exempt_until;
+}
+
+/* Has the hunts look at its nodes again. */
+static void touch(struct sched *sched, const struct resident *resident)
+{
+    vec_each (grant, &resident->ticket->job->allocation->grants)
+        fleet_touch(&sched->fleet, grant->node);
+    sched->fleet.upheavals += link_is_listed(&resident->licensed);
+    sched_stir(sched);
+}
+
+static void judge(struct sched *sched, struct resident *resident)
+{
+    resident_judge(sched, resident);
+    if (resident->mode.fate && resident->exempt_until > sched->now)
+        heap_place(&sched->preemption->exemptions, &resident->by_exemption);
+    else
+        heap_remove(&sched->preemption->exemptions, &resident->by_exemption);
+}
+
+static void join_team(struct sched *sched, struct resident *resident)
+{
+    const struct tenure *tenure = resident->ticket->tenure;
+    resident->team =
+        resident_is_leaving(resident) ? NULL : team_of(sched, tenure->payer.association);
+    team_charge(sched, resident->team, 1, &tenure->tres);
+}
+
+static void leave_team(struct sched *sched, struct resident *resident)
+{
+    team_charge(sched, resident->team, -1, &resident->ticket->tenure->tres);
+    resident->team = NULL;
+}
+
+void resident_add(struct sched *sched, struct ticket *ticket)
+{
+    struct preemption *preemption = sched->preemption;
+    struct resident *resident = ticket->resident = NEW(struct resident);
+    resident->ticket = ticket;
+    resident->priority = (uint32_t)MAX(ticket->priority, 1);
+    judge(sched, resident);
+    join_team(sched, resident);
+    vec_each (grant, &ticket->job->allocation->grants) {
+        resident_vec *residents = &preemption->residents[grant->node];
+        if (!residents->count || vec_last(residents) != resident) /* parts may share a node */
+            vec_push(residents, resident);
+    }
+    if (ticket->request->licenses)
+        list_append(&preemption->licensed, &resident->licensed);
+}
+
+void resident_remove(struct sched *sched, struct ticket *ticket)
+{
+    struct preemption *preemption = sched->preemption;
+    struct resident *resident = ticket->resident;
+    leave_team(sched, resident);
+    vec_each (grant, &ticket->job->allocation->grants) {
+        resident_vec *residents = &preemption->residents[grant->node];
+        for (size_t i = residents->count; i--;)
+            if (residents->at[i] == resident)
+                vec_remove(residents, i);
+    }
+    heap_remove(&preemption->exemptions, &resident->by_exemption);
+    link_remove(&resident->licensed);
+    free(resident);
+    ticket->resident = NULL;
+}
+
+void sched_note_leaving(struct sched *sched, struct job *job)
+{
+    struct ticket *ticket = job->ticket;
+    ticket->is_leaving = true;
+    if (ticket->resident) {
+        leave_team(sched, ticket->resident);
+        touch(sched, ticket->resident);
+    }
+}
+
+void sched_evict(struct sched *sched, struct job *job, job_id preemptor, seconds deadline)
+{
+    struct ticket *ticket = job->ticket;
+    preempt_arm(sched);
+    sched_note_leaving(sched, job);
+    ticket->resident->preemptor = preemptor;
+    struct claim claim = ticket_claim(ticket);
+    fleet_hold(&sched->fleet, -1, &claim, false);
+    claim.span.until = ticket->held_until = MIN(ticket->held_until, deadline);
+    fleet_hold(&sched->fleet, 1, &claim, false);
+}
+
+size_t sched_victims(const struct sched *sched, const struct job *job, struct arena *arena,
+                     job_id **victims)
+{
+    VEC(job_id) found = {0};
+    if (job->ticket->pledge)
+        list_each (tenure, &sched->tenures, struct tenure, link)
+            if (tenure->ticket->resident->preemptor == job->id)
+                vec_push(&found, tenure->ticket->job->id);
+    size_t count = found.count;
+    *victims = count ? arena_memdup(arena, found.at, count * sizeof *found.at) : NULL;
+    vec_free(&found);
+    return count;
+}
+
+seconds sched_preemptable_from(const struct sched *sched, const struct job *job)
+{
+    const struct resident *resident = job->ticket->resident;
+    bool is_at_risk = resident && resident->mode.fate &&
+                      (sched->cluster->settings.preempt.type || sched->preemption->teams.count);
+    return is_at_risk && resident->exempt_until < FOREVER ? resident->exempt_until : 0;
+}
+
+/* ---- Time ---- */
+
+static seconds next_exemption_end(const struct preemption *preemption)
+{
+    const struct heap_node *top = heap_top(&preemption->exemptions);
+    return top ? exemption_end(top) : FOREVER;
+}
+
+void preempt_set_time(struct sched *sched)
+{
+    struct preemption *preemption = sched->preemption;
+    while (next_exemption_end(preemption) <= sched->now) {
+        struct resident *resident = resident_of(heap_top(&preemption->exemptions));
+        heap_remove(&preemption->exemptions, &resident->by_exemption);
+        touch(sched, resident);
+    }
+    if (preemption->patience_ends <= sched->now)
+        sched_stir(sched);
+}
+
+seconds preempt_wakeup(const struct sched *sched)
+{
+    const struct preemption *preemption = sched->preemption;
+    return MIN(preemption->patience_ends,
+               sched->line.count ? next_exemption_end(preemption) : FOREVER);
+}
+
+/* ---- The rules ---- */
+
+/* All that the state takes from the roster. Most changes to the roster leave it as it was. */
+static struct buf describe_rules(struct sched *sched)
+{
+    struct buf text = {0};
+    guarantees_describe(sched->roster, &text);
+    buf_printf(&text, "%ju", text.length ? (uintmax_t)sched->roster->layout : 0);
+    vec_each (qos, &sched->roster->qos) {
+        const QosRecord *record = (*qos)->record;
+        buf_printf(&text, "\n%d %s %jd %d %jd %d ", (*qos)->is_listed, record->preempt_mode,
+                   (intmax_t)record->grace_time, record->sets_preempt_exempt_time,
+                   (intmax_t)record->preempt_exempt_time, record->over_partition_qos);
+        text_join(&text, record->preempts, record->n_preempts, ",");
+    }
+    return text;
+}
+
+/* A new height moves the demand's jobs in the line. */
+static void equip_demands(struct sched *sched)
+{
+    VEC(struct ticket *) moved = {0};
+    map_each (known, &sched->requests) {
+        const struct request *request = known->value;
+        vec_each (next, &request->demands) {
+            struct demand *demand = *next;
+            uint8_t height = demand->qos_height;
+            hunts_free(demand);
+            preempt_equip(sched, demand, request->qos);
+            struct entry *entry = height != demand->qos_height ? demand->head : NULL;
+            for (; entry; entry = queue_next(&demand->queue, &entry->key, NEVER))
+                vec_push(&moved, entry->ticket);
+        }
+    }
+    teams_free(sched->preemption);
+    vec_each (ticket, &moved)
+        line_requeue(sched, *ticket);
+    vec_free(&moved);
+}
+
+static void read_rules(struct sched *sched)
+{
+    struct preemption *preemption = sched->preemption;
+    stakes_free(sched);
+    rules_read(sched);
+    equip_demands(sched);
+    teams_read(sched);
+    stakes_rebuild(sched);
+    list_each (tenure, &sched->tenures, struct tenure, link) {
+        struct resident *resident = tenure->ticket->resident;
+        if (resident) {
+            judge(sched, resident);
+            join_team(sched, resident);
+        } else {
+            resident_add(sched, tenure->ticket);
+        }
+    }
+    list_each (pledge, &preemption->pledges, struct pledge, link) {
+        pledge->team = team_of(sched, pledge->tenure.payer.association);
+        team_charge(sched, pledge->team, 1, &pledge->tenure.tres);
+    }
+}
+
+void preempt_arm(struct sched *sched)
+{
+    if (sched->preemption)
+        return;
+    struct preemption *preemption = sched->preemption = NEW(struct preemption);
+    preemption->residents = NEW_ARRAY(resident_vec, sched->fleet.count);
+    preemption->exemptions.key = exemption_end;
+    preemption->patience_ends = FOREVER;
+    preemption->described = describe_rules(sched);
+    read_rules(sched);
+}
+
+void preempt_follow_roster(struct sched *sched)
+{
+    struct preemption *preemption = sched->preemption;
+    if (!preemption) {
+        if (sched->cluster->settings.preempt.type || guarantees_exist(sched->roster))
+            preempt_arm(sched);
+        return;
+    }
+    struct buf described = describe_rules(sched);
+    if (!text_equal(buf_text(&described), buf_text(&preemption->described)))
+        read_rules(sched);
+    buf_free(&preemption->described);
+    preemption->described = described;
+}
+
+void preempt_free(struct sched *sched)
+{
+    struct preemption *preemption = sched->preemption;
+    if (!preemption)
+        return;
+    stakes_free(sched);
+    teams_free(preemption);
+    rules_free(preemption);
+    for (size_t node = 0; node < sched->fleet.count; node++)
+        vec_free(&preemption->residents[node]);
+    free(preemption->residents);
+    heap_free(&preemption->exemptions);
+    buf_free(&preemption->described);
+    vec_free(&preemption->lapsed);
+    vec_free(&preemption->victims);
+    vec_free(&preemption->claimants);
+    vec_free(&preemption->prey);
+    vec_free(&preemption->choices[0]);
+    vec_free(&preemption->choices[1]);
+    vec_free(&preemption->bill);
+    free(preemption);
+}

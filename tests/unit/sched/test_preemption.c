@@ -1,0 +1,329 @@
+/* Preemption by tier and by QOS, and taking back a guarantee. */
+#include "base/sizes.h"
+#include "base/text.h"
+#include "world.h"
+
+#define BY_TIER "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\n"
+
+static const char *const policies[] = {"adaptive", "easy", "conservative", "fcfs", "sjf"};
+
+static void given_site(int nodes, const char *keys, const char *shared, const char *owner)
+{
+    given("%s\nNodeName=n[1-%d] CPUs=32 Gres=gpu:8\n"
+          "PartitionName=shared Nodes=ALL Default=YES DefaultTime=600 %s\n"
+          "PartitionName=owner Nodes=ALL PriorityTier=2 DefaultTime=600 PreemptMode=OFF %s\n",
+          keys, nodes, shared, owner);
+}
+
+static void fill(int count, const char *options)
+{
+    for (int i = 0; i < count; i++)
+        assert_true(is_running(submit("%s", options)));
+}
+
+/* "3,4" */
+static const char *victims(void)
+{
+    struct buf text = {0};
+    vec_each (job, &world.jobs) {
+        if ((*job)->preempted_by) {
+            buf_separate(&text, ",");
+            buf_put_number(&text, (*job)->job.id, 0);
+        }
+    }
+    return arena_take(&world.arena, &text);
+}
+
+TEST(an_owner_takes_four_victims_on_one_node_and_keeps_what_they_free)
+{
+    for (size_t policy = 0; policy < ARRAY_LEN(policies); policy++) {
+        char *keys = xasprintf(BY_TIER "SchedulerPolicy=%s", policies[policy]);
+        given_site(2, keys, "GraceTime=60", "");
+        free(keys);
+        fill(16, "-G1");
+        struct test_job *next = submit("-G1 -t1"), *owner = submit("-p owner --gres=gpu:4");
+        assert_string_equal(victims(), "5,6,7,8");
+        assert_int_equal(expected_start(owner), 60);
+        assert_string_equal(reason_of(owner), "Resources");
+
+        run_until(10);
+        finish(world.jobs.at[4]);
+        job_id *left;
+        assert_int_equal(sched_victims(world.sched, &owner->job, &world.arena, &left), 3);
+        run_until(59);
+        assert_false(is_running(next) || is_running(owner));
+        run_until(60);
+        assert_string_equal(nodes_of(owner), "n1");
+        assert_string_equal(victims(), "5,6,7,8");
+        assert_false(is_running(next));
+    }
+}
+
+TEST(the_fewest_victims_go_and_of_those_the_smallest)
+{
+    given_site(2, BY_TIER, "", "");
+    fill(4, "-G1 -w n1");
+    fill(1, "-G4 -w n1");
+    fill(1, "-G8 -w n2");
+    assert_true(is_running(submit("-p owner --gres=gpu:3")));
+    assert_string_equal(victims(), "5");
+    assert_true(is_running(submit("-p owner --gres=gpu:2")));
+    assert_string_equal(victims(), "4,5");
+}
+
+TEST(youngest_first_puts_age_before_size)
+{
+    given_site(1, BY_TIER "PreemptParameters=youngest_first", "", "");
+    fill(1, "-G2");
+    run_until(5);
+    fill(1, "-G6");
+    submit("-p owner -G1");
+    assert_string_equal(victims(), "2");
+}
+
+TEST(nobody_goes_for_a_job_that_could_not_start_anyway)
+{
+    given_site(2, BY_TIER "Licenses=lic:1\nSchedulerPolicy=easy", "", "");
+    fill(1, "-p owner -G1 -w n1 -L lic");
+    fill(15, "-G1");
+    assert_false(is_running(submit("-p owner -N2 --gres=gpu:8")));
+    assert_false(is_running(submit("-p owner -G1 -L lic")));
+    assert_string_equal(victims(), "");
+    finish(world.jobs.at[0]);
+    assert_true(is_running(world.jobs.at[16]));
+}
+
+TEST(a_licence_is_taken_back_only_if_the_site_asks)
+{
+    for (int asks = 0; asks < 2; asks++) {
+        given_site(1,
+                   asks ? BY_TIER "Licenses=lic:1\nPreemptParameters=reclaim_licenses"
+                        : BY_TIER "Licenses=lic:1",
+                   "", "");
+        fill(1, "-L lic");
+        assert_int_equal(is_running(submit("-p owner -L lic")), asks);
+    }
+}
+
+TEST(a_job_is_safe_until_it_has_run_for_its_exempt_time)
+{
+    given_site(1, BY_TIER "PreemptExemptTime=10", "", "");
+    fill(1, "-G8");
+    struct test_job *owner = submit("-p owner -G1");
+    run_until(HOUR);
+    assert_int_equal(owner->started, 10 * MINUTE);
+}
+
+TEST(a_job_that_is_leaving_is_waited_for)
+{
+    given_site(1, BY_TIER, "GraceTime=60", "");
+    fill(2, "-G4");
+    struct test_job *first = submit("-p owner -G4");
+    assert_string_equal(victims(), "2");
+    finish(first);
+    struct test_job *second = submit("-p owner -G2"), *third = submit("-p owner -G2");
+    run_until(60);
+    assert_true(is_running(second) && is_running(third));
+    assert_string_equal(victims(), "2");
+}
+
+TEST(a_pledge_outlasts_slow_victims_but_not_its_node)
+{
+    given_site(2, BY_TIER, "GraceTime=60", "");
+    fill(4, "-G4");
+    struct test_job *owner = submit("-p owner --gres=gpu:8 -t1"), *next = submit("-G1 -t1");
+    assert_string_equal(victims(), "1,2");
+    world.jobs.at[0]->run_time = FOREVER;
+    run_until(HOUR);
+    assert_false(is_running(owner) || is_running(next));
+    set_up("n1", false);
+    run_until(HOUR + 60);
+    assert_string_equal(nodes_of(owner), "n2");
+}
+
+TEST(a_job_of_several_parts_preempts_for_all_of_them)
+{
+    given_site(2, BY_TIER, "", "");
+    fill(1, "-N2 --gres=gpu:4");
+    fill(2, "--gres=gpu:4");
+    assert_string_equal(nodes_of(submit("-p owner --gres=gpu:4 : -p owner --gres=gpu:3")),
+                        "n[1-2]");
+    assert_string_equal(victims(), "1");
+}
+
+TEST(weights_choose_the_victims_and_a_free_slower_gpu_comes_first)
+{
+    static const struct {
+        const char *keys, *first, *second;
+    } cases[] = {{"NodeWeights=n3:0,n2:2,n1:3", "n1", "n3"},
+                 {"NodeWeights=n3:0,n2:2,n1:3 PreemptForWeight=YES", "n3", "n2"}};
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        given_site(3, BY_TIER, "", cases[i].keys);
+        fill(1, "-G8 -w n2");
+        fill(2, "-G4 -w n3");
+        assert_string_equal(nodes_of(submit("-p owner --gres=gpu:8")), cases[i].first);
+        assert_string_equal(nodes_of(submit("-p owner --gres=gpu:8")), cases[i].second);
+    }
+}
+
+TEST(suspend_preempts_nothing)
+{
+    given_site(1, BY_TIER, "PreemptMode=SUSPEND", "");
+    fill(1, "-G8");
+    assert_false(is_running(submit("-p owner -G1")));
+}
+
+TEST(the_end_of_a_job_does_not_have_the_whole_cluster_looked_at)
+{
+    given_site(2000, BY_TIER, "", "");
+    world.cluster->settings.without_estimates = true;
+    fill(1, "-p owner -N2000 --gres=gpu:7");
+    fill(50, "-G1");
+    assert_false(is_running(submit("-p owner --gres=gpu:2")));
+    uint64_t tries = sched_counters(world.sched).failed_tries;
+    for (size_t i = 1; i <= 50; i++)
+        finish(world.jobs.at[i]);
+    assert_int_equal(sched_counters(world.sched).failed_tries, tries);
+}
+
+/* ---- QOS ---- */
+
+static void put_qos(const char *name, const char *prey, const char *mode, Limit *limit)
+{
+    QosRecord record = QOS_RECORD__INIT;
+    record.name = name;
+    record.usage_factor = 1;
+    record.preempt_mode = mode;
+    record.n_preempts = *prey != '\0';
+    record.preempts = &prey;
+    record.n_limits = limit != NULL;
+    record.limits = &limit;
+    roster_put_qos(world.roster, &record);
+    sched_follow_roster(world.sched);
+}
+
+TEST(a_qos_preempts_those_that_it_lists_and_goes_before_them)
+{
+    given_site(1, "PreemptType=preempt/qos\nPreemptMode=CANCEL", "", "");
+    put_qos("low", "", "requeue", NULL);
+    put_qos("high", "", "", NULL);
+    fill(1, "-G4");
+    struct test_job *low = submit("-G4 -q low"), *next = submit("-G4 -q low");
+    struct test_job *high = submit("-G4 -q high"), *later = submit("-G4 -q high");
+    put_qos("high", "low", "", NULL);
+    run_pass();
+    assert_true(is_running(high) && low->requeues);
+    finish(high);
+    assert_true(is_running(later) && !is_running(next));
+    assert_string_equal(victims(), "2");
+}
+
+TEST(within_preempts_lower_priorities_but_never_returns_a_blow)
+{
+    given_site(1, "PreemptType=preempt/qos\nPreemptMode=REQUEUE,WITHIN", "", "");
+    struct test_job *rerun = held("-G8");
+    fill(1, "-G8 --nice=20");
+    assert_false(is_running(submit("-G8 --nice=20")));
+    assert_true(is_running(submit("-G8 --nice=10")));
+    rerun->job.is_rerun = true;
+    sched_enqueue(world.sched, &rerun->job);
+    run_pass();
+    assert_string_equal(victims(), "2");
+}
+
+static Limit *limit_of(Limit__Kind kind, const char *tres, uint64_t count)
+{
+    Limit *limit = ARENA_NEW(&world.arena, Limit);
+    limit__init(limit);
+    limit->kind = kind;
+    limit->tres = tres;
+    limit->value = count * MILLI;
+    return limit;
+}
+
+static void given_two_types(const char *keys)
+{
+    given("%s\nNodeName=fast CPUs=8 Gres=gpu:v100:4\nNodeName=slow CPUs=8 Gres=gpu:t4:4 Weight=2\n"
+          "PartitionName=shared Nodes=ALL Default=YES\n"
+          "PartitionName=owner Nodes=ALL PriorityTier=2 QOS=bought PreemptMode=OFF\n",
+          keys);
+}
+
+TEST(a_pledge_counts_against_limits_and_a_typed_limit_steers_it)
+{
+    given_two_types(BY_TIER "PartitionName=DEFAULT GraceTime=9");
+    put_qos("bought", "", "", limit_of(LIMIT__KIND__GRP_TRES, "gres/gpu:v100", 2));
+    fill(4, "--gres=gpu:2");
+    struct test_job *first = submit("-p owner --gres=gpu:2"),
+                    *second = submit("-p owner --gres=gpu:2");
+    submit("-p owner --gres=gpu:v100:1");
+    run_until(9);
+    assert_string_equal(nodes_of(first), "fast");
+    assert_string_equal(nodes_of(second), "slow");
+    assert_string_equal(victims(), "2,4");
+}
+
+/* ---- Guarantees ---- */
+
+static void guarantee(const char *account, const char *parent, const char *tres, uint64_t count)
+{
+    Limit *limit = limit_of(LIMIT__KIND__GUARANTEED_TRES, tres, count);
+    AssociationRecord record = ASSOCIATION_RECORD__INIT;
+    record.account = account;
+    record.parent = parent;
+    record.shares = 1;
+    record.n_limits = 1;
+    record.limits = &limit;
+    roster_put_association(world.roster, &record);
+    sched_follow_roster(world.sched);
+}
+
+TEST(lent_gpus_come_back_and_no_more_than_those)
+{
+    for (size_t policy = 0; policy < ARRAY_LEN(policies); policy++) {
+        given("SchedulerPolicy=%s\nNodeName=n1 CPUs=32 Gres=gpu:8", policies[policy]);
+        fill(8, "-G1 -A b");
+        guarantee("a", "", "gres/gpu", 4);
+        guarantee("b", "", "gres/gpu", 5);
+        assert_true(is_running(submit("-G2 -A a")));
+        assert_true(world.jobs.at[7]->requeues);
+        assert_false(is_running(submit("-G2 -A a")));
+        assert_true(is_running(submit("-G1 -A a")));
+        assert_false(is_running(submit("-G1 -A b")));
+        assert_string_equal(victims(), "6,7,8");
+    }
+}
+
+TEST(a_job_within_its_guarantee_goes_before_borrowers_and_their_bookings)
+{
+    given("SchedulerPolicy=easy\nPreemptExemptTime=1-0\nNodeName=n1 CPUs=32 Gres=gpu:8");
+    guarantee("a", "", "gres/gpu", 4);
+    fill(3, "-G2 -A b -t10");
+    submit("-G8 -A b -t10");
+    assert_true(is_running(submit("-G2 -A a -t60")));
+    struct test_job *borrower = submit("-G2 -A b -t1"), *entitled = submit("-G2 -A a -t60");
+    finish(world.jobs.at[0]);
+    assert_true(is_running(entitled) && !is_running(borrower));
+}
+
+TEST(a_department_shields_its_teams_from_outsiders_and_not_from_each_other)
+{
+    given("NodeName=n1 CPUs=32 Gres=gpu:8");
+    guarantee("physics", "", "gres/gpu", 8);
+    guarantee("theory", "physics", "gres/gpu", 4);
+    guarantee("optics", "physics", "gres/gpu", 4);
+    guarantee("biology", "", "gres/gpu", 4);
+    fill(4, "-G2 -A theory");
+    assert_false(is_running(submit("-G2 -A biology")));
+    assert_true(is_running(submit("-G4 -A optics")));
+    assert_string_equal(victims(), "3,4");
+}
+
+TEST(a_guarantee_of_one_type_claims_only_that_type)
+{
+    given_two_types("");
+    guarantee("a", "", "gres/gpu:t4", 2);
+    fill(4, "--gres=gpu:2 -A b");
+    assert_string_equal(nodes_of(submit("--gres=gpu:2 -A a")), "slow");
+    assert_false(is_running(submit("--gres=gpu:2 -A a")));
+}
