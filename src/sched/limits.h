@@ -93,7 +93,8 @@ bool limits_allow(struct sched *sched, const struct ticket *ticket, struct deman
 bool limits_allow_promise(struct sched *sched, const struct entry *entry, enum promise promise);
 /* Whether the job's QOS lets it book, and its limits leave enough after the bookings ahead. */
 bool limits_allow_booking(struct sched *sched, const struct entry *entry);
-/* Whether they still leave enough for what it booked earlier. */
+/* Whether they still leave enough for what it booked earlier, and no more than when that was
+ * the best that it could have. */
 bool limits_allow_claim(struct sched *sched, const struct entry *entry, const struct claim *claim);
 /* Keeps the claim, or if that is NULL the least that the job needs, from the jobs behind it. */
 void limits_promise(struct sched *sched, const struct entry *entry, const struct claim *claim,
@@ -134,6 +135,8 @@ uint64_t denial_stamp(const struct sched *sched, const struct entry *entry);
 void denial_note(struct sched *sched, struct entry *entry);
 /* Whether the job was denied, and nothing has happened since that could help it. */
 bool denial_stands(struct sched *sched, const struct entry *entry);
+/* Forgets a denial if the job's allowance may have grown since. Returns whether it did. */
+bool denial_lapse(struct sched *sched, const struct entry *entry);
 /* No booking could be found. Returns whether that may be the job's own fault. */
 bool denial_note_booking(struct sched *sched, struct entry *entry);
 bool denial_bars_booking(struct sched *sched, const struct entry *entry);

@@ -55,6 +55,15 @@ bool denial_stands(struct sched *sched, const struct entry *entry)
     return true;
 }
 
+bool denial_lapse(struct sched *sched, const struct entry *entry)
+{
+    struct parking *parking = entry->parking;
+    if (!parking || !parking->denied_as_of || parking->denied_as_of == circumstances(sched, entry))
+        return false;
+    parking->denied_as_of = 0;
+    return true;
+}
+
 bool denial_note_booking(struct sched *sched, struct entry *entry)
 {
     if (!charter_of(entry->ticket, entry->demand)->has_bounds)

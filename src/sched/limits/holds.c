@@ -136,6 +136,8 @@ bool limits_allow_booking(struct sched *sched, const struct entry *entry)
 
 bool limits_allow_claim(struct sched *sched, const struct entry *entry, const struct claim *claim)
 {
+    if (denial_lapse(sched, entry))
+        return false;
     struct allowance allowance = limits_allowance(sched, entry->ticket, entry->demand);
     allowance.less = PROMISE_BOOKED;
     seconds length = claim->span.until - claim->span.from;

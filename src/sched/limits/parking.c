@@ -233,7 +233,7 @@ void parking_ease(struct sched *sched, struct counter *counter)
     /* The count may be back where it was by the time of the recall, but with other nodes. */
     vec_each (lot, &counter->lots)
         if ((*lot)->key.crowding)
-            (*lot)->is_nudged = is_open(sched, *lot);
+            (*lot)->is_nudged = (*lot)->key.crowding == CROWDED_ON_ANY || is_open(sched, *lot);
     counter->next = (struct key){.precedence = INT64_MIN};
     counter->batch = 1;
     heap_place(&sched->limiter.eased, &counter->by_next);
