@@ -213,6 +213,12 @@ TEST(no_job_waits_behind_one_that_is_held)
         run_even_jobs(seed, policies[seed / 2 % ARRAY_LEN(policies)], false);
 }
 
+TEST(a_job_is_tried_again_when_its_payer_swaps_nodes_or_a_type_comes_free)
+{
+    run_even_jobs(1222, "easy\nPlanDepth=4", true);
+    run_even_jobs(883, "easy\nPlanDepth=4", false);
+}
+
 /* ---- Jobs of any shape ---- */
 
 TEST(no_limit_is_exceeded_and_every_job_runs_once_they_are_lifted)
