@@ -58,7 +58,7 @@ bool denial_stands(struct sched *sched, const struct entry *entry)
 bool denial_lapse(struct sched *sched, const struct entry *entry)
 {
     struct parking *parking = entry->parking;
-    if (!parking || !parking->denied_as_of || parking->denied_as_of == circumstances(sched, entry))
+    if (!parking || !parking->denied_as_of || parking->denied_as_of == denial_stamp(sched, entry))
         return false;
     parking->denied_as_of = 0;
     return true;
