@@ -57,10 +57,7 @@ static void print_commands(void)
 }
 
 static const struct command_line command_line = {
-    "[OPTION...] [COMMAND]",
-    "Shows and changes accounts, users and QOS.",
-    flags,
-    ARRAY_LEN(flags),
+    "[OPTION...] [COMMAND]", "Shows and changes accounts, users and QOS.", flags, ARRAY_LEN(flags),
     print_commands,
 };
 
