@@ -3,13 +3,15 @@ docs/simulator.md credits. They are not part of Berth, and are looked for in ../
 
 import csv
 import gzip
+import json
 import os
 import random
+import subprocess
 from statistics import mean
 
 import pytest
 
-from harness import ROOT
+from harness import BIN, ROOT
 from simulator import check_packing, figures, rows
 
 TRACES = ROOT.parent / "shared/traces"
@@ -111,3 +113,16 @@ def test_fragment_never_refuses_a_pod_that_fits(name, tmp_path):
     allocated, refused = check_packing(rows(NODES), pods, rows(tmp_path / "placed.csv"))
     assert refused > 0
     assert run["allocation"] == pytest.approx(allocated)
+
+
+@long_run
+def test_borrowing_waits_less_than_fixed_quotas():
+    output = subprocess.check_output(
+        [ROOT / "bench/borrowing", BIN / "berth", TRACES / "philly", "--json"], text=True)
+    roomy, tight = (json.loads(line).values() for line in output.splitlines())
+    for fixed, borrowing, saving in roomy, tight:
+        assert fixed["dropped"] == borrowing["dropped"] == saving["dropped"] == 0
+        assert max(borrowing["mean_wait"], saving["mean_wait"]) < fixed["mean_wait"]
+    fixed, borrowing, saving = tight
+    assert fixed["preemptions"] == 0 < borrowing["preemptions"]
+    assert saving["lost_gpu_hours"] < borrowing["lost_gpu_hours"]
