@@ -173,7 +173,8 @@ static bool gather(struct choosing *choosing)
             (!ends_a_stage && (!has_grown || (to_pass_over && to_pass_over--))))
             continue;
         fits = rehearsal_fits(&choosing->rehearsal);
-        to_pass_over = ((size_t)1 << MIN(++failures / PATIENCE, 20)) - 1;
+        failures++;
+        to_pass_over = ((size_t)1 << MIN(failures / PATIENCE, 20)) - 1;
     }
     leads_free(&leads);
     if (fits)
