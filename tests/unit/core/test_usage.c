@@ -43,3 +43,21 @@ TEST(a_running_job_is_charged_once_across_restarts_and_reconfigurations)
     }
     world_destroy(world);
 }
+
+TEST(a_job_that_ends_while_the_controller_is_down_is_charged_until_its_end)
+{
+    struct world *world = world_create();
+    submit(world, ALICE, new_spec(world));
+    be_down_for(world, 200);
+    StepKey key = step_key(1, 0, STEP_SCRIPT);
+    StepResult result = STEP_RESULT__INIT;
+    result.key = &key;
+    result.end_time = START + 50;
+    Hello *hello = new_hello(world);
+    MESSAGE_APPEND(&world->arena, hello, ended, &result);
+    say_hello(world, strcmp(job(world, 1)->parts[0]->nodelist, "n2") == 0, hello);
+    assert_float_equal(usage(world), decayed(world, 0, 50), 1e-3);
+    be_down_for(world, DAY);
+    assert_float_equal(usage(world), decayed(world, 0, 50), 1e-3);
+    world_destroy(world);
+}
