@@ -157,9 +157,11 @@ static struct charter settle(struct sched *sched, const struct sponsor *sponsor,
         .safe_factor = own->usage_factor_safe ? own->usage_factor : 1,
         .most_time = FOREVER,
     };
-    const struct qos *other = charter.payer.partition_qos;
-    const struct qos *first = other && !own->over_partition_qos ? other : charter.payer.qos;
-    const struct qos *second = first == other ? charter.payer.qos : other;
+    const struct qos *first = sponsor->key.qos, *second = charter.payer.partition_qos;
+    if (second && !own->over_partition_qos) {
+        first = second;
+        second = sponsor->key.qos;
+    }
     forbid_the_unlisted(sched, &charter);
     add_qos(sched, &charter, first);
     if (second && second != first)
