@@ -1,6 +1,7 @@
 #include "world.h"
 
 #include "base/text.h"
+#include "options/roster_command.h"
 #include "wire/job_ref.h"
 
 enum {
@@ -27,6 +28,8 @@ static struct cluster *new_cluster(const struct world *world)
         bitset_add(&cluster->default_partition->nodes, node->index);
     }
     cluster->default_partition->default_memory = (struct memory_rule){PART__MEMORY_PER__CPU, 1024};
+    if (world->adapt)
+        world->adapt(cluster);
     return cluster;
 }
 
@@ -276,6 +279,18 @@ const char *update(struct world *world, uid_t uid, const char *jobs, const char 
     action.verb = ACT__VERB__UPDATE;
     MESSAGE_APPEND(&world->arena, &action, assignments, assignment);
     return send_act(world, uid, &action, jobs);
+}
+
+const char *manage(struct world *world, uid_t uid, const char *command)
+{
+    struct error err;
+    Request request = REQUEST__INIT;
+    request.body_case = REQUEST__BODY_CHANGE_ROSTER;
+    request.change_roster = MESSAGE_NEW(&world->arena, change_roster);
+    if (roster_read_file(request.change_roster, command, strlen(command), "", &world->arena, &err))
+        fail_msg("%s", err.message);
+    const Reply *reply = ask(world, uid, &request);
+    return reply->error ? reply->error->message : "";
 }
 
 const JobRecord *job_named(struct world *world, const char *name)

@@ -21,9 +21,10 @@ struct world {
     VEC(Order *) orders[2]; /* sent to n1 and n2 since the last take_orders() */
     peer_id links[2], last_peer;
     struct map replies;  /* the last for each client */
-    bool lacks_n2;       /* these two are for the next restart or reconfiguration */
+    bool lacks_n2;       /* these three are for the next restart or reconfiguration */
     seconds min_job_age; /* 0 for the default */
-    const char *via;     /* the host that relays the next requests, or NULL */
+    void (*adapt)(struct cluster *cluster); /* or NULL */
+    const char *via;                        /* the host that relays the next requests, or NULL */
 };
 
 /* Both nodes are connected. */
@@ -49,6 +50,9 @@ job_id submit_after(struct world *world, const char *dependency);
 const char *act(struct world *world, uid_t uid, Act__Verb verb, const char *jobs);
 const char *update(struct world *world, uid_t uid, const char *jobs, const char *key,
                    const char *value);
+
+/* Runs one command of sacctmgr's. Returns the refusal's message, or "". */
+const char *manage(struct world *world, uid_t uid, const char *command);
 
 /* The only record that the name selects. */
 const JobRecord *job_named(struct world *world, const char *name);
