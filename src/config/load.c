@@ -122,7 +122,6 @@ static void site_read(struct reader *reader, const char *path, const row_vec *by
     node_sets_read(reader, &by_kind[NODE_SETS]);
     down_nodes_read(reader, &by_kind[DOWN_NODES]);
     partitions_read(reader, &by_kind[PARTITIONS], defaults);
-    attachments_read(reader, &by_kind[ATTACHMENTS]);
     vec_each (row, &by_kind[FRONT_ENDS])
         reader_warn(reader, row->pairs[0].place,
                     "FrontendName has no effect: each node runs an agent of its own");
@@ -136,6 +135,7 @@ static void site_read(struct reader *reader, const char *path, const row_vec *by
     devices_read(reader, lists);
     topology_read(reader);
     topology_survey(reader->cluster);
+    attachments_read(reader, &by_kind[ATTACHMENTS]);
     warn_of_other_files(reader);
     filter_warn_unused(reader);
 }

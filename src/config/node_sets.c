@@ -1,4 +1,4 @@
-/* The rows of slurm.conf that name a group of nodes: NodeSet, DomainName and VolumeName. */
+/* NodeSet rows. */
 #include "base/text.h"
 #include "config/keyword.h"
 
@@ -59,21 +59,5 @@ void node_sets_read(struct reader *reader, const row_vec *rows)
         places[cluster->node_sets.count] = name->place;
         vec_push(&cluster->node_sets,
                  (struct node_set){arena_strdup(&cluster->arena, name->value), draft.nodes});
-    }
-}
-
-void attachments_read(struct reader *reader, const row_vec *rows)
-{
-    static const struct keyword keys[] = {
-        {"DomainName", .instead = NO_TOPOLOGY},
-        {"VolumeName", .instead = "Berth does not place jobs by their storage yet"},
-        {"Nodes", conf_nodes, FIELD(struct draft, nodes)},
-        {"Bandwidth", .parse = conf_bandwidth},
-    };
-    static const struct keyword_table table = KEYWORD_TABLE("domain or volume key", keys);
-    vec_each (row, rows) {
-        struct draft draft = {0};
-        row_apply(reader, &table, row, &draft);
-        bitset_free(&draft.nodes);
     }
 }

@@ -11,7 +11,7 @@ enum {
 struct draft {
     struct pair name, hostnames, addresses, features, labels;
     uint32_t cpus, boards, sockets_per_board, cores_per_socket, threads_per_core, weight;
-    uint64_t memory_mib, reserved_memory_mib, tmp_mib;
+    uint64_t memory_mib, reserved_memory_mib, tmp_mib, bandwidth, memory_bandwidth;
     struct gres_list *gres;
     enum node_start start;
     const char *reason;
@@ -89,7 +89,8 @@ static const struct keyword keys[] = {
     {"Reason", conf_text, IN(reason)},
 
     {"Labels", parse_labels, IN(labels)},
-    {"Bandwidth", conf_bandwidth, .instead = "Berth does not schedule bandwidth yet"},
+    {"Bandwidth", conf_bandwidth, IN(bandwidth)},
+    {"MemoryBandwidth", conf_bandwidth, IN(memory_bandwidth)},
     {"Hwloc", .instead = "the node has the CPUs and devices that its row gives it"},
     {"Topology", .instead = NO_TOPOLOGY},
     {"Port", .instead = AGENT_PORT},
@@ -233,6 +234,8 @@ static void node_add(struct cluster *cluster, const struct entry *entry)
     node->memory_mib = node->memory_unknown ? 1 : draft->memory_mib; /* as Slurm shows it */
     node->reserved_memory_mib = node->memory_unknown ? 0 : draft->reserved_memory_mib;
     node->tmp_mib = draft->tmp_mib;
+    node->bandwidth = draft->bandwidth;
+    node->memory_bandwidth = draft->memory_bandwidth;
     node->weight = draft->weight;
     node->start = draft->start;
     node->start_reason = draft->reason;

@@ -41,6 +41,8 @@ NodeGrant *grant_to_record(const struct grant *grant, const struct cluster *clus
     record->cpu_ids = bitset_text(&grant->cpu_ids, arena);
     record->memory_mib = grant->memory_mib;
     record->tmp_mib = grant->tmp_mib;
+    record->bandwidth = grant->bandwidth;
+    record->memory_bandwidth = grant->memory_bandwidth;
     vec_each (share, &grant->devices) {
         const struct device *device = &node->devices.at[share->device];
         DeviceGrant *given = MESSAGE_NEW(arena, device_grant);
@@ -112,6 +114,8 @@ static int grant_from_record(struct grant *grant, const NodeGrant *record,
         .cpu_milli = record->cpu_milli,
         .memory_mib = record->memory_mib,
         .tmp_mib = record->tmp_mib,
+        .bandwidth = record->bandwidth,
+        .memory_bandwidth = record->memory_bandwidth,
     };
     if (!bitset_parse(&grant->cpu_ids, record->cpu_ids, MOST_CPU_IDS))
         return fail(err, ERR_INVALID, "'%s' is not a list of CPUs", record->cpu_ids);

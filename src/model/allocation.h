@@ -13,6 +13,7 @@ struct device_share {
 struct grant {
     uint32_t node, part, tasks;
     uint64_t cpu_milli, memory_mib, tmp_mib;
+    uint64_t bandwidth, memory_bandwidth;
     struct bitset cpu_ids;            /* empty if the job holds a fraction of a CPU */
     VEC(struct device_share) devices; /* in ascending order */
 };

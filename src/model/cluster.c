@@ -136,6 +136,8 @@ void cluster_destroy(struct cluster *cluster)
         bitset_free(&group->nodes);
     vec_each (group, &cluster->blocks)
         bitset_free(&group->nodes);
+    vec_each (volume, &cluster->volumes)
+        bitset_free(&volume->nodes);
     topology_free(&cluster->topology);
     settings_free(&cluster->settings);
     vec_free(&cluster->settings_text);
@@ -145,6 +147,8 @@ void cluster_destroy(struct cluster *cluster)
     vec_free(&cluster->switches);
     vec_free(&cluster->blocks);
     vec_free(&cluster->licenses);
+    vec_free(&cluster->volumes);
+    vec_free(&cluster->uplinks);
     map_free(&cluster->nodes_by_name);
     map_free(&cluster->partitions_by_name);
     map_free(&cluster->names);

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/times.h"
+#include "model/attachment.h"
 #include "model/placement_plugin.h"
 #include "model/preemption.h"
 #include "model/priority.h"
@@ -43,7 +44,8 @@ struct node {
     /* `cpus` counts threads, or cores if the site chose to. `sockets` is for all boards. */
     uint32_t cpus, boards, sockets, cores_per_socket, threads_per_core;
     uint64_t memory_mib, reserved_memory_mib, tmp_mib;
-    bool memory_unknown; /* no RealMemory: memory is not scheduled here */
+    bool memory_unknown;                  /* no RealMemory: memory is not scheduled here */
+    uint64_t bandwidth, memory_bandwidth; /* bits a second; 0 is no limit */
     uint32_t weight;
     string_vec features;
     VEC(struct label) labels;
@@ -176,6 +178,8 @@ struct cluster {
     VEC(struct node_group) switches, blocks;
     struct topology topology;
     VEC(struct license) licenses;
+    VEC(struct volume) volumes;
+    VEC(struct uplink) uplinks;
     struct map nodes_by_name, partitions_by_name, names;
 };
 

@@ -73,7 +73,7 @@ TEST(each_doubtful_line_draws_one_warning_that_names_it)
         {"PartitionName=q IdleReclaim=gpu:5%@30:00:requeue\n", "IdleReclaim has no effect"},
         {"PartitionName=DEFAULT CpuBind=core\nPartitionName=q\n", ":1: CpuBind has no effect"},
         {"PartitionName=q\n  DefMemPerCPU=9\n", ":2: DefMemPerCPU applies to the whole cluster"},
-        {"VolumeName=home Nodes=n1 Bandwidth=10G\n", "VolumeName has no effect"},
+        {"DomainName=rack:r1 Bandwidth=10G\n", "DomainName=rack:r1 has no effect"},
     };
     for (size_t i = 0; i < ARRAY_LEN(doubts); i++) {
         char *text = xasprintf("%s" NODES PARTITION, doubts[i][0]);
