@@ -200,6 +200,7 @@ int admit_job(struct core *core, const struct owner *owner, const JobSpec *spec,
     sched_adopt(core->sched, &job, spec);
     int result = sched_admit(core->sched, &job, warnings, err);
     sched_forget(core->sched, &job);
+    attachments_warn(spec, core->cluster, warnings);
     if (result == 0 && (check_deadline(core, spec, err) < 0 || check_supported(spec, err) < 0))
         result = -1;
 

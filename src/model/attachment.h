@@ -4,6 +4,7 @@
 
 #include "base/bitset.h"
 #include "base/error.h"
+#include "model/spec.pb-c.h"
 
 struct cluster;
 
@@ -25,3 +26,6 @@ struct uplink {
 const struct volume *cluster_find_volume(const struct cluster *cluster, const char *name);
 /* Fails, naming the volume that was probably meant. */
 int cluster_refuse_volume(const struct cluster *cluster, const char *name, struct error *err);
+/* Adds a warning for each rate that the job asks for, and of which the cluster declares nothing. */
+void attachments_warn(const JobSpec *spec, const struct cluster *cluster,
+                      struct warnings *warnings);

@@ -97,7 +97,7 @@ bool attempt_now(struct sched *sched, struct view *view, const struct ticket *ti
     struct allocation *allocation = place_now(sched, view, demand, limit);
     if (!allocation && view->hemmed && durations.shortest < limit &&
         (allocation = place_now(sched, view, demand, durations.shortest))) {
-        struct claim claim = {allocation, demand->licenses, view->tenant, view->span};
+        struct claim claim = {allocation, demand->licenses, view->tenant, view->span, demand->ties};
         stretch(view->calendar, &claim, sched->now, limit);
         if (claim.span.until - sched->now < LONGEST_RUN)
             limit = claim.span.until - sched->now;
@@ -128,7 +128,7 @@ bool attempt_later(struct view *view, const struct ticket *ticket, struct demand
         (is_live ? place_earliest_live : place_earliest)(view, demand, starts, duration);
     if (!allocation)
         return false;
-    *claim = (struct claim){allocation, demand->licenses, view->tenant, view->span};
+    *claim = (struct claim){allocation, demand->licenses, view->tenant, view->span, demand->ties};
     seconds start = claim->span.from;
     stretch(view->calendar, claim, start,
             allowance_longest(&view->allowance, allocation, durations.longest));

@@ -15,6 +15,8 @@ void calendar_init(struct calendar *calendar, const struct cluster *cluster,
     for (uint32_t i = 0; i < license_count; i++)
         calendar->scratch[i] = cluster->licenses.at[i].count;
     timeline_init(&calendar->licenses, NULL, calendar->scratch, license_count);
+    channels_init(&calendar->channels, cluster);
+    calendar->tags = (struct tags){0};
 }
 
 void calendar_copy(struct calendar *copy, const struct calendar *calendar)
@@ -24,6 +26,8 @@ void calendar_copy(struct calendar *copy, const struct calendar *calendar)
     for (size_t i = 0; i < calendar->node_count; i++)
         timeline_copy(&copy->nodes[i], &calendar->nodes[i]);
     timeline_copy(&copy->licenses, &calendar->licenses);
+    channels_copy(&copy->channels, &calendar->channels);
+    tags_copy(&copy->tags, &calendar->tags);
     copy->scratch = NEW_ARRAY(amount, calendar->widest);
 }
 
@@ -32,6 +36,8 @@ void calendar_free(struct calendar *calendar)
     for (size_t i = 0; i < calendar->node_count; i++)
         timeline_free(&calendar->nodes[i]);
     timeline_free(&calendar->licenses);
+    channels_free(&calendar->channels);
+    tags_free(&calendar->tags);
     free(calendar->nodes);
     free(calendar->scratch);
     *calendar = (struct calendar){0};
@@ -49,6 +55,10 @@ void calendar_hold(struct calendar *calendar, int sign, const struct claim *clai
     }
     if (claim->licenses)
         timeline_hold(&calendar->licenses, sign, claim->span, claim->licenses);
+    if (claim->ties) {
+        channels_hold(&calendar->channels, sign, claim->ties, claim->allocation, claim->span);
+        tags_hold(&calendar->tags, sign, claim->ties, claim->allocation, claim->span);
+    }
 }
 
 bool calendar_has_licenses(const struct calendar *calendar, const amount *licenses,
@@ -84,6 +94,9 @@ bool calendar_admits(const struct calendar *calendar, const struct claim *claim,
         if (timeline_fence(line, span, claim->tenant))
             return false;
     }
+    if (claim->ties && (!channels_admit(&calendar->channels, claim->ties, allocation, span) ||
+                        !tags_admit(&calendar->tags, claim->ties, allocation, span)))
+        return false;
     return calendar_has_licenses(calendar, claim->licenses, span);
 }
 

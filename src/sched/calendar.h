@@ -1,7 +1,8 @@
-/* The timelines of all nodes, and of the licences. */
+/* The timelines of all nodes, and of what they share: licences, volumes, uplinks and tags. */
 #pragma once
 
-#include "sched/timeline.h"
+#include "sched/commons/channels.h"
+#include "sched/commons/tags.h"
 
 /* The plan's stand-in for no time limit. */
 #define LONGEST_RUN (INT64_C(3650) * DAY)
@@ -10,7 +11,9 @@ struct calendar {
     struct timeline *nodes;
     size_t node_count;
     struct timeline licenses; /* a lane for each of the cluster's */
-    amount *scratch;          /* as wide as any timeline */
+    struct channels channels;
+    struct tags tags;
+    amount *scratch; /* as wide as any timeline */
     uint32_t widest;
 };
 
@@ -20,6 +23,7 @@ struct claim {
     const amount *licenses; /* or NULL */
     struct tenant tenant;
     struct span span;
+    const struct ties *ties; /* or NULL */
 };
 
 void calendar_init(struct calendar *calendar, const struct cluster *cluster,

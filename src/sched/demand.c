@@ -1,5 +1,6 @@
 /* Resolving a job's parts against their partitions. */
 #include "model/message.h"
+#include "sched/commons/snags.h"
 #include "sched/fit.h"
 #include "sched/scheduler.h"
 
@@ -16,9 +17,29 @@ static void set_bar(struct demand *demand, Reason reason, const struct error *er
 static bool can_be_arranged(struct sched *sched, struct demand *demand)
 {
     const struct shape *first = demand->shapes.at;
-    if (demand->shapes.count == 1 && choose_is_by_rank(first) && !first->total.of[LOOSE_DEVICES])
+    if (demand->shapes.count == 1 && !demand->ties && choose_is_by_rank(first) &&
+        !first->total.of[LOOSE_DEVICES])
         return true;
     return demand_is_possible(sched, demand, NULL);
+}
+
+/* Returns whether it is a volume or an uplink that could never carry the demand. */
+static bool refuse_traffic(struct sched *sched, struct demand *demand)
+{
+    const struct view idle = {&sched->fleet, &sched->mix, .among = &demand->turf->nodes};
+    snag_vec snags = {0};
+    snags_find(sched, &idle, demand, &snags);
+    if (!snags.count)
+        return false;
+    struct buf text = {0};
+    snag_format(snags.at, &text);
+    struct error err;
+    error_set(&err, ERR_IMPOSSIBLE, "Requested node configuration is not available: %s%s",
+              buf_text(&text), snags.at->tie->volume ? "" : ", and no other nodes do better");
+    set_bar(demand, REASON__BAD_CONSTRAINTS, &err);
+    buf_free(&text);
+    snags_free(&snags);
+    return true;
 }
 
 static void refuse_arrangement(struct sched *sched, struct demand *demand)
@@ -114,6 +135,18 @@ static int compare_parts(const void *left, const void *right)
     return COMPARE(a->shape.part, b->shape.part);
 }
 
+static int resolve_part(struct sched *sched, const struct demand *demand, struct shape *shape,
+                        const Part *part, const struct partition *partition, struct error *err)
+{
+    if (shape_read(shape, part, partition, sched->cluster, err) < 0)
+        return -1;
+    commons_equip(shape, part, demand->ties, &sched->fleet);
+    if (shape_survey(shape, &sched->fleet, err) == 0)
+        return 0;
+    commons_annotate(part, demand->ties, shape, sched->cluster, err);
+    return -1;
+}
+
 static void resolve_parts(struct sched *sched, struct demand *demand, const JobSpec *spec,
                           const struct partition *const *partitions)
 {
@@ -121,8 +154,7 @@ static void resolve_parts(struct sched *sched, struct demand *demand, const JobS
     for (uint32_t i = 0; i < spec->n_parts; i++) {
         struct sortable_part part = {.shape.part = i};
         struct error err;
-        if (shape_read(&part.shape, spec->parts[i], partitions[i], sched->cluster, &err) < 0 ||
-            shape_survey(&part.shape, &sched->fleet, &err) < 0) {
+        if (resolve_part(sched, demand, &part.shape, spec->parts[i], partitions[i], &err) < 0) {
             if (spec->n_parts > 1)
                 error_prefix(&err, "part %u", i);
             set_bar(demand, REASON__BAD_CONSTRAINTS, &err);
@@ -175,6 +207,8 @@ struct demand *demand_create(struct sched *sched, const struct request *request,
     struct demand *demand = NEW(struct demand);
     *demand = (struct demand){
         .licenses = request->licenses,
+        .concerns = request->ties ? request->ties->concerns : 0,
+        .ties = request->ties,
         .sole = request->sole,
         .tier = UINT16_MAX,
         .default_time = FOREVER,
@@ -196,7 +230,7 @@ struct demand *demand_create(struct sched *sched, const struct request *request,
         weights_assign(sched, shape, request->qos);
     }
     demand->turf = turf_intern(sched, demand);
-    if (!demand->bar && !can_be_arranged(sched, demand))
+    if (!demand->bar && !can_be_arranged(sched, demand) && !refuse_traffic(sched, demand))
         refuse_arrangement(sched, demand);
     if (demand->bar)
         return demand;

@@ -64,14 +64,15 @@ struct demand {
     seconds shortest;  /* in its queue */
     struct turf *turf;
     const amount *licenses;
-    bool preempts; /* its jobs may, other than to claim a guarantee */
+    concern_set concerns; /* of its ties */
+    bool preempts;        /* its jobs may, other than to claim a guarantee */
     struct key head_key;
     struct entry *head;
 
     struct queue queue;
     struct entry *candidate; /* in this walk */
     struct heap_node in_walk;
-    uint64_t unplannable_at;  /* sched->availability, when no time could be found for it */
+    uint64_t unplannable_at;  /* its prospects, when no time could be found for it */
     uint64_t passed_over_in;  /* the last walk in which a job's limits kept it from booking */
     uint32_t passed_over;     /* how many, in that walk */
     uint64_t out_of_sight_in; /* the last walk in which it had a booking that was not in sight */
@@ -79,6 +80,7 @@ struct demand {
     VEC(struct shape) shapes; /* the hardest to place first, whatever order they were given in */
     const struct partition *payee; /* its first part's, whose limits and billing apply */
     struct footprint *footprint;
+    const struct ties *ties; /* or NULL */
     struct enclave *enclave;
     bool sole;
     uint32_t tier;
@@ -109,6 +111,7 @@ struct request {
     uint64_t users; /* tickets */
     struct qos *qos;
     amount *licenses;
+    struct ties *ties; /* or NULL */
     bool sole;
     VEC(char *) partitions; /* as each part names them */
     VEC(struct demand *) demands;
@@ -122,7 +125,8 @@ static inline int64_t demand_standing(const struct demand *demand)
 }
 
 /* The request for these parts, with one more user. */
-NEVER_NULL struct request *request_intern(struct sched *sched, const JobSpec *spec, uid_t uid);
+NEVER_NULL struct request *request_intern(struct sched *sched, const JobSpec *spec,
+                                          const struct owner *owner);
 void request_drop(struct sched *sched, struct request *request);
 void requests_free(struct sched *sched);
 

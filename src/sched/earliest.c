@@ -2,7 +2,7 @@
  *
  * It keeps sums of what the nodes could hold, which may err high but never low, and asks place()
  * only when they are enough. */
-#include "sched/place.h"
+#include "sched/commons/commons.h"
 
 enum {
     /* After this many placements have failed, ever more moments are passed over between tries. */
@@ -163,6 +163,8 @@ static struct allocation *run(struct sweep *sweep, struct span starts, struct bi
         seconds other_change = NEVER;
         if (!calendar_has_licenses(calendar, sweep->demand->licenses, view->span)) {
             other_change = timeline_next_change(&calendar->licenses, time);
+        } else if (!view->untied && !commons_are_open(calendar, sweep->demand, view->span)) {
+            other_change = commons_next_change(calendar, sweep->demand, time);
         } else if (to_pass_over && next_time(sweep) < starts.until) {
             to_pass_over--;
         } else if (is_enough(sweep) && confirm(sweep, open_nodes)) {
@@ -173,6 +175,7 @@ static struct allocation *run(struct sweep *sweep, struct span starts, struct bi
             failures += view->given_up ? PATIENCE : 1;
             to_pass_over = ((size_t)1 << MIN(failures / PATIENCE, 30)) - 1;
 
+            other_change = commons_next_change(calendar, sweep->demand, time);
             /* Parts that share a node may come to fit at any of its steps. */
             for (size_t i = 0; sweep->tallies.count > 1 && i < sweep->open.count; i++)
                 other_change =

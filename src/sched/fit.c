@@ -158,6 +158,11 @@ bool fit_has_layout(const struct shape *shape, const struct host *host)
            node->threads_per_core >= shape->threads_per_core;
 }
 
+static bool holds_rate(const amount *room, uint32_t lane, amount rate)
+{
+    return !rate || !lane || rate <= room[lane];
+}
+
 bool fit_holds(const struct shape *shape, const struct host *host, const amount *room,
                struct portion portion)
 {
@@ -169,7 +174,10 @@ bool fit_holds(const struct shape *shape, const struct host *host, const amount 
            (!host->capped.count ||
             usage.cpu_milli <= room[host_cpu_lane(host, shape->partition)]) &&
            usage.memory_mib <= MIN(MAX(room[LANE_MEMORY], 0), fit_memory_limit(shape, host)) &&
-           shape->tmp_mib <= MAX(room[LANE_TMP], 0) && holds_devices(shape, host, room, portion);
+           shape->tmp_mib <= MAX(room[LANE_TMP], 0) &&
+           holds_rate(room, host->network_lane, shape->bandwidth) &&
+           holds_rate(room, host->memory_bandwidth_lane, shape->memory_bandwidth) &&
+           holds_devices(shape, host, room, portion);
 }
 
 bool fit_most(const struct shape *shape, const struct host *host, const amount *room,

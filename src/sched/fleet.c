@@ -106,6 +106,23 @@ void fleet_touch(struct fleet *fleet, uint32_t node)
     record_change(fleet, node, false);
 }
 
+void fleet_announce(struct fleet *fleet, concern_set concerns)
+{
+    fleet->gains++;
+    fleet->concerns_fresh |= concerns;
+    for (; concerns; concerns &= concerns - 1)
+        fleet->tidings[__builtin_ctzll(concerns)]++;
+}
+
+/* A job that arrives with a tag is news too, to those that wait to be near one. */
+static void follow_ties(struct fleet *fleet, int sign, const struct ties *ties, bool by_plan)
+{
+    if (!by_plan && (sign < 0 || ties->has_tags))
+        fleet_announce(fleet, ties->concerns);
+    else if (sign < 0)
+        fleet->concerns_fresh |= ties->concerns;
+}
+
 void fleet_hold(struct fleet *fleet, int sign, const struct claim *claim, bool by_plan)
 {
     calendar_hold(&fleet->calendar, sign, claim);
@@ -121,6 +138,8 @@ void fleet_hold(struct fleet *fleet, int sign, const struct claim *claim, bool b
         fleet->licenses_fresh = true;
         fleet->upheavals += !by_plan;
     }
+    if (claim->ties)
+        follow_ties(fleet, sign, claim->ties, by_plan);
 }
 
 void fleet_settle(struct fleet *fleet, int sign, const struct bitset *nodes, struct span span,
@@ -172,6 +191,7 @@ void fleet_clear_fresh(struct fleet *fleet)
         fleet->states[*node].fresh = false;
     fleet->fresh.count = 0;
     fleet->licenses_fresh = false;
+    fleet->concerns_fresh = 0;
 }
 
 seconds fleet_next_step(const struct fleet *fleet)

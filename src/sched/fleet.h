@@ -38,11 +38,13 @@ struct fleet {
     struct change *journal; /* a ring */
     uint64_t journal_size, changes;
 
-    /* Nodes, and licences, that gained room since every waiting job was last considered. */
+    /* Nodes, licences and concerns that gained room since every waiting job was last considered. */
     node_vec fresh;
     bool licenses_fresh;
+    concern_set concerns_fresh;
     uint64_t gains;
-    uint64_t upheavals; /* gains that the journal does not tell of */
+    uint64_t upheavals;         /* gains that the journal does not tell of */
+    uint64_t tidings[CONCERNS]; /* the same, for each concern */
 
     amount *scratch[3];
     node_vec scratch_nodes;
@@ -57,6 +59,16 @@ void fleet_set_usable(struct fleet *fleet, uint32_t node, bool usable);
 void fleet_touch(struct fleet *fleet, uint32_t node);
 /* As calendar_hold(). `by_plan`: the claim is a booking that is only being moved. */
 void fleet_hold(struct fleet *fleet, int sign, const struct claim *claim, bool by_plan);
+/* Tells the jobs that share any of these concerns that their chances have changed. */
+void fleet_announce(struct fleet *fleet, concern_set concerns);
+/* A number that grows with each such announcement. */
+static inline uint64_t fleet_tidings(const struct fleet *fleet, concern_set concerns)
+{
+    uint64_t sum = 0;
+    for (; concerns; concerns &= concerns - 1)
+        sum += fleet->tidings[__builtin_ctzll(concerns)];
+    return sum;
+}
 /* As timeline_settle(), on each of the nodes. */
 void fleet_settle(struct fleet *fleet, int sign, const struct bitset *nodes, struct span span,
                   struct tenant tenant);

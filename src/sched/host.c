@@ -19,6 +19,11 @@ static void count_capacity(struct host *host, const struct settings *settings)
     for (size_t i = 0; i < host->capped.count; i++)
         host->capacity[host->device_end + i] =
             (amount)host->capped.at[i]->max_cpus_per_node * MILLI;
+    if (host->network_lane)
+        host->capacity[host->network_lane] = (amount)MIN(node->bandwidth, PLENTY - 1);
+    if (host->memory_bandwidth_lane)
+        host->capacity[host->memory_bandwidth_lane] =
+            (amount)MIN(node->memory_bandwidth, PLENTY - 1);
 }
 
 static bool near_the_same_cores(const struct device *a, const struct device *b)
@@ -52,6 +57,8 @@ static void host_init(struct host *host, const struct node *node, const struct c
             vec_push(&host->capped, *partition);
     host->device_end = LANE_DEVICES + (uint32_t)node->devices.count;
     host->width = host->device_end + (uint32_t)host->capped.count;
+    host->network_lane = node->bandwidth ? host->width++ : 0;
+    host->memory_bandwidth_lane = node->memory_bandwidth ? host->width++ : 0;
 
     uint64_t cores = (uint64_t)node->sockets * node->cores_per_socket;
     host->threads = node->cpus == cores * node->threads_per_core ? node->threads_per_core : 1;
@@ -138,6 +145,10 @@ void host_add_grant(const struct host *host, amount *room, int sign, const struc
     room[LANE_CPU] += sign * (amount)grant->cpu_milli;
     room[LANE_MEMORY] += sign * (amount)grant->memory_mib;
     room[LANE_TMP] += sign * (amount)grant->tmp_mib;
+    if (host->network_lane)
+        room[host->network_lane] += sign * (amount)grant->bandwidth;
+    if (host->memory_bandwidth_lane)
+        room[host->memory_bandwidth_lane] += sign * (amount)grant->memory_bandwidth;
     vec_each (share, &grant->devices)
         room[LANE_DEVICES + share->device] += sign * (amount)share->milli;
 }

@@ -11,7 +11,8 @@ typedef int64_t amount;
 /* More than any node has. A few of these can be added without overflow. */
 #define PLENTY (INT64_C(1) << 60)
 
-/* Each device has a lane, and after them each partition that has a MaxCPUsPerNode here. */
+/* Each device has a lane, and after them each partition that has a MaxCPUsPerNode here. Last
+ * come the bandwidths, on a node that declares them. */
 enum {
     LANE_CPU,
     LANE_MEMORY,
@@ -44,8 +45,9 @@ struct host {
     uint32_t width;             /* lanes in each of its rooms */
     uint32_t gpu_lane, gpu_end; /* the lanes of its GPUs */
     uint32_t device_end;
-    uint32_t threads;  /* CPU ids in each core */
-    bool whole_cores;  /* jobs get all of those, or none */
+    uint32_t network_lane, memory_bandwidth_lane; /* 0 if there is none */
+    uint32_t threads;                             /* CPU ids in each core */
+    bool whole_cores;                             /* jobs get all of those, or none */
     amount memory_mib; /* the most that a job may ask for, scheduled or not; 0 if unknown */
     uint32_t model;
     VEC(const struct partition *) capped; /* in the order of their lanes */

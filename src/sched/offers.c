@@ -1,8 +1,8 @@
 /* Finding the nodes that have room for a shape, and ranking them. */
 #include <math.h>
 
+#include "sched/commons/commons.h"
 #include "sched/pick.h"
-#include "sched/place.h"
 #include "sched/placement.h"
 
 enum {
@@ -12,9 +12,10 @@ enum {
     RANK_NS = 100,
 };
 
-static bool is_kept_off(const struct view *view, uint32_t node)
+static bool is_kept_off(const struct view *view, const struct shape *shape, uint32_t node)
 {
-    return (view->closed && bitset_has(view->closed, node)) ||
+    return (view->tether && !bounds_allow(&view->tether->parts[shape->part].bounds, node)) ||
+           (view->closed && bitset_has(view->closed, node)) ||
            (view->enclave && !bitset_has(&view->enclave->reservation.nodes, node));
 }
 
@@ -25,7 +26,7 @@ const amount *view_room(struct view *view, const struct shape *shape, uint32_t n
     amount *scratch = view->fleet->scratch[0];
     const amount *room = host->capacity;
     view->fleet->work += LOOK_NS;
-    if (is_kept_off(view, node))
+    if (is_kept_off(view, shape, node))
         return NULL;
     if (view->rations)
         return view->rations[node];

@@ -1,6 +1,7 @@
 /* Answers about waiting jobs and nodes. None of them changes a decision. */
 #include "base/hostlist.h"
 #include "model/message.h"
+#include "sched/commons/commons.h"
 #include "sched/fit.h"
 #include "sched/scheduler.h"
 
@@ -10,12 +11,19 @@ static bool lacks_licenses(const struct sched *sched, const struct demand *deman
                                   (struct span){PRESENT, PRESENT});
 }
 
+/* It waits for a volume, or for a job to be near, wherever it stands in the queue. */
+static bool lacks_commons(const struct sched *sched, const struct demand *demand)
+{
+    return !commons_are_open(&sched->fleet.calendar, demand, (struct span){PRESENT, PRESENT + 1});
+}
+
 /* The demand's first job that no obstacle holds back, if that is ahead of its turf's leader. */
 static struct entry *challenger(struct sched *sched, struct demand *demand)
 {
     const struct entry *leader = demand->turf->leader;
     struct entry *entry = demand->head;
-    if ((leader && key_before(&leader->key, &demand->head_key)) || lacks_licenses(sched, demand))
+    if ((leader && key_before(&leader->key, &demand->head_key)) || lacks_licenses(sched, demand) ||
+        lacks_commons(sched, demand))
         return NULL;
     seconds too_long = demand_obstructed_from(sched, demand);
     if (entry->shortest >= too_long)
@@ -56,6 +64,8 @@ static Reason reason_of(struct sched *sched, const struct entry *entry, const ch
     }
     if (lacks_licenses(sched, demand))
         return REASON__LICENSES;
+    if (lacks_commons(sched, demand))
+        return REASON__RESOURCES;
     mark_leaders(sched);
     return demand->turf->leader == entry ? REASON__RESOURCES : REASON__PRIORITY;
 }

@@ -3,6 +3,7 @@
  * A walk keeps no place: after a start, an event or a pause, the next begins at the front. That is
  * cheap because what a walk learns stays with the demands. One that has failed is skipped until a
  * node that it could use gains room, or a job arrives that is shorter than those that failed. */
+#include "sched/commons/commons.h"
 #include "sched/scheduler.h"
 
 enum {
@@ -56,8 +57,9 @@ static void note_gains(struct walk *walk)
 static inline seconds too_long_for(const struct walk *walk, const struct demand *demand)
 {
     const struct fleet *fleet = &walk->sched->fleet;
-    bool has_gained =
-        gist_covers(walk->fresh, demand->need) || (fleet->licenses_fresh && demand->licenses);
+    bool has_gained = gist_covers(walk->fresh, demand->need) ||
+                      (fleet->licenses_fresh && demand->licenses) ||
+                      (fleet->concerns_fresh & demand->concerns);
     return has_gained && demand->tried_at != fleet->gains ? NEVER : demand->too_long;
 }
 
@@ -65,6 +67,12 @@ static void note_failure(struct walk *walk, struct demand *demand, seconds too_l
 {
     demand->too_long = too_long;
     demand->tried_at = walk->sched->fleet.gains;
+}
+
+/* Changes with all that could give a booking to a demand for which no time was found. */
+static inline uint64_t prospects_of(const struct sched *sched, const struct demand *demand)
+{
+    return sched->availability + fleet_tidings(&sched->fleet, demand->concerns);
 }
 
 static bool is_plausible(struct walk *walk, struct demand *demand)
@@ -188,7 +196,7 @@ static bool lead(struct walk *walk, struct entry *entry)
             return true;
         if (!plan_book(sched, place, entry)) {
             if (!denial_note_booking(sched, entry))
-                entry->demand->unplannable_at = sched->availability;
+                entry->demand->unplannable_at = prospects_of(sched, entry->demand);
             return false;
         }
     }
@@ -211,7 +219,7 @@ static inline bool is_within_depth(const struct sched *sched, const struct deman
  * that waits for a reservation to pass would only keep it from a job that has use for it. */
 static inline seconds too_long_to_lead(struct sched *sched, struct demand *demand)
 {
-    if (!is_within_depth(sched, demand) || demand->unplannable_at == sched->availability ||
+    if (!is_within_depth(sched, demand) || demand->unplannable_at == prospects_of(sched, demand) ||
         (demand->passed_over_in == sched->walks && demand->passed_over >= MOST_PASSED_OVER))
         return 0;
     return demand_obstructed_from(sched, demand);
@@ -367,7 +375,8 @@ static enum sched_result walk_strictly(struct walk *walk)
         if (started || demand->turf->ahead || demand_obstacle(sched, demand)->reason)
             continue;
         struct turn turn = {0, &closed, walk->decision};
-        if (!calendar_has_licenses(&sched->fleet.calendar, demand->licenses, instant)) {
+        if (!calendar_has_licenses(&sched->fleet.calendar, demand->licenses, instant) ||
+            !commons_are_open(&sched->fleet.calendar, demand, instant)) {
             started = preempt(walk, demand->head, turn, AFTER_FAILING);
             continue;
         }

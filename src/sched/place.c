@@ -1,5 +1,6 @@
 #include "sched/place.h"
 
+#include "sched/commons/commons.h"
 #include "sched/pick.h"
 #include "sched/placement.h"
 
@@ -34,6 +35,8 @@ static void grant_offer(struct placing *placing, const struct shape *shape,
                                          (struct span){PRESENT, NEVER}, view->fleet->scratch[2]);
     struct grant grant;
     pick_portion(&pick, room, &grant);
+    grant.bandwidth = (uint64_t)shape->bandwidth;
+    grant.memory_bandwidth = (uint64_t)shape->memory_bandwidth;
     vec_push(&placing->allocation->grants, grant);
     view->fleet->work += GRANT_NS;
 }
@@ -60,8 +63,9 @@ static void drop_grants(struct allocation *allocation, size_t kept)
 static bool is_allowed(struct placing *placing)
 {
     struct view *view = placing->view;
-    return !view->steers ||
-           !allowance_broken_by(&view->allowance, placing->allocation, &view->pinched);
+    return tether_admits(view, placing->allocation) &&
+           (!view->steers ||
+            !allowance_broken_by(&view->allowance, placing->allocation, &view->pinched));
 }
 
 static bool place_alone(struct placing *placing, struct shape *shape)
@@ -238,11 +242,8 @@ static bool has_licenses(struct view *view, const struct demand *demand)
     return false;
 }
 
-struct allocation *place(struct view *view, struct demand *demand)
+static struct allocation *allocate(struct view *view, struct demand *demand)
 {
-    view->hemmed = view->given_up = false;
-    if (!has_licenses(view, demand))
-        return NULL;
     struct allocation *allocation = NEW(struct allocation);
     vec_reserve(&allocation->partitions, demand->shapes.count);
     allocation->partitions.count = demand->shapes.count;
@@ -256,6 +257,21 @@ struct allocation *place(struct view *view, struct demand *demand)
     }
     allocation_destroy(allocation);
     return NULL;
+}
+
+struct allocation *place(struct view *view, struct demand *demand)
+{
+    view->hemmed = view->given_up = false;
+    if (!has_licenses(view, demand))
+        return NULL;
+    if (!demand->ties || view->untied)
+        return allocate(view, demand);
+    struct tether tether;
+    if (!tether_bind(&tether, view, demand))
+        return NULL;
+    struct allocation *allocation = allocate(view, demand);
+    tether_release(&tether, view);
+    return allocation;
 }
 
 void place_cpus(const struct fleet *fleet, const struct demand *demand,

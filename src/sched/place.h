@@ -19,6 +19,8 @@ struct view {
     struct allowance allowance;
     bool steers;                  /* each node offers no more than the allowance */
     const amount *const *rations; /* by node: rooms to take the place of those, or NULL */
+    bool untied;                  /* volumes' rates, uplinks and tags are left out of account */
+    const struct tether *tether;  /* within place(), if they are not: see commons/commons.h */
 
     /* Set when a placement fails. */
     bool hemmed;   /* there is room at the start of the span that does not last, or is kept off */

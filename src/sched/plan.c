@@ -63,6 +63,7 @@ bool plan_book(struct sched *sched, size_t place, struct entry *entry)
     fleet_hold(fleet, 1, &booking.claim, true);
     booking.seen = fleet->changes;
     booking.upheavals = fleet->upheavals;
+    booking.tidings = fleet_tidings(fleet, entry->demand->concerns);
     vec_insert(&sched->plan.bookings, place, booking);
     entry->ticket->booked = entry;
     ticket_expect(entry->ticket, &booking.claim);
@@ -85,6 +86,7 @@ bool plan_confirm(struct sched *sched, struct booking *booking)
 {
     const struct fleet *fleet = &sched->fleet;
     if (booking->claim.span.from <= sched->now || booking->upheavals != fleet->upheavals ||
+        booking->tidings != fleet_tidings(fleet, booking->entry->demand->concerns) ||
         !fleet_remembers(fleet, booking->seen))
         return false;
     for (; booking->seen < fleet->changes; booking->seen++) {

@@ -123,7 +123,8 @@ static bool asks_to_be_sole(const JobSpec *spec)
     return false;
 }
 
-static struct request *request_create(struct sched *sched, const JobSpec *spec, struct qos *qos)
+static struct request *request_create(struct sched *sched, const JobSpec *spec, struct qos *qos,
+                                      const struct owner *owner)
 {
     struct request *request = NEW(struct request);
     request->qos = qos;
@@ -131,7 +132,8 @@ static struct request *request_create(struct sched *sched, const JobSpec *spec, 
     for (size_t i = 0; i < spec->n_parts; i++)
         vec_push(&request->partitions, xstrdup(spec->parts[i]->partitions));
     struct error err;
-    if (check_parts(spec, &err) < 0 || read_licenses(request, sched->cluster, spec, &err) < 0 ||
+    if (ties_read(&request->ties, spec, owner, sched->cluster, &err) < 0 ||
+        check_parts(spec, &err) < 0 || read_licenses(request, sched->cluster, spec, &err) < 0 ||
         add_demands(sched, request, spec, &err) < 0)
         vec_push(&request->demands, demand_create(sched, request, spec, NULL, &err));
     return request;
@@ -147,6 +149,7 @@ static void request_destroy(struct sched *sched, struct request *request)
     vec_free(&request->partitions);
     buf_free(&request->key);
     free(request->licenses);
+    ties_destroy(request->ties);
     free(request);
 }
 
@@ -161,10 +164,10 @@ static bool is_personal(struct sched *sched, const JobSpec *spec, uid_t uid)
     return user->keeps_nodes;
 }
 
-struct request *request_intern(struct sched *sched, const JobSpec *spec, uid_t uid)
+struct request *request_intern(struct sched *sched, const JobSpec *spec, const struct owner *owner)
 {
     struct buf *key = &sched->request_key;
-    int64_t person = is_personal(sched, spec, uid) ? (int64_t)uid : -1;
+    int64_t person = is_personal(sched, spec, owner->uid) ? (int64_t)owner->uid : -1;
     struct qos *qos = roster_qos(sched->roster, *spec->qos ? spec->qos : QOS_DEFAULT);
     buf_clear(key);
     buf_add(key, &qos->index, sizeof qos->index);
@@ -174,10 +177,11 @@ struct request *request_intern(struct sched *sched, const JobSpec *spec, uid_t u
         size_t end = key->length;
         buf_add(key, &end, sizeof end);
     }
+    ties_name_scope(spec, owner, key);
 
     struct request *request = map_get(&sched->requests, key->data, key->length);
     if (!request) {
-        request = request_create(sched, spec, qos);
+        request = request_create(sched, spec, qos, owner);
         buf_add(&request->key, key->data, key->length);
         map_put(&sched->requests, request->key.data, request->key.length, request);
     } else if (!request->users) {

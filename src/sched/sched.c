@@ -146,7 +146,7 @@ void sched_adopt(struct sched *sched, struct job *job, const JobSpec *spec)
     job->ticket = NEW(struct ticket);
     *job->ticket = (struct ticket){
         .job = job,
-        .request = request_intern(sched, spec, owner->uid),
+        .request = request_intern(sched, spec, owner),
         .association = roster_association(sched->roster, owner->account, owner->user, ""),
         .qos = roster_qos(sched->roster, *spec->qos ? spec->qos : QOS_DEFAULT),
         .time_min = MAX(spec->time_min, 0),
@@ -206,6 +206,7 @@ struct claim ticket_claim(const struct ticket *ticket)
         .licenses = request->licenses,
         .tenant = {.uid = job->owner->uid, .sole = request->sole},
         .span = {PRESENT, job->ticket->held_until},
+        .ties = request->ties,
     };
     vec_each (partition, &job->allocation->partitions)
         claim.tenant.sole |= *partition && (*partition)->exclusive_user;

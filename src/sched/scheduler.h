@@ -69,7 +69,7 @@ struct ticket {
 struct booking {
     struct entry *entry;
     struct claim claim;
-    uint64_t seen, upheavals; /* the fleet's, when it was last the earliest possible */
+    uint64_t seen, upheavals, tidings; /* the fleet's, when it was last the earliest possible */
 };
 
 struct plan {

@@ -44,6 +44,7 @@ struct shape {
     uint32_t tasks_per_worker, tasks_per_socket, tasks_per_core, threads_per_core;
     uint32_t min_sockets, min_cores_per_socket;
     amount cpu_milli_per_task, min_cpu_milli, cpus_per_gpu, tmp_mib;
+    amount bandwidth, memory_bandwidth; /* on each node */
     struct memory_rule memory;
     bool memory_is_default;
     bool exclusive, overcommit;

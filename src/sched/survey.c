@@ -38,6 +38,20 @@ static void measure_tmp(const struct requirement *requirement, const struct host
     *has = host->capacity[LANE_TMP];
 }
 
+static void measure_network(const struct requirement *requirement, const struct host *host,
+                            amount *asked, amount *has)
+{
+    *asked = requirement->shape->bandwidth;
+    *has = host->network_lane ? host->capacity[host->network_lane] : PLENTY;
+}
+
+static void measure_memory_bandwidth(const struct requirement *requirement, const struct host *host,
+                                     amount *asked, amount *has)
+{
+    *asked = requirement->shape->memory_bandwidth;
+    *has = host->memory_bandwidth_lane ? host->capacity[host->memory_bandwidth_lane] : PLENTY;
+}
+
 static void measure_devices(const struct requirement *requirement, const struct host *host,
                             amount *asked, amount *has)
 {
@@ -128,6 +142,8 @@ static int refuse_hardware(const struct shape *shape, const struct fleet *fleet,
         {shape, NULL, measure_cpus, count_format_milli, "CPUs"},
         {shape, NULL, measure_memory, size_format_mib, "of memory"},
         {shape, NULL, measure_tmp, size_format_mib, "of temporary disk"},
+        {shape, NULL, measure_network, rate_format_bits, "of bandwidth"},
+        {shape, NULL, measure_memory_bandwidth, rate_format_bits, "of memory bandwidth"},
     };
     for (size_t i = 0; i < ARRAY_LEN(others); i++)
         examine(&others[i], fleet, nodes, &reason, &all);

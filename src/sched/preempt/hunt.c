@@ -259,6 +259,7 @@ static uint64_t circumstances(const struct sched *sched, const struct hunt *hunt
         first && sched->preemption->goes_by_priority ? (uint64_t)first->key.precedence : 0,
         sched->availability,
         hunt->demand->licenses ? sched->fleet.upheavals : 0,
+        fleet_tidings(&sched->fleet, hunt->demand->concerns),
         0,
     };
     for (const struct team *team = hunt->team; team; team = team->parent)

@@ -20,14 +20,19 @@ static struct demand *demand_for(const struct ticket *ticket, const struct alloc
     return NULL;
 }
 
-/* When the last victim on its nodes must be gone. */
-static seconds due_time(const struct sched *sched, const struct allocation *allocation)
+/* When the last victim on its nodes, or in the way of its ties, must be gone. */
+static seconds due_time(const struct sched *sched, const struct allocation *allocation,
+                        const struct ties *ties)
 {
     seconds due = sched->now;
     vec_each (grant, &allocation->grants)
         vec_each (resident, &sched->preemption->residents[grant->node])
             if ((*resident)->preemptor)
                 due = MAX(due, (*resident)->ticket->held_until);
+    if (ties)
+        list_each (rival, &sched->preemption->tied, struct resident, tied)
+            if (rival->preemptor && ties_contend(ties, rival->ticket->request->ties))
+                due = MAX(due, rival->ticket->held_until);
     return due;
 }
 
@@ -49,7 +54,7 @@ void sched_pledge(struct sched *sched, struct job *job, struct allocation *alloc
         return;
     }
     preempt_arm(sched);
-    seconds due = due_time(sched, allocation);
+    seconds due = due_time(sched, allocation, demand->ties);
     seconds duration = MIN(ticket_durations(ticket, demand).shortest, LONGEST_RUN);
     struct pledge *pledge = ticket->pledge = NEW(struct pledge);
     *pledge = (struct pledge){
@@ -57,7 +62,8 @@ void sched_pledge(struct sched *sched, struct job *job, struct allocation *alloc
         .claim = {allocation,
                   demand->licenses,
                   attempt_view(sched, ticket, demand).tenant,
-                  {sched->now, due + duration}},
+                  {sched->now, due + duration},
+                  demand->ties},
         .demand = demand,
     };
     pledge->team = team_of(sched, pledge->tenure.payer.association);
@@ -129,7 +135,8 @@ static void note_if_leaving(struct resident *resident, resident_vec *leavers)
     }
 }
 
-/* Only a stored pledge can fail this, under a new configuration. */
+/* Only a stored pledge can fail this, under a new configuration, or one that was to be near a job
+ * that has gone. */
 static bool will_be_free(struct sched *sched, const struct pledge *pledge)
 {
     resident_vec leavers = {0};
@@ -139,6 +146,9 @@ static bool will_be_free(struct sched *sched, const struct pledge *pledge)
     if (pledge->claim.licenses)
         list_each (holder, &sched->preemption->licensed, struct resident, licensed)
             note_if_leaving(holder, &leavers);
+    if (pledge->claim.ties)
+        list_each (other, &sched->preemption->tied, struct resident, tied)
+            note_if_leaving(other, &leavers);
     hold_leavers(sched, &leavers, -1);
     bool will_be = is_free(sched, pledge);
     hold_leavers(sched, &leavers, 1);
@@ -184,7 +194,8 @@ static bool is_usable(const struct sched *sched, const struct pledge *pledge)
 static bool has_news(const struct sched *sched, const struct pledge *pledge)
 {
     if (pledge->availability != sched->availability || !pledge->was_usable ||
-        (pledge->claim.licenses && sched->fleet.licenses_fresh))
+        (pledge->claim.licenses && sched->fleet.licenses_fresh) ||
+        (pledge->demand->concerns & sched->fleet.concerns_fresh))
         return true;
     vec_each (grant, &pledge->claim.allocation->grants)
         if (sched->fleet.states[grant->node].last_change >= pledge->seen)
@@ -196,7 +207,7 @@ static bool has_news(const struct sched *sched, const struct pledge *pledge)
 static bool stands(struct sched *sched, struct pledge *pledge)
 {
     if (!is_allowed(sched, pledge) || !limits_allow(sched, pledge->tenure.ticket, pledge->demand) ||
-        (!pledge->seen && !will_be_free(sched, pledge)))
+        ((!pledge->seen || pledge->claim.ties) && !will_be_free(sched, pledge)))
         return false;
     pledge->availability = sched->availability;
     pledge->seen = sched->fleet.changes;

@@ -103,7 +103,8 @@ static bool has_prey_in(const struct sched *sched, const struct demand *demand,
     bool is_beneath = partition->priority_tier < demand->tier ||
                       (mode.within && partition == demand->shapes.at->partition);
     return mode.fate && is_beneath &&
-           (demand->licenses || bitset_overlaps(&partition->nodes, &demand->turf->nodes));
+           (demand->licenses || demand->ties ||
+            bitset_overlaps(&partition->nodes, &demand->turf->nodes));
 }
 
 /* The mode that a job of the demand would have when it ran. */
@@ -253,7 +254,8 @@ enum leave hunter_may_take(const struct sched *sched, const struct hunter *hunte
 {
     bool has_priority = hunter->priority > resident->priority;
     if (!resident->mode.fate || resident->exempt_until > sched->now ||
-        (resident->mode.by_priority && !has_priority))
+        (resident->mode.by_priority && !has_priority) ||
+        ties_lean_on(hunter->demand->ties, resident->ticket->request->ties))
         return MAY_NOT;
     if (is_above(sched, hunter, resident->class, resident->ticket->qos))
         return MAY;

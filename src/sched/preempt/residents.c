@@ -18,6 +18,8 @@ static void touch(struct sched *sched, const struct resident *resident)
     vec_each (grant, &resident->ticket->job->allocation->grants)
         fleet_touch(&sched->fleet, grant->node);
     sched->fleet.upheavals += link_is_listed(&resident->licensed);
+    if (resident->ticket->request->ties)
+        fleet_announce(&sched->fleet, resident->ticket->request->ties->concerns);
     sched_stir(sched);
 }
 
@@ -59,6 +61,8 @@ void resident_add(struct sched *sched, struct ticket *ticket)
     }
     if (ticket->request->licenses)
         list_append(&preemption->licensed, &resident->licensed);
+    if (ticket->request->ties)
+        list_append(&preemption->tied, &resident->tied);
 }
 
 void resident_remove(struct sched *sched, struct ticket *ticket)
@@ -74,6 +78,7 @@ void resident_remove(struct sched *sched, struct ticket *ticket)
     }
     heap_remove(&preemption->exemptions, &resident->by_exemption);
     link_remove(&resident->licensed);
+    link_remove(&resident->tied);
     free(resident);
     ticket->resident = NULL;
 }

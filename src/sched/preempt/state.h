@@ -27,7 +27,7 @@ struct resident {
     struct toll toll;
     job_id preemptor; /* once it has been chosen */
     struct heap_node by_exemption;
-    struct link licensed;
+    struct link licensed, tied;
     bool is_lifted; /* in a search */
 };
 
@@ -130,6 +130,7 @@ struct preemption {
 
     resident_vec *residents; /* by node */
     struct list licensed;    /* the residents that hold licences */
+    struct list tied;        /* and those that have ties */
     struct heap exemptions;  /* the residents that are still protected */
     struct list appraised;   /* hunts that have appraisals */
 

@@ -113,6 +113,33 @@ static bool gather_licenses(struct choosing *choosing)
     return has_licenses(choosing->search);
 }
 
+/* Whether it could be in the way from afar: on a volume or an uplink, or by a tag. */
+static bool is_rival(const struct choosing *choosing, const struct resident *resident)
+{
+    return ties_contend(choosing->search->hunter->demand->ties, resident->ticket->request->ties);
+}
+
+static void pass_over_the_tied(struct choosing *choosing)
+{
+    const struct ties *ties = choosing->search->hunter->demand->ties;
+    if (!ties)
+        return;
+    list_each (other, &choosing->search->sched->preemption->tied, struct resident, tied)
+        if (is_rival(choosing, other) || ties_lean_on(ties, other->ticket->request->ties))
+            rehearsal_pass_over(&choosing->rehearsal, other);
+}
+
+/* All that it may take, like the holders of licences. Returns whether there were any. */
+static bool take_rivals(struct choosing *choosing)
+{
+    size_t before = choosing->victims.count;
+    if (choosing->search->hunter->demand->ties)
+        list_each (other, &choosing->search->sched->preemption->tied, struct resident, tied)
+            if (!other->is_lifted && is_rival(choosing, other) && can_take(choosing, other))
+                take(choosing, other);
+    return choosing->victims.count > before;
+}
+
 static void take_all_on(struct choosing *choosing, uint32_t node)
 {
     vec_each (resident, &choosing->search->sched->preemption->residents[node])
@@ -177,7 +204,7 @@ static bool gather(struct choosing *choosing)
         to_pass_over = ((size_t)1 << MIN(failures / PATIENCE, 20)) - 1;
     }
     leads_free(&leads);
-    if (fits)
+    if (fits || (take_rivals(choosing) && rehearsal_fits(&choosing->rehearsal)))
         return true;
 
     /* What suits each node alone need not suit the rules that bind them together. */
@@ -214,7 +241,8 @@ static void spare_the_bystanders(struct choosing *choosing)
     find_nodes(choosing, &nodes);
     copy(&all, &choosing->victims);
     for (size_t i = all.count; i--;)
-        if (!is_on(all.at[i], &nodes) && !wants_licenses_of(choosing, all.at[i]))
+        if (!is_on(all.at[i], &nodes) && !wants_licenses_of(choosing, all.at[i]) &&
+            !is_rival(choosing, all.at[i]))
             spare(choosing, i);
     if (all.count != choosing->victims.count && !rehearsal_fits(&choosing->rehearsal))
         retake(choosing, &all);
@@ -316,6 +344,10 @@ static bool fill_pool(struct refining *refining, const struct bitset *nodes)
         list_each (holder, &sched->preemption->licensed, struct resident, licensed)
             if (wants_licenses_of(choosing, holder))
                 add_to_pool(refining, holder);
+    if (choosing->search->hunter->demand->ties)
+        list_each (other, &sched->preemption->tied, struct resident, tied)
+            if (is_rival(choosing, other))
+                add_to_pool(refining, other);
     return refining->pool.count <= MOST_EXACT;
 }
 
@@ -354,6 +386,7 @@ struct allocation *victims_search(struct search *search, resident_vec *victims)
 {
     struct choosing choosing = {.search = search};
     rehearsal_begin(&choosing.rehearsal, search);
+    pass_over_the_tied(&choosing);
     if (!gather_licenses(&choosing) || !gather(&choosing)) {
         keep_only(&choosing, 0);
         choosing.worst_rank = UINT32_MAX;
