@@ -257,7 +257,7 @@ static const struct keyword keys[] = {
     {"X11Parameters", .instead = NOT_BUILT},
 
     /* Topology and power. */
-    {"TopologyPlugin", .met = "none,default,flat", .instead = NO_TOPOLOGY},
+    {"TopologyPlugin", .met = "none,default,flat,tree,block", .instead = NO_TOPOLOGY},
     {"TopologyParam", .instead = NO_TOPOLOGY},
     {"TopologyLevels", conf_list, IN(topology_levels)},
     {"PowerParameters", .instead = NO_POWER},

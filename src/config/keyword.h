@@ -109,5 +109,5 @@ value_parser conf_preempt_mode; /* const char * */
 #define NO_POWER "Berth never powers nodes up or down"
 #define NO_BINDING "Berth has no setting for how tasks are bound to CPUs"
 #define NO_CORE_SPEC "Berth sets no cores aside, so lower the node's CPUs to keep some free"
-#define NO_TOPOLOGY "Berth does not place jobs by topology yet"
+#define NO_TOPOLOGY "Berth places jobs by topology.conf, Labels and their own options"
 #define AGENT_PORT "an agent listens where its --listen option says"

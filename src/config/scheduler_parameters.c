@@ -59,7 +59,7 @@ static const struct keyword words[] = {
     {.name = "preempt_reorder_count"},
     {"preempt_strict_order", .instead = FEWEST_VICTIMS},
     {"preempt_youngest_first", conf_flag, IN(preempt.youngest_first)},
-    {"max_switch_wait", .instead = NO_TOPOLOGY},
+    {"max_switch_wait", conf_seconds, IN(max_switch_wait)},
     {"Ignore_NUMA", .instead = NO_TOPOLOGY},
     {"spec_cores_first", .instead = NO_CORE_SPEC},
     {"delay_boot", .instead = NO_POWER},

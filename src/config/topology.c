@@ -13,6 +13,7 @@ struct group {
     struct place place;
     struct pair node_list, child_list;
     struct bitset nodes;
+    uint32_t height, link_speed;
     enum {
         UNSEEN,
         OPEN,
@@ -35,7 +36,7 @@ static const struct keyword keys[] = {
     {.name = "BlockSizes"},
     {"Nodes", conf_pair, IN(node_list)},
     {"Switches", conf_pair, IN(child_list)},
-    {"LinkSpeed", .parse = conf_count},
+    {"LinkSpeed", conf_count, IN(link_speed)},
 };
 
 static const struct keyword_table table = KEYWORD_TABLE("topology.conf key", keys);
@@ -125,6 +126,7 @@ static void group_gather(struct reader *reader, const struct groups *groups, str
         }
         group_gather(reader, groups, child, level + 1);
         bitset_unite(&group->nodes, &child->nodes);
+        group->height = MAX(group->height, child->height + 1);
     }
     vec_free(&names);
     group->visit = DONE;
@@ -165,7 +167,8 @@ static void check_root(struct reader *reader, const struct groups *switches,
     bitset_copy(&apart, covered);
     bitset_subtract(&apart, &widest->nodes);
     if (bitset_count(&apart))
-        reader_warn(reader, file, "the switches have no common root: %s does not reach %s",
+        reader_warn(reader, file,
+                    "the switches have no common root: %s does not reach %s, so no job spans both",
                     widest->name, reader_name_nodes(reader, &apart));
     bitset_free(&apart);
 }
@@ -195,8 +198,31 @@ static void groups_check(struct reader *reader, const struct groups *groups, boo
 /* The result takes over the group's nodes. */
 static struct node_group group_finish(struct cluster *cluster, const struct group *group)
 {
-    return (struct node_group){arena_strdup(&cluster->arena, group->name), !group->child_list.value,
+    const char *children = group->child_list.value ? group->child_list.value : "";
+    return (struct node_group){arena_strdup(&cluster->arena, group->name), group->height,
+                               group->link_speed, arena_strdup(&cluster->arena, children),
                                group->nodes};
+}
+
+static void read_block_sizes(struct reader *reader, const struct pair *pair)
+{
+    string_vec words = {0};
+    text_split(&reader->arena, pair->value, ",", &words);
+    __typeof__(reader->cluster->block_sizes) *sizes = &reader->cluster->block_sizes;
+    vec_free(sizes);
+    vec_each (word, &words) {
+        uint64_t size;
+        if (!text_to_number(*word, UINT32_MAX, &size) || !size ||
+            (sizes->count && (size <= vec_last(sizes) || size % vec_last(sizes)))) {
+            reader_error(reader, pair->place,
+                         "BlockSizes takes numbers of nodes, each a larger multiple of the one "
+                         "before, like 8,32; '%s' is not one",
+                         *word);
+            break;
+        }
+        vec_push(sizes, (uint32_t)size);
+    }
+    vec_free(&words);
 }
 
 static void groups_free(struct groups *groups)
@@ -209,6 +235,8 @@ static void row_read(struct reader *reader, const struct row *row, struct groups
                      struct groups *blocks)
 {
     const struct pair *first = &row->pairs[0];
+    if (text_equal_nocase(first->key, "BlockSizes"))
+        read_block_sizes(reader, first);
     if (text_equal_nocase(first->key, "SwitchName"))
         group_add(reader, switches, row);
     else if (text_equal_nocase(first->key, "BlockName"))
@@ -232,8 +260,6 @@ void topology_read(struct reader *reader)
     rows_read(reader, file.file, &rows);
     vec_each (row, &rows)
         row_read(reader, row, &switches, &blocks);
-    if (rows.count)
-        reader_warn(reader, file, "topology.conf is checked, but has no effect: " NO_TOPOLOGY);
     groups_check(reader, &switches, true, file);
     groups_check(reader, &blocks, false, file);
 

@@ -22,6 +22,7 @@ struct allocation {
     VEC(struct grant) grants; /* by part, then node; a script runs on the first */
     /* For each part. NULL if the partition was removed while the job ran. */
     VEC(const struct partition *) partitions;
+    const struct demand *placed_by; /* the scheduler's own, until the job starts */
 };
 
 void allocation_destroy(struct allocation *allocation);

@@ -17,6 +17,7 @@ static const struct settings default_settings = {
     .schedule_memory = true,
     .whole_cores = true,
     .scheduler_policy = "adaptive",
+    .max_switch_wait = 300,
     .preempt.mode = "OFF",
     .priority =
         {
@@ -138,6 +139,7 @@ void cluster_destroy(struct cluster *cluster)
         bitset_free(&group->nodes);
     vec_each (volume, &cluster->volumes)
         bitset_free(&volume->nodes);
+    vec_free(&cluster->block_sizes);
     topology_free(&cluster->topology);
     settings_free(&cluster->settings);
     vec_free(&cluster->settings_text);

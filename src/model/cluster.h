@@ -62,7 +62,9 @@ struct node_set {
 /* A SwitchName or BlockName row of topology.conf, with every node below it. */
 struct node_group {
     const char *name;
-    bool is_leaf;
+    uint32_t height; /* 0 for a leaf */
+    uint32_t link_speed;
+    const char *children; /* as typed, or "" */
     struct bitset nodes;
 };
 
@@ -136,6 +138,7 @@ struct settings {
     string_vec admin_hosts;               /* whose agents may vouch for those, and for root */
 
     string_vec topology_levels; /* widest first */
+    seconds max_switch_wait;
 
     bool schedule_memory; /* CR_*_Memory */
     bool whole_cores;     /* CR_Core*: a job gets every thread of its cores */
@@ -176,6 +179,7 @@ struct cluster {
     struct partition *default_partition; /* or NULL */
     VEC(struct node_set) node_sets;
     VEC(struct node_group) switches, blocks;
+    VEC(uint32_t) block_sizes; /* ascending, each a multiple of the first */
     struct topology topology;
     VEC(struct license) licenses;
     VEC(struct volume) volumes;

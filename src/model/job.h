@@ -20,7 +20,8 @@ struct owner {
 
 struct job {
     job_id id;
-    bool is_rerun; /* it has been requeued */
+    bool is_rerun;        /* it has been requeued */
+    bool may_break_rules; /* its hard rules are soft, from its next adoption on */
     const struct owner *owner;
     seconds submit_time, eligible_time, start_time;
     seconds time_limit;            /* 0 until it starts, if the user gave none */

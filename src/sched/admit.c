@@ -128,5 +128,8 @@ int sched_admit(struct sched *sched, const struct job *job, struct warnings *war
         warnings_add(warnings, "%s; the job will wait until that changes", err->message);
     warn_of_a_cut(sched, job, warnings);
     warn_of_no_gap(sched, job, warnings);
+    if (job->ticket->request->softness.hopeless)
+        warnings_add(warnings, "no nodes could ever give the job %s, so it will not wait for that",
+                     job->ticket->request->softness.hopeless);
     return 0;
 }

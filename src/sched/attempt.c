@@ -83,7 +83,9 @@ static void stretch(const struct calendar *calendar, struct claim *claim, second
 
 bool attempt_probe(struct sched *sched, struct view *view, struct demand *demand, seconds duration)
 {
+    view->takes_any = true;
     struct allocation *allocation = place_now(sched, view, demand, duration);
+    view->takes_any = false;
     bool fits = allocation;
     allocation_destroy(allocation);
     return fits;

@@ -14,7 +14,7 @@ struct chooser {
     int steps_left;
 };
 
-static int compare_ranks(const void *left, const void *right)
+int offers_compare_ranks(const void *left, const void *right)
 {
     const struct offer *a = left, *b = right;
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->node, b->node);
@@ -26,7 +26,7 @@ static int compare_sizes(const void *left, const void *right)
     for (int kind = 0; kind < DEALT_KINDS; kind++)
         if (a->most.of[kind] != b->most.of[kind])
             return COMPARE(b->most.of[kind], a->most.of[kind]);
-    return compare_ranks(a, b);
+    return offers_compare_ranks(a, b);
 }
 
 static int compare_nodes(const void *a, const void *b)
@@ -281,11 +281,11 @@ static bool choose_among(struct chooser *chooser, offer_vec *offers, const struc
     if (chooser->count < shape->min_nodes || required < shape->required_count)
         return false;
 
-    if (shape->max_nodes > 1 || !choose_is_by_rank(shape))
-        qsort(offers->at, chooser->count, sizeof *offers->at, compare_ranks);
+    if (shape->max_nodes > 1 || !choose_is_free(shape))
+        qsort(offers->at, chooser->count, sizeof *offers->at, offers_compare_ranks);
     else
         for (size_t i = 1; i < chooser->count; i++)
-            if (compare_ranks(&offers->at[i], offers->at) < 0)
+            if (offers_compare_ranks(&offers->at[i], offers->at) < 0)
                 swap(&offers->at[i], offers->at);
     if (!(shape->contiguous ? choose_contiguous(chooser, forced) : choose_any(chooser)))
         return false;
@@ -305,7 +305,7 @@ static bool choose_within_one(struct chooser *chooser, offer_vec *offers)
     const struct constraint *constraint = &chooser->shape->constraint;
     struct bitset listed = {0};
     VEC(const struct bitset *) order = {0};
-    vec_sort(offers, compare_ranks);
+    vec_sort(offers, offers_compare_ranks);
     vec_each (offer, offers) {
         for (size_t i = 0; i < constraint->choices.count; i++) {
             if (!bitset_has(&listed, i) && bitset_has(&constraint->choices.at[i], offer->node)) {
@@ -353,8 +353,13 @@ enum choice choose(const struct shape *shape, offer_vec *offers)
     return chooser.steps_left > 0 ? CHOICE_IMPOSSIBLE : CHOICE_GIVEN_UP;
 }
 
-bool choose_is_by_rank(const struct shape *shape)
+bool choose_is_free(const struct shape *shape)
 {
     return !shape->required_count && !shape->contiguous && !shape->constraint.choices.count &&
            !shape->constraint.quotas.count;
+}
+
+bool choose_is_by_rank(const struct shape *shape)
+{
+    return choose_is_free(shape) && !shape->rules.all.count;
 }

@@ -10,6 +10,7 @@ struct offer {
     struct portion given;
     bool forced; /* the choice must include it */
     bool chosen;
+    bool is_rough; /* `most` is only a bound, and `rank` only a standing: see offer_refine() */
 };
 
 typedef VEC(struct offer) offer_vec;
@@ -23,7 +24,11 @@ enum choice {
 /* Marks the offers that it takes as `chosen`, with what each is `given`. Reorders them. */
 enum choice choose(const struct shape *shape, offer_vec *offers);
 
+int offers_compare_ranks(const void *left, const void *right);
+
 /* Whether the best-ranked few offers are all that choose() is likely to need. */
+bool choose_is_free(const struct shape *shape);
+/* The same, and there are no rules about the set of nodes either. */
 bool choose_is_by_rank(const struct shape *shape);
 
 /* A rank's high bits hold the user's preference and the node's weight. */

@@ -3,6 +3,7 @@
 #include "sched/commons/snags.h"
 #include "sched/fit.h"
 #include "sched/scheduler.h"
+#include "sched/topology/arrange.h"
 
 static void set_bar(struct demand *demand, Reason reason, const struct error *err)
 {
@@ -44,6 +45,13 @@ static bool refuse_traffic(struct sched *sched, struct demand *demand)
 
 static void refuse_arrangement(struct sched *sched, struct demand *demand)
 {
+    struct error err;
+    struct view idle = {&sched->fleet, &sched->mix, .among = &demand->turf->nodes};
+    if (set_rules_refuse(&idle, demand, &err)) {
+        set_bar(demand, REASON__BAD_CONSTRAINTS, &err);
+        return;
+    }
+
     const struct shape *shape = demand->shapes.at;
     const char *trouble = "hold the tasks and GPUs in the numbers asked for";
     if (demand->shapes.count > 1)
@@ -58,9 +66,8 @@ static void refuse_arrangement(struct sched *sched, struct demand *demand)
     vec_each (part, &demand->shapes)
         bitset_unite(&nodes, &part->eligible);
     cluster_format_nodes(sched->cluster, &nodes, &names);
-    struct error err;
     error_set(&err, ERR_IMPOSSIBLE, "Requested node configuration is not available: %s can%s %s",
-              buf_text(&names), demand->shapes.count > 1 || !choose_is_by_rank(shape) ? "" : "not",
+              buf_text(&names), demand->shapes.count > 1 || !choose_is_free(shape) ? "" : "not",
               trouble);
     set_bar(demand, REASON__BAD_CONSTRAINTS, &err);
     bitset_free(&nodes);
@@ -253,6 +260,7 @@ void demand_destroy(struct sched *sched, struct demand *demand)
     vec_each (shape, &demand->shapes)
         shape_free(shape);
     vec_free(&demand->shapes);
+    vec_free(&demand->stricter);
     bitset_free(&demand->shortlist.nodes);
     footprint_destroy(demand->footprint);
     free(demand->obstacle.detail);

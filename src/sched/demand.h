@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/reservation.h"
+#include "sched/patience.h"
 #include "sched/queue.h"
 #include "sched/shape.h"
 
@@ -78,6 +79,8 @@ struct demand {
     uint64_t out_of_sight_in; /* the last walk in which it had a booking that was not in sight */
 
     VEC(struct shape) shapes; /* the hardest to place first, whatever order they were given in */
+    VEC(struct demand *) stricter; /* its variants that keep more soft rules, the best first */
+    const char *relaxed;           /* the soft rules that it does not keep, or NULL */
     const struct partition *payee; /* its first part's, whose limits and billing apply */
     struct footprint *footprint;
     const struct ties *ties; /* or NULL */
@@ -115,6 +118,7 @@ struct request {
     bool sole;
     VEC(char *) partitions; /* as each part names them */
     VEC(struct demand *) demands;
+    struct softness softness;
 };
 
 /* Higher goes first, whatever the priorities: jobs in a reservation, then those whose QOS may
@@ -126,7 +130,10 @@ static inline int64_t demand_standing(const struct demand *demand)
 
 /* The request for these parts, with one more user. */
 NEVER_NULL struct request *request_intern(struct sched *sched, const JobSpec *spec,
-                                          const struct owner *owner);
+                                          const struct job *job);
+/* One that nobody knows of, for a spec with no soft rules; barred by `refusal` if that is given. */
+NEVER_NULL struct request *request_create(struct sched *sched, const JobSpec *spec, struct qos *qos,
+                                          const struct owner *owner, const struct error *refusal);
 void request_drop(struct sched *sched, struct request *request);
 void requests_free(struct sched *sched);
 

@@ -3,6 +3,7 @@
  * It keeps sums of what the nodes could hold, which may err high but never low, and asks place()
  * only when they are enough. */
 #include "sched/commons/commons.h"
+#include "sched/topology/headcount.h"
 
 enum {
     /* After this many placements have failed, ever more moments are passed over between tries. */
@@ -14,6 +15,7 @@ enum {
 struct tally {
     const struct shape *shape;
     int64_t nodes, required, of[DEALT_KINDS];
+    struct headcount headcount;
 };
 
 /* One shape on one node. */
@@ -58,6 +60,7 @@ static void count(const struct watch *watch, int sign)
     if (!watch->most.of[WORKERS])
         return;
     tally->nodes += sign;
+    headcount_count(&tally->headcount, watch->node, watch->most, sign);
     tally->required += sign * bitset_has(&tally->shape->required, watch->node);
     for (int kind = 0; kind < DEALT_KINDS; kind++)
         tally->of[kind] += sign * (int64_t)watch->most.of[kind];
@@ -100,7 +103,8 @@ static bool is_enough(const struct sweep *sweep)
         const struct shape *shape = tally->shape;
         if (tally->nodes < shape->min_nodes || tally->required < shape->required_count ||
             tally->of[WORKERS] < shape->total.of[WORKERS] ||
-            tally->of[LOOSE_DEVICES] < shape->total.of[LOOSE_DEVICES])
+            tally->of[LOOSE_DEVICES] < shape->total.of[LOOSE_DEVICES] ||
+            !headcount_is_enough(&tally->headcount))
             return false;
     }
     return true;
@@ -113,13 +117,14 @@ static bool confirm(struct sweep *sweep, struct bitset *nodes)
     bitset_clear(nodes);
     for (size_t i = 0; i < sweep->open.count; i++) {
         struct watch *watch = sweep->open.at[i];
-        if (watch->most.of[WORKERS])
+        bool is_of_use = headcount_has_use_for(&watch->tally->headcount, watch->node);
+        if (watch->most.of[WORKERS] && is_of_use)
             look(sweep, watch, true);
         watch->listed = watch->most.of[WORKERS];
-        if (watch->listed) {
+        if (watch->listed)
             sweep->open.at[kept++] = watch;
+        if (watch->listed && is_of_use)
             bitset_add(nodes, watch->node);
-        }
     }
     sweep->open.count = kept;
     return is_enough(sweep);
@@ -133,6 +138,7 @@ static void watch_nodes(struct sweep *sweep, const struct bitset *among, struct 
     vec_reserve(&sweep->watches, bitset_count(among));
     vec_each (tally, &sweep->tallies) {
         const struct shape *shape = tally->shape;
+        headcount_init(&tally->headcount, shape, view->enclave);
         bitset_each (node, among) {
             if (!bitset_has(&shape->eligible, node) || !bitset_has(&view->fleet->usable, node))
                 continue;
@@ -203,6 +209,8 @@ struct allocation *place_earliest(struct view *view, struct demand *demand, stru
     heap_free(&sweep.by_time);
     vec_free(&sweep.open);
     vec_free(&sweep.watches);
+    vec_each (tally, &sweep.tallies)
+        headcount_free(&tally->headcount);
     vec_free(&sweep.tallies);
     return allocation;
 }

@@ -26,6 +26,7 @@ void fleet_init(struct fleet *fleet, const struct cluster *cluster)
         .hosts = hosts_create(cluster),
         .states = NEW_ARRAY(struct node_state, cluster->nodes.count),
         .present = NEW_ARRAY(gist, cluster->nodes.count),
+        .marks = NEW_ARRAY(uint32_t, cluster->nodes.count + 1),
         .by_next_step.key = next_step_time,
         .journal_size = SHORTEST_JOURNAL,
         .changes = 1, /* so that no reader has ever seen just 0 */
@@ -58,6 +59,7 @@ void fleet_free(struct fleet *fleet)
     vec_free(&fleet->scratch_nodes);
     free(fleet->states);
     free(fleet->present);
+    free(fleet->marks);
     free(fleet->journal);
 }
 

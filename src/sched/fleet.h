@@ -48,7 +48,8 @@ struct fleet {
 
     amount *scratch[3];
     node_vec scratch_nodes;
-    int64_t work; /* in nanoseconds, roughly */
+    uint32_t *marks; /* one more than there are nodes, to index by node or domain; left zeroed */
+    int64_t work;    /* in nanoseconds, roughly */
 };
 
 void fleet_init(struct fleet *fleet, const struct cluster *cluster);

@@ -122,6 +122,8 @@ struct key line_key(struct sched *sched, const struct ticket *ticket, struct dem
 
 static void plan_review(struct sched *sched, struct ticket *ticket)
 {
+    ticket->standing.review =
+        MIN(ticket->standing.review, patience_end(sched, ticket, patience_stage(sched, ticket)));
     if (ticket->standing.review < FOREVER)
         heap_place(&sched->reviews, &ticket->by_review);
     else
@@ -130,6 +132,7 @@ static void plan_review(struct sched *sched, struct ticket *ticket)
 
 static void enter_all(struct sched *sched, struct ticket *ticket)
 {
+    patience_follow(sched, ticket);
     ticket->standing.review = FOREVER;
     vec_each (demand, &ticket->request->demands) {
         if (ticket->pledge || ticket_bar(ticket, *demand))
@@ -180,6 +183,10 @@ struct key line_key_of(struct sched *sched, const struct entry *entry)
 
 static void review(struct sched *sched, struct ticket *ticket)
 {
+    if (patience_has_run_out(sched, ticket)) {
+        line_requeue(sched, ticket);
+        return;
+    }
     leave_queues(sched, ticket);
     ticket->standing.review = FOREVER;
     for (size_t i = 0; i < ticket->entry_count; i++) {
@@ -280,6 +287,7 @@ void sched_dequeue(struct sched *sched, struct job *job)
     if (!ticket->enqueued)
         return;
     leave_all(sched, ticket);
+    patience_leave(sched, ticket);
     accrual_leave(sched, ticket);
     heap_remove(&sched->reviews, &ticket->by_review);
     ticket_expect(ticket, NULL);

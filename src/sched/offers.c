@@ -4,10 +4,12 @@
 #include "sched/commons/commons.h"
 #include "sched/pick.h"
 #include "sched/placement.h"
+#include "sched/topology/headcount.h"
 
 enum {
     MOST_SHORTFALL = (1 << (RANK_STANDING_SHIFT - 32)) - 1,
     FEW_NODES = 16, /* too few for floors to save anything */
+    SKETCH_NS = 5,
     LOOK_NS = 25,
     RANK_NS = 100,
 };
@@ -102,15 +104,20 @@ static double cost_of(const struct view *view, const struct shape *shape, const 
         shape, host, portion.of[WORKERS] * shape->tasks_per_worker, room, after, view->mix});
 }
 
+static rank standing_of(const struct shape *shape, uint32_t node)
+{
+    rank unwanted = shape->has_preference && !bitset_has(&shape->preferred, node);
+    return unwanted << 63 | (rank)shape->weight_ranks[node] << RANK_STANDING_SHIFT;
+}
+
 static rank rank_of(const struct view *view, const struct shape *shape, uint32_t node,
                     const amount *room, struct portion most)
 {
     const struct host *host = &view->fleet->hosts[node];
-    rank unwanted = shape->has_preference && !bitset_has(&shape->preferred, node);
     rank shortfall = trim_to_ideal(shape, &most);
     view->fleet->work += RANK_NS;
-    return unwanted << 63 | (rank)shape->weight_ranks[node] << RANK_STANDING_SHIFT |
-           shortfall << 32 | sortable(cost_of(view, shape, host, room, most));
+    return standing_of(shape, node) | shortfall << 32 |
+           sortable(cost_of(view, shape, host, room, most));
 }
 
 static bool offer_in(const struct shape *shape, const struct host *host, const amount *room,
@@ -161,6 +168,47 @@ void offers_gather(struct view *view, struct shape *shape, const struct allocati
     vec_each (offer, offers)
         offer->rank = rank_of(view, shape, offer->node, view_room(view, shape, offer->node, taken),
                               offer->most);
+}
+
+/* ---- Rough offers, of which few may ever be looked at ---- */
+
+void offers_sketch(struct view *view, struct shape *shape, offer_vec *offers)
+{
+    struct fleet *fleet = view->fleet;
+    node_vec *nodes = fleet_scratch_nodes(fleet);
+    if (is_live(view)) {
+        census_update(&shape->census, fleet, &shape->eligible, shape->need);
+        census_list(&shape->census, fleet, nodes);
+    } else {
+        bitset_each (node, view->among ? view->among : &fleet->usable)
+            if (bitset_has(&shape->eligible, node))
+                vec_push(nodes, (uint32_t)node);
+    }
+    fleet->work += SKETCH_NS * (int64_t)nodes->count;
+    if (!set_rules_sift(fleet, shape, view->enclave, nodes))
+        return;
+    vec_reserve(offers, nodes->count);
+    vec_each (node, nodes)
+        offers->at[offers->count++] = (struct offer){
+            .rank = standing_of(shape, *node),
+            .node = *node,
+            .least = shape->least,
+            .most = shape->most,
+            .forced = shape->required_count && bitset_has(&shape->required, *node),
+            .is_rough = true,
+        };
+}
+
+void offer_refine(struct view *view, const struct shape *shape, struct offer *offer)
+{
+    if (!offer->is_rough)
+        return;
+    offer->is_rough = false;
+    const amount *room = view_room(view, shape, offer->node, NULL);
+    if (room && view_fit(view, shape, &view->fleet->hosts[offer->node], room, &offer->most))
+        offer->rank = rank_of(view, shape, offer->node, room, offer->most);
+    else
+        offer->most = (struct portion){0};
 }
 
 /* ---- The best few of many ---- */

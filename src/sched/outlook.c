@@ -153,8 +153,10 @@ struct outlook sched_outlook(struct sched *sched, const struct job *job, struct 
         outlook.reason = REASON__RESOURCES;
     else if (ticket->enqueued)
         explain(sched, ticket, arena, &outlook);
-    if (!outlook.breach && is_in_sight(sched, ticket->expected_start))
-        outlook.start_time = MAX(ticket->expected_start, sched->now);
+    seconds start = MIN(ticket->expected_start ? ticket->expected_start : FOREVER,
+                        patience_gives_way_at(sched, ticket));
+    if (!outlook.breach && is_in_sight(sched, start))
+        outlook.start_time = MAX(start, sched->now);
     return outlook;
 }
 

@@ -418,6 +418,7 @@ static void finish(struct sched *sched)
     struct sched_counters *counters = &sched->counters;
     fleet_clear_fresh(&sched->fleet);
     plan_note_due(sched);
+    patience_observe(sched);
     sched->pass_is_due = false;
     counters->passes++;
     counters->work += sched->pass_work;

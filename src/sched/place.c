@@ -3,6 +3,8 @@
 #include "sched/commons/commons.h"
 #include "sched/pick.h"
 #include "sched/placement.h"
+#include "sched/topology/arrange.h"
+#include "sched/topology/headcount.h"
 
 enum {
     /* Looks at a node, in the search for a way to place several parts. */
@@ -41,17 +43,29 @@ static void grant_offer(struct placing *placing, const struct shape *shape,
     view->fleet->work += GRANT_NS;
 }
 
-/* Chooses among the offers, and adds a grant for each that is chosen. */
-static bool take_offers(struct placing *placing, const struct shape *shape, offer_vec *offers)
+/* `is_partial`: there are nodes with room beyond the offers. */
+static void grant_choice(struct placing *placing, struct shape *shape, bool is_partial,
+                         offer_vec *offers)
 {
-    enum choice choice = choose(shape, offers);
-    placing->view->given_up |= choice == CHOICE_GIVEN_UP;
-    if (choice != CHOICE_MADE)
-        return false;
+    compact(placing->view, shape, is_partial, offers);
     vec_each (offer, offers)
         if (offer->chosen)
             grant_offer(placing, shape, offer);
-    return true;
+}
+
+static bool is_made(struct placing *placing, enum choice choice)
+{
+    placing->view->given_up |= choice == CHOICE_GIVEN_UP;
+    return choice == CHOICE_MADE;
+}
+
+/* Chooses among the offers, and adds a grant for each that is chosen. */
+static bool take_offers(struct placing *placing, struct shape *shape, offer_vec *offers)
+{
+    bool made = is_made(placing, arrange(placing->view, shape, offers));
+    if (made)
+        grant_choice(placing, shape, false, offers);
+    return made;
 }
 
 static void drop_grants(struct allocation *allocation, size_t kept)
@@ -68,17 +82,36 @@ static bool is_allowed(struct placing *placing)
             !allowance_broken_by(&view->allowance, placing->allocation, &view->pinched));
 }
 
+/* Rules about the set of nodes aside. Sets `more` if it left any offers out. */
+static bool choose_by_rank(struct placing *placing, struct shape *shape, offer_vec *offers,
+                           bool *more)
+{
+    size_t count = shape->wide ? shape->max_nodes : shape->min_nodes;
+    if (!choose_is_free(shape))
+        count = placing->view->fleet->count;
+    for (*more = true; *more; count *= 8) {
+        offers->count = 0;
+        *more = offers_gather_best(placing->view, shape, count, offers);
+        if (is_made(placing, choose(shape, offers)))
+            return true;
+    }
+    return false;
+}
+
 static bool place_alone(struct placing *placing, struct shape *shape)
 {
     offer_vec offers = {0};
-    bool placed = false, more = true;
-    size_t count = shape->wide ? shape->max_nodes : shape->min_nodes;
-    if (!choose_is_by_rank(shape))
-        count = placing->view->fleet->count;
-    for (; !placed && more; count *= 8) {
+    bool is_bound = shape->rules.all.count, placed = true, more = false;
+    if (!is_bound || arrange_allows_any_one(shape)) {
+        placed = choose_by_rank(placing, shape, &offers, &more);
+        is_bound &= placed && offers.count > 1 && offers.at[1].chosen;
+    }
+    if (is_bound) {
         offers.count = 0;
-        more = offers_gather_best(placing->view, shape, count, &offers);
+        offers_sketch(placing->view, shape, &offers);
         placed = take_offers(placing, shape, &offers);
+    } else if (placed) {
+        grant_choice(placing, shape, more, &offers);
     }
     vec_free(&offers);
     return placed;
@@ -164,7 +197,7 @@ static bool place_together(struct placing *placing)
 
 /* ---- Within an allowance that the best placement would break ---- */
 
-static bool take_if_allowed(struct placing *placing, const struct shape *shape, offer_vec *offers)
+static bool take_if_allowed(struct placing *placing, struct shape *shape, offer_vec *offers)
 {
     if (take_offers(placing, shape, offers) && is_allowed(placing))
         return true;
@@ -173,8 +206,8 @@ static bool take_if_allowed(struct placing *placing, const struct shape *shape, 
 }
 
 /* The nodes that were rationed often do with an even deal too. */
-static bool take_rations(struct placing *placing, const struct shape *shape,
-                         const offer_vec *offers, bool thrifty)
+static bool take_rations(struct placing *placing, struct shape *shape, const offer_vec *offers,
+                         bool thrifty)
 {
     struct rations rations;
     rations_deal(&rations, placing->view, shape, offers, thrifty);
@@ -245,6 +278,7 @@ static bool has_licenses(struct view *view, const struct demand *demand)
 static struct allocation *allocate(struct view *view, struct demand *demand)
 {
     struct allocation *allocation = NEW(struct allocation);
+    allocation->placed_by = demand;
     vec_reserve(&allocation->partitions, demand->shapes.count);
     allocation->partitions.count = demand->shapes.count;
     vec_each (shape, &demand->shapes)
@@ -259,7 +293,7 @@ static struct allocation *allocate(struct view *view, struct demand *demand)
     return NULL;
 }
 
-struct allocation *place(struct view *view, struct demand *demand)
+static struct allocation *place_by(struct view *view, struct demand *demand)
 {
     view->hemmed = view->given_up = false;
     if (!has_licenses(view, demand))
@@ -274,10 +308,29 @@ struct allocation *place(struct view *view, struct demand *demand)
     return allocation;
 }
 
+struct allocation *place(struct view *view, struct demand *demand)
+{
+    struct allocation *allocation = place_by(view, demand);
+    if (!allocation || !view->calendar || view->takes_any)
+        return allocation;
+    vec_each (stricter, &demand->stricter) {
+        struct view trial = *view;
+        struct allocation *better = place_by(&trial, *stricter);
+        if (better) {
+            allocation_destroy(allocation);
+            return better;
+        }
+    }
+    return allocation;
+}
+
 void place_cpus(const struct fleet *fleet, const struct demand *demand,
                 struct allocation *allocation)
 {
     struct bitset with_siblings = {0};
+    if (!allocation->placed_by) /* it comes from the store */
+        allocation->placed_by = demand;
+    demand = allocation->placed_by;
     vec_each (shape, &demand->shapes) {
         vec_each (grant, &allocation->grants) {
             if (grant->part != shape->part)
@@ -296,11 +349,21 @@ void place_cpus(const struct fleet *fleet, const struct demand *demand,
     bitset_free(&with_siblings);
 }
 
-bool place_is_plausible(const struct fleet *fleet, struct demand *demand)
+static bool has_domains(struct fleet *fleet, const struct demand *demand, struct shape *shape)
+{
+    if (!shape->rules.all.count || shape->min_nodes == 1)
+        return true;
+    node_vec *nodes = fleet_scratch_nodes(fleet);
+    census_list(&shape->census, fleet, nodes);
+    return set_rules_sift(fleet, shape, demand->enclave, nodes);
+}
+
+bool place_is_plausible(struct fleet *fleet, struct demand *demand)
 {
     vec_each (shape, &demand->shapes) {
         census_update(&shape->census, fleet, &shape->eligible, shape->need);
-        if (!census_has(&shape->census, fleet, shape->min_nodes))
+        if (!census_has(&shape->census, fleet, shape->min_nodes) ||
+            !has_domains(fleet, demand, shape))
             return false;
     }
     return true;

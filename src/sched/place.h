@@ -21,6 +21,7 @@ struct view {
     const amount *const *rations; /* by node: rooms to take the place of those, or NULL */
     bool untied;                  /* volumes' rates, uplinks and tags are left out of account */
     const struct tether *tether;  /* within place(), if they are not: see commons/commons.h */
+    bool takes_any;               /* only whether there is a placement matters, and not which */
 
     /* Set when a placement fails. */
     bool hemmed;   /* there is room at the start of the span that does not last, or is kept off */
@@ -35,7 +36,7 @@ struct allocation *place(struct view *view, struct demand *demand);
 void place_cpus(const struct fleet *fleet, const struct demand *demand,
                 struct allocation *allocation);
 /* False if there is surely no room at present, bookings aside. It costs next to nothing. */
-bool place_is_plausible(const struct fleet *fleet, struct demand *demand);
+bool place_is_plausible(struct fleet *fleet, struct demand *demand);
 
 /* ---- For place() and the search through time ---- */
 
@@ -49,7 +50,12 @@ bool view_fit(struct view *view, const struct shape *shape, const struct host *h
 /* Adds an offer for each node that can hold some of the shape. */
 void offers_gather(struct view *view, struct shape *shape, const struct allocation *taken,
                    offer_vec *offers);
-/* The same, but it may stop when it has the best `count`. Returns whether it left any out. */
+/* Adds a rough offer for each node that might hold some of the shape, by its rules too. */
+void offers_sketch(struct view *view, struct shape *shape, offer_vec *offers);
+/* Makes a rough offer exact. Its `most` is then zero if the node has no room. */
+void offer_refine(struct view *view, const struct shape *shape, struct offer *offer);
+/* As offers_gather(), but it may stop when it has the best `count`. Returns whether it left any
+ * out. */
 bool offers_gather_best(struct view *view, struct shape *shape, size_t count, offer_vec *offers);
 
 /* ---- The search through time ---- */

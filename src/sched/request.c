@@ -123,8 +123,8 @@ static bool asks_to_be_sole(const JobSpec *spec)
     return false;
 }
 
-static struct request *request_create(struct sched *sched, const JobSpec *spec, struct qos *qos,
-                                      const struct owner *owner)
+struct request *request_create(struct sched *sched, const JobSpec *spec, struct qos *qos,
+                               const struct owner *owner, const struct error *refusal)
 {
     struct request *request = NEW(struct request);
     request->qos = qos;
@@ -132,10 +132,11 @@ static struct request *request_create(struct sched *sched, const JobSpec *spec, 
     for (size_t i = 0; i < spec->n_parts; i++)
         vec_push(&request->partitions, xstrdup(spec->parts[i]->partitions));
     struct error err;
-    if (ties_read(&request->ties, spec, owner, sched->cluster, &err) < 0 ||
+    if (refusal || ties_read(&request->ties, spec, owner, sched->cluster, &err) < 0 ||
         check_parts(spec, &err) < 0 || read_licenses(request, sched->cluster, spec, &err) < 0 ||
         add_demands(sched, request, spec, &err) < 0)
-        vec_push(&request->demands, demand_create(sched, request, spec, NULL, &err));
+        vec_push(&request->demands,
+                 demand_create(sched, request, spec, NULL, refusal ? refusal : &err));
     return request;
 }
 
@@ -150,7 +151,34 @@ static void request_destroy(struct sched *sched, struct request *request)
     buf_free(&request->key);
     free(request->licenses);
     ties_destroy(request->ties);
+    vec_free(&request->softness.variants);
+    vec_free(&request->softness.holdouts);
+    free(request->softness.hopeless);
+    free(request->softness.relaxed);
     free(request);
+}
+
+/* Its variants go in too, for whoever visits every demand. It is their one user. */
+static void request_enrol(struct sched *sched, struct request *request, const struct buf *key)
+{
+    buf_add(&request->key, key->data, key->length);
+    map_put(&sched->requests, request->key.data, request->key.length, request);
+    for (size_t i = 0; i < request->softness.variants.count; i++) {
+        struct request *variant = request->softness.variants.at[i];
+        size_t head = SIZE_MAX - i; /* which no other key starts with */
+        buf_add(&variant->key, &head, sizeof head);
+        buf_add(&variant->key, key->data, key->length);
+        variant->users = 1;
+        map_put(&sched->requests, variant->key.data, variant->key.length, variant);
+    }
+}
+
+static void request_retire(struct sched *sched, struct request *request)
+{
+    vec_each (variant, &request->softness.variants)
+        request_retire(sched, *variant);
+    map_remove(&sched->requests, request->key.data, request->key.length);
+    request_destroy(sched, request);
 }
 
 /* Whether this job's chances depend on whose it is. */
@@ -164,14 +192,16 @@ static bool is_personal(struct sched *sched, const JobSpec *spec, uid_t uid)
     return user->keeps_nodes;
 }
 
-struct request *request_intern(struct sched *sched, const JobSpec *spec, const struct owner *owner)
+struct request *request_intern(struct sched *sched, const JobSpec *spec, const struct job *job)
 {
+    const struct owner *owner = job->owner;
     struct buf *key = &sched->request_key;
     int64_t person = is_personal(sched, spec, owner->uid) ? (int64_t)owner->uid : -1;
     struct qos *qos = roster_qos(sched->roster, *spec->qos ? spec->qos : QOS_DEFAULT);
     buf_clear(key);
     buf_add(key, &qos->index, sizeof qos->index);
     buf_add(key, &person, sizeof person);
+    buf_add(key, &job->may_break_rules, sizeof job->may_break_rules);
     for (size_t i = 0; i < spec->n_parts; i++) {
         message_pack_onto(key, spec->parts[i]);
         size_t end = key->length;
@@ -181,9 +211,10 @@ struct request *request_intern(struct sched *sched, const JobSpec *spec, const s
 
     struct request *request = map_get(&sched->requests, key->data, key->length);
     if (!request) {
-        request = request_create(sched, spec, qos, owner);
-        buf_add(&request->key, key->data, key->length);
-        map_put(&sched->requests, request->key.data, request->key.length, request);
+        request = spec_has_soft_rules(spec, job->may_break_rules)
+                      ? variants_create(sched, spec, qos, job)
+                      : request_create(sched, spec, qos, owner, NULL);
+        request_enrol(sched, request, key);
     } else if (!request->users) {
         sched->unused_requests--;
     }
@@ -200,10 +231,8 @@ void request_drop(struct sched *sched, struct request *request)
     map_each (entry, &sched->requests)
         if (!((struct request *)entry->value)->users)
             vec_push(&unused, entry->value);
-    vec_each (old, &unused) {
-        map_remove(&sched->requests, (*old)->key.data, (*old)->key.length);
-        request_destroy(sched, *old);
-    }
+    vec_each (old, &unused)
+        request_retire(sched, *old);
     vec_free(&unused);
     sched->unused_requests = 0;
 }

@@ -128,6 +128,8 @@ enum sched_result sched_next(struct sched *sched, int *budget, struct decision *
     weights_refresh(sched);
     sched->fleet.work = 0;
     enum sched_result result = sched->pass_is_due ? pass_run(sched, budget, decision) : SCHED_IDLE;
+    if (result == SCHED_START)
+        patience_report(sched, decision);
     return result == SCHED_IDLE ? estimates_run(sched, budget) : result;
 }
 
@@ -146,7 +148,7 @@ void sched_adopt(struct sched *sched, struct job *job, const JobSpec *spec)
     job->ticket = NEW(struct ticket);
     *job->ticket = (struct ticket){
         .job = job,
-        .request = request_intern(sched, spec, owner),
+        .request = request_intern(sched, spec, job),
         .association = roster_association(sched->roster, owner->account, owner->user, ""),
         .qos = roster_qos(sched->roster, *spec->qos ? spec->qos : QOS_DEFAULT),
         .time_min = MAX(spec->time_min, 0),
@@ -159,11 +161,11 @@ void sched_adopt(struct sched *sched, struct job *job, const JobSpec *spec)
 void sched_adopt_like(struct sched *sched, struct job *job, const struct job *sibling)
 {
     const struct ticket *model = sibling->ticket;
-    model->request->users++;
+    ticket_origin(model)->users++;
     job->ticket = NEW(struct ticket);
     *job->ticket = (struct ticket){
         .job = job,
-        .request = model->request,
+        .request = ticket_origin(model),
         .association = model->association,
         .qos = model->qos,
         .sponsor = model->sponsor,
@@ -316,7 +318,7 @@ void sched_release(struct sched *sched, struct job *job)
     hold(sched, job, -1);
     limits_discharge(sched, job->ticket);
     end_tenure(sched, job->ticket);
-    job->ticket->held_until = 0;
+    job->ticket->held_until = job->ticket->topology_wait = 0;
     vec_each (grant, &job->allocation->grants) {
         sched->fleet.states[grant->node].jobs--;
         bitset_subtract(&sched->fleet.states[grant->node].busy_cpus, &grant->cpu_ids);

@@ -78,7 +78,9 @@ struct decision {
     struct job *job;
     struct allocation *allocation; /* the caller's, to put in the job that starts */
     seconds time_limit;
-    bool is_pledge;               /* as opposed to a start */
+    const char *relaxed;   /* the soft rules that it does not meet; valid until the next call */
+    seconds topology_wait; /* for how long it could have started, but for those that it kept */
+    bool is_pledge;        /* as opposed to a start */
     const struct victim *victims; /* valid until the next decision */
     size_t victim_count;
 };

@@ -50,7 +50,8 @@ struct ticket {
     struct planned_nodes *planned;
     seconds expected_start; /* or 0 */
     seconds time_min;
-    seconds accrues_from; /* its age counts from this, if it was eligible earlier */
+    seconds accrues_from;  /* its age counts from this, if it was eligible earlier */
+    seconds topology_wait; /* less the clock of the variant that it waits by: see patience.c */
     struct standing standing;
     seconds held_until; /* while it occupies */
     int64_t priority;
@@ -112,6 +113,7 @@ struct sched {
     seconds next_enclave_change;
 
     VEC(struct demand *) line; /* the demands that have jobs waiting, by their first */
+    struct list holding_out;   /* the variants that jobs wait by */
     struct heap reviews;       /* of tickets */
     uint64_t reorders;         /* changes when keys may have moved against each other */
     bool leaders_are_marked;

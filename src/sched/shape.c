@@ -166,7 +166,7 @@ static int count_nodes(struct shape *shape, const Part *part, struct counts *cou
                        struct error *err)
 {
     bool given = counts->min_nodes || counts->max_nodes;
-    shape->even = given || part->spread || counts->workers_per_node;
+    shape->even = given || part->spread || part_spreads(part) || counts->workers_per_node;
     shape->wide = part->spread || counts->max_nodes > MAX(counts->min_nodes, 1);
 
     amount named = nodes_named(shape);
@@ -182,7 +182,9 @@ static int count_nodes(struct shape *shape, const Part *part, struct counts *cou
             MAX(counts->min_nodes, DIV_CEIL(counts->workers, counts->workers_per_node));
 
     if (!counts->max_nodes) {
-        bool can_grow = counts->workers ? !counts->workers_per_node || part->spread : counts->loose;
+        bool can_grow = counts->workers
+                            ? !counts->workers_per_node || part->spread || part_spreads(part)
+                            : counts->loose;
         counts->max_nodes = can_grow ? INT32_MAX : counts->min_nodes;
     }
     const char *bound = "nodes";
@@ -248,12 +250,15 @@ int shape_read(struct shape *shape, const Part *part, const struct partition *pa
     vec_each (ask, &shape->asks)
         if (reconcile_ask(ask, &counts, err) < 0)
             return -1;
-    return count_nodes(shape, part, &counts, err) < 0 ? -1 : keep_counts(shape, &counts, err);
+    if (count_nodes(shape, part, &counts, err) < 0 || keep_counts(shape, &counts, err) < 0)
+        return -1;
+    return set_rules_read(shape, part, &cluster->topology, err);
 }
 
 void shape_free(struct shape *shape)
 {
     constraint_free(&shape->constraint);
+    set_rules_free(&shape->rules);
     census_free(&shape->census);
     bitset_free(&shape->required);
     bitset_free(&shape->preferred);

@@ -7,6 +7,7 @@
 
 #include "sched/census.h"
 #include "sched/constraint.h"
+#include "sched/topology/rules.h"
 
 enum {
     WORKERS,
@@ -51,6 +52,7 @@ struct shape {
     VEC(struct ask) asks; /* those with a type come first */
 
     struct constraint constraint;
+    struct set_rules rules;
     struct bitset required, preferred;
     bool has_preference;
     struct bitset allowed;  /* by the partition, the constraint and --exclude */

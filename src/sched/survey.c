@@ -281,5 +281,7 @@ int shape_survey(struct shape *shape, const struct fleet *fleet, struct error *e
     }
     if (result == 0)
         shape_limit_nodes(shape, fleet, (uint32_t)eligible);
+    if (result == 0)
+        set_rules_survey(shape, &fleet->cluster->topology);
     return result;
 }

@@ -13,9 +13,9 @@ TEST(a_switch_has_every_node_below_it)
         "SwitchName=top Switches=s[1-2]\nSwitchName=s1 Nodes=n[1,3]\nSwitchName=s2 Nodes=n[2,4]\n"
         "BlockName=b Nodes=n[1-4]\nBlockSizes=4\n");
     assert_string_equal(site_names(cluster, &cluster->switches.at[0].nodes), "n[1-4]");
-    assert_true(cluster->switches.at[1].is_leaf && !cluster->switches.at[0].is_leaf);
+    assert_true(cluster->switches.at[1].height == 0 && cluster->switches.at[0].height == 1);
     assert_int_equal(cluster->blocks.count, 1);
-    assert_string_equal(strchrnul(site_warnings(), '\n'), "");
+    assert_string_equal(site_warnings(), "");
 }
 
 TEST(an_untidy_tree_starts_with_its_nodes_listed)

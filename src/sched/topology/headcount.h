@@ -1,0 +1,34 @@
+/* Running sums by domain, which rule out a shape's rules without a search. They may err high. */
+#pragma once
+
+#include "sched/shape.h"
+
+/* What a rule asks of a domain, and of how many. */
+struct domain_need {
+    uint32_t nodes;
+    struct portion portion;
+    uint32_t domains; /* for SET_SEGMENT: how many times over, in any domains */
+};
+
+/* Zeroed, if the rule asks nothing that can be told beforehand. `is_confined`: the job is kept to
+ * some of its eligible nodes, as by a reservation. */
+struct domain_need set_rule_need(const struct set_rule *rule, const struct shape *shape,
+                                 bool is_confined);
+
+struct headcount {
+    VEC(struct dial) dials;
+};
+
+void headcount_init(struct headcount *headcount, const struct shape *shape, bool is_confined);
+void headcount_free(struct headcount *headcount);
+/* Adds a node that can hold so much, or with a sign of -1 takes it away. */
+void headcount_count(struct headcount *headcount, uint32_t node, struct portion most, int sign);
+bool headcount_is_enough(const struct headcount *headcount);
+/* Whether the node is in a domain that has enough, at each level that the shape must stay within.
+ */
+bool headcount_has_use_for(const struct headcount *headcount, uint32_t node);
+
+/* Drops the nodes whose domain has too few of them for a shape that must stay within it. Returns
+ * whether the rest may meet its rules, if each can hold as much of it as any node can. */
+bool set_rules_sift(struct fleet *fleet, const struct shape *shape, bool is_confined,
+                    node_vec *nodes);
