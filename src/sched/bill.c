@@ -152,9 +152,16 @@ static void add_grant(const struct sched *sched, const struct grant *grant, bool
     tres_add(tres, TRES_CPU, (int64_t)grant->cpu_milli);
     tres_add(tres, TRES_MEMORY, amount_times((amount)grant->memory_mib, MILLI));
     tres_add(tres, TRES_NODE, is_new_node ? MILLI : 0);
+    int64_t milli = 0; /* of a run of devices that are alike */
     vec_each (share, &grant->devices) {
         const struct device *device = &host->devices[share->device];
-        add_device(sched->tariff, device->kind, device->type, (int64_t)share->milli, tres);
+        const struct device *next =
+            share == &vec_last(&grant->devices) ? NULL : &host->devices[share[1].device];
+        milli += (int64_t)share->milli;
+        if (next && next->kind == device->kind && next->type == device->type)
+            continue;
+        add_device(sched->tariff, device->kind, device->type, milli, tres);
+        milli = 0;
     }
 }
 

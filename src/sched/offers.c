@@ -240,20 +240,22 @@ static void lay_floors(const struct view *view, struct shape *shape)
         offer_at_present(view, shape, *node, &offer);
 }
 
-/* Gathers a block's offers, and makes its floor exact. */
+/* Gathers a block's offers. Its floor becomes exact, unless some nodes are closed to the view. */
 static void open_block(struct view *view, struct shape *shape, size_t block, offer_vec *offers)
 {
     node_vec *nodes = fleet_scratch_nodes(view->fleet);
     census_list_block(&shape->census, view->fleet, block, nodes);
     fleet_prefetch(view->fleet, nodes);
-    shape->census.blocks[block].floor = RANK_WORST;
+    rank *floor = &shape->census.blocks[block].floor, old_floor = *floor;
+    *floor = RANK_WORST;
     vec_each (node, nodes) {
         struct offer offer;
-        if (!offer_at_present(view, shape, *node, &offer))
-            continue;
         const amount *room = view_room(view, shape, *node, NULL);
-        if (room && (room == view->calendar->nodes[*node].rooms.at ||
-                     view_fit(view, shape, &view->fleet->hosts[*node], room, &offer.most)))
+        if (!room)
+            *floor = old_floor;
+        else if (offer_at_present(view, shape, *node, &offer) &&
+                 (room == view->calendar->nodes[*node].rooms.at ||
+                  view_fit(view, shape, &view->fleet->hosts[*node], room, &offer.most)))
             vec_push(offers, offer);
     }
 }

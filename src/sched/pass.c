@@ -145,16 +145,7 @@ static bool try_to_start(struct walk *walk, struct entry *entry)
         note_failure(walk, demand, too_long);
         return false;
     }
-
-    /* Usually the shortest job fails too, and that settles it for all. */
-    seconds failed = entry->shortest;
-    if (view.hemmed && too_long == NEVER && demand->shortest < failed) {
-        struct view probe = view;
-        probe.allowance = (struct allowance){0};
-        if (!attempt_probe(sched, &probe, demand, demand->shortest))
-            failed = demand->shortest;
-    }
-    note_failure(walk, demand, view.hemmed ? failed : 0);
+    note_failure(walk, demand, view.hemmed ? plan_same_from(sched, entry->shortest) : 0);
     return false;
 }
 

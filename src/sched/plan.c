@@ -139,3 +139,14 @@ void plan_note_due(struct sched *sched)
         if (booking->claim.span.from > sched->now)
             sched->plan.due = MIN(sched->plan.due, booking->claim.span.from);
 }
+
+seconds plan_same_from(const struct sched *sched, seconds duration)
+{
+    seconds last = sched->now - 1, end = sched->now + duration;
+    if (sched->next_enclave_change < end)
+        return duration;
+    vec_each (booking, &sched->plan.bookings)
+        if (booking->claim.span.from < end)
+            last = MAX(last, MAX(booking->claim.span.from, sched->now));
+    return last - sched->now + 1;
+}

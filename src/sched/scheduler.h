@@ -203,6 +203,8 @@ bool plan_confirm(struct sched *sched, struct booking *booking);
 void plan_lift(struct sched *sched, size_t first, size_t end);
 /* Removes the job's booking, if it has one, for good. */
 void plan_cancel(struct sched *sched, struct ticket *ticket);
+/* The least duration that runs into all that a job of this one would, were it to start now. */
+seconds plan_same_from(const struct sched *sched, seconds duration);
 void plan_note_due(struct sched *sched);
 
 /* ---- outlook.c ---- */
