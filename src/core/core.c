@@ -79,6 +79,7 @@ struct cluster *core_dismantle(struct core *core)
     overrides_free(core);
     outbox_destroy(core->outbox);
     sched_destroy(core->sched);
+    map_free(&core->traffic);
     roster_destroy(core->roster);
     vec_free(&core->hosts);
     vec_free(&core->to_review);

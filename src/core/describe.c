@@ -46,6 +46,7 @@ static void describe_run(const struct run *run, JobRecord *record, struct arena 
     record->script_state = run->script_state;
     if (job_state_is_final(run->script_state))
         record->script_usage = arena_memdup(arena, &run->script_usage, sizeof run->script_usage);
+    record->shared_uplink = run->shared_uplink;
     record->next_step = run->next_step;
     record->hold_on_requeue = run->hold_on_requeue;
     record->requeue_follows = run->requeue_follows;
@@ -166,6 +167,10 @@ NodeInfo *describe_node(struct core *core, struct host *host, struct arena *aren
                        describe_device(&node->devices.at[i], use.device_milli[i], arena));
     info->used_cpu_milli = use.cpu_milli;
     info->used_memory_mib = use.memory_mib;
+    info->bandwidth = node->bandwidth;
+    info->used_bandwidth = use.bandwidth;
+    info->memory_bandwidth = node->memory_bandwidth;
+    info->used_memory_bandwidth = use.memory_bandwidth;
     info->jobs = use.jobs;
     info->responding = host->link != 0;
     info->last_busy_time = host->jobs.count ? core->now : host->last_busy;

@@ -15,6 +15,7 @@
 #include "core/preempt.h"
 #include "core/reservations.h"
 #include "core/run.h"
+#include "core/uplinks.h"
 
 /* The allocations of running jobs, by name, in the order of the table of jobs. */
 struct move {
@@ -105,6 +106,7 @@ static void move_jobs(struct core *core, struct move *move)
             assert(allocation);
             sched_keep_priority(core->sched, &entry->job, record->priority);
             run_occupy(core, entry, allocation);
+            uplinks_join(core, entry);
             preempt_recall_victim(core, entry);
         } else {
             vec_push(&core->to_review, entry->job.id);

@@ -14,6 +14,7 @@
 #include "core/reservations.h"
 #include "core/run.h"
 #include "core/step.h"
+#include "core/uplinks.h"
 #include "core/usage.h"
 #include "core/watch.h"
 
@@ -72,6 +73,7 @@ static void restore_run(struct run *run, const JobRecord *record)
     run->exit_signal = record->exit_signal;
     run->derived_exit_code = record->derived_exit_code;
     run->derived_exit_signal = record->derived_exit_signal;
+    run->shared_uplink = record->shared_uplink;
     run->next_step = record->next_step;
     run->eviction = (struct eviction){record->preempted_by, record->preempt_requeues,
                                       record->preempt_time, record->preempt_deadline};
@@ -122,6 +124,7 @@ static void restore_unfinished(struct core *core, struct entry *entry, JobRecord
     sched_keep_priority(core->sched, &entry->job, record->priority);
     run_create(core, entry, allocation);
     restore_run(entry->run, record);
+    uplinks_join(core, entry);
     preempt_recall_victim(core, entry);
     run_set_timer(core, entry);
 }

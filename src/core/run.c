@@ -7,6 +7,7 @@
 #include "core/orders.h"
 #include "core/outbox.h"
 #include "core/step.h"
+#include "core/uplinks.h"
 #include "core/watch.h"
 
 /* Shepherds enforce the time limit. The core steps in this much later, for a job that has none. */
@@ -64,6 +65,7 @@ void run_vacate(struct core *core, struct entry *entry)
     if (!entry->job.allocation)
         return;
     sched_release(core->sched, &entry->job);
+    uplinks_leave(core, entry);
     vec_each (grant, &entry->job.allocation->grants) {
         struct host *host = core->hosts.at[grant->node];
         host->last_busy = core->now;
@@ -153,6 +155,7 @@ void run_start(struct core *core, const struct decision *decision)
         entry->job.time_limit =
             MIN(entry->job.time_limit, MAX(entry->spec->deadline - core->now, (seconds)1));
     run_create(core, entry, decision->allocation);
+    uplinks_join(core, entry);
 
     if (entry->spec->form == JOB_SPEC__FORM__BATCH) {
         entry->run->script_running = true;

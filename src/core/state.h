@@ -50,7 +50,7 @@ struct eviction {
 };
 
 struct run {
-    bool script_running, requeue_follows, cancelled_by_user;
+    bool script_running, requeue_follows, cancelled_by_user, shared_uplink;
     JobRecord__Hold hold_on_requeue;
     JobState script_state;
     uid_t cancelled_by;
@@ -141,6 +141,7 @@ struct core {
     struct map overrides; /* partition name to struct override */
     VEC(struct kept_reservation *) reservations;
     struct heap timers;
+    struct map traffic; /* by domain: see uplinks.h */
 
     struct lesson *lessons; /* a ring of CORE_LESSONS */
     size_t lesson_count;

@@ -41,6 +41,38 @@ static void describe_licenses(struct core *core, Reply *reply)
     }
 }
 
+static ChannelInfo *describe_channel(struct core *core, const char *name,
+                                     const struct bitset *nodes, uint64_t bandwidth, uint64_t used)
+{
+    struct buf nodelist = {0};
+    cluster_format_nodes(core->cluster, nodes, &nodelist);
+    ChannelInfo *info = MESSAGE_NEW(&core->scratch, channel_info);
+    info->name = name;
+    info->nodes = arena_take(&core->scratch, &nodelist);
+    info->bandwidth = bandwidth;
+    info->used = used;
+    return info;
+}
+
+static void describe_channels(struct core *core, Reply *reply)
+{
+    vec_each (volume, &core->cluster->volumes)
+        MESSAGE_APPEND(&core->scratch, reply, volumes,
+                       describe_channel(core, volume->name, &volume->nodes, volume->bandwidth,
+                                        sched_volume_used(core->sched, volume)));
+    vec_each (uplink, &core->cluster->uplinks) {
+        const struct domain *domain =
+            topology_find_domain(&core->cluster->topology, uplink->domain);
+        struct bitset nodes = {0};
+        for (size_t i = 0; domain && i < domain->nodes.count; i++)
+            bitset_add(&nodes, domain->nodes.at[i]);
+        MESSAGE_APPEND(&core->scratch, reply, uplinks,
+                       describe_channel(core, uplink->domain, &nodes, uplink->bandwidth,
+                                        domain ? sched_uplink_used(core->sched, domain) : 0));
+        bitset_free(&nodes);
+    }
+}
+
 int handle_read_statistics(struct core *core, struct call *call, struct error *err)
 {
     Statistics *statistics = arena_memdup(&core->scratch, &core->statistics, sizeof *statistics);
@@ -58,6 +90,7 @@ int handle_read_statistics(struct core *core, struct call *call, struct error *e
     }
     call->reply->statistics = statistics;
     describe_licenses(core, call->reply);
+    describe_channels(core, call->reply);
     if (call->request->read_statistics->holders)
         call->reply->holders = sched_holders(core->sched, &core->scratch);
     return handle_ping(core, call, err);

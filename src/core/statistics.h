@@ -1,4 +1,4 @@
-/* What sdiag and `scontrol show licenses` report. */
+/* What sdiag reports, and `scontrol show licenses`, `volumes` and `uplinks`. */
 #pragma once
 
 #include "core/state.h"

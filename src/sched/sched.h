@@ -202,9 +202,13 @@ struct node_use {
     uint32_t jobs;
     uint64_t cpu_milli, memory_mib;
     const uint64_t *device_milli; /* for each of the node's devices; valid until the next call */
+    uint64_t bandwidth, memory_bandwidth; /* 0 where the node declares none */
 };
 
 struct node_use sched_node_use(struct sched *sched, uint32_t node);
+/* In bits a second, by running jobs. The domain must have an uplink. */
+uint64_t sched_volume_used(const struct sched *sched, const struct volume *volume);
+uint64_t sched_uplink_used(const struct sched *sched, const struct domain *domain);
 
 /* Of the cluster's licence at this index. */
 uint32_t sched_licenses_used(const struct sched *sched, uint32_t license);

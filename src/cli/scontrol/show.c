@@ -17,6 +17,8 @@ static const struct command subjects[] = {
     {"reservations", 1, show_reservations, 0, 1, "[NAME]", "Nodes that are set aside"},
     {"reservationname", 12, show_reservations, 0, 1, NULL, NULL},
     {"licenses", 1, show_licenses, 0, 1, "[NAME]", "How many there are, and are in use"},
+    {"volumes", 1, show_volumes, 0, 1, "[NAME]", "Storage, its nodes and its bandwidth"},
+    {"uplinks", 1, show_uplinks, 0, 1, "[DOMAIN]", "The bandwidth of domains, and its use"},
     {"assoc_mgr", 2, show_limits, 0, 4, "[KEY=NAMES...]",
      "Limits and their use: users, accounts, qos"},
     {"cache", 2, show_limits, 0, 4, NULL, NULL},

@@ -186,6 +186,19 @@ static const struct column job_devices[] = {
     {"JOB_GRES", TEXT(devices_held), UNSET, .traits = NEW_LINE},
 };
 
+static void volumes(struct buf *out, const struct row *row)
+{
+    for (size_t i = 0; i < row->part->n_volumes; i++) {
+        const VolumeAsk *ask = row->part->volumes[i];
+        buf_separate(out, ",");
+        buf_puts(out, ask->name);
+        if (ask->bandwidth) {
+            buf_putc(out, ':');
+            rate_format_bits(out, ask->bandwidth);
+        }
+    }
+}
+
 static const struct column job_tail[] = {
     {"MinCPUsNode", NUMBER(asked_cpus_per_node), .traits = NEW_LINE},
     {"MinMemoryCPU", NUMBER(memory_per_cpu), NULL, AS_MEMORY, IF_SET},
@@ -199,6 +212,11 @@ static const struct column job_tail[] = {
     {"Contiguous", AT(part, contiguous)},
     {"Licenses", AT(part, licenses), UNSET},
     {"Network", FIXED(UNSET)},
+    {"Volume", TEXT(volumes), .traits = OWN_LINE},
+    {"Bandwidth", AT(part, bandwidth), "", AS_RATE, OWN_LINE},
+    {"MemoryBandwidth", AT(part, memory_bandwidth), "", AS_RATE, OWN_LINE},
+    {"SharedUplink", AT(job, shared_uplink), "", AS_YES_NO, OWN_LINE},
+    {"Tag", AT(part, tags), .traits = OWN_LINE},
     {"Command", TEXT(asked_command), UNSET, .traits = NEW_LINE},
     {"WorkDir", AT(process, work_dir), .traits = NEW_LINE},
     {"AdminComment", AT(spec, admin_comment), .traits = OWN_LINE | PADDED},

@@ -32,6 +32,16 @@ static void signed_reason(struct buf *out, const struct row *row)
     }
 }
 
+static int64_t bandwidth_used(const struct row *row)
+{
+    return row->node->bandwidth ? (int64_t)row->node->used_bandwidth : NO_NUMBER;
+}
+
+static int64_t memory_bandwidth_used(const struct row *row)
+{
+    return row->node->memory_bandwidth ? (int64_t)row->node->used_memory_bandwidth : NO_NUMBER;
+}
+
 static const struct column node_keys[] = {
     {"NodeName", AT(record, name)},
     {"Arch", AT(status, arch), .traits = IF_SET},
@@ -56,6 +66,10 @@ static const struct column node_keys[] = {
     {"Sockets", AT(node, sockets)},
     {"Boards", AT(node, boards)},
     {"MemSpecLimit", AT(node, reserved_memory_mib), "", .traits = NEW_LINE | IF_SET},
+    {"Bandwidth", AT(node, bandwidth), "", AS_RATE, NEW_LINE | IF_SET},
+    {"AllocBandwidth", NUMBER(bandwidth_used), NULL, AS_RATE, IF_SET},
+    {"MemoryBandwidth", AT(node, memory_bandwidth), "", AS_RATE, NEW_LINE | IF_SET},
+    {"AllocMemoryBandwidth", NUMBER(memory_bandwidth_used), NULL, AS_RATE, IF_SET},
     {"State", TEXT(state), .traits = NEW_LINE},
     {"ThreadsPerCore", AT(node, threads_per_core)},
     {"TmpDisk", AT(node, tmp_mib)},

@@ -1,5 +1,6 @@
 #include "cli/view/column.h"
 
+#include "base/sizes.h"
 #include "base/text.h"
 #include "cli/view/amounts.h"
 
@@ -83,6 +84,9 @@ static void put_number(struct buf *out, int64_t number, enum style style,
         break;
     case AS_MEMORY:
         put_size(out, (uint64_t)number, UNIT_MIB, display);
+        break;
+    case AS_RATE:
+        rate_format_bits(out, (uint64_t)number);
         break;
     case AS_YES_NO:
         buf_puts(out, number ? "YES" : "NO");

@@ -57,6 +57,7 @@ enum style {
     AS_DURATION,       /* 00:05:00 */
     AS_SHORT_DURATION, /* 5:00 */
     AS_MEMORY,         /* from MiB: 1.50G */
+    AS_RATE,           /* from bits a second: 25G */
     AS_YES_NO,
 };
 

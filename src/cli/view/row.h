@@ -52,6 +52,7 @@ struct row {
     const PartitionInfo *partition;
     const ReservationRecord *reservation;
     const LicenseInfo *license;
+    const ChannelInfo *channel;
     const Reply *site; /* every node and partition */
 
     /* A line of sprio's or sshare's, and the listing that it is in. */

@@ -29,6 +29,14 @@ static uint32_t nodes_carried(struct view *view, const struct channel *channel, 
 
 /* ---- Shapes ---- */
 
+static uint32_t most_crossing(struct view *view, const struct shape *shape,
+                              const struct domain *domain)
+{
+    const struct channel *uplink =
+        view->tether ? channels_uplink(view_channels(view), domain) : NULL;
+    return uplink ? nodes_carried(view, uplink, shape->bandwidth) : UINT32_MAX;
+}
+
 static void keep_labelled(struct bitset *nodes, const struct level *level)
 {
     bitset_each (node, nodes)
@@ -46,6 +54,9 @@ void commons_equip(struct shape *shape, const Part *part, const struct ties *tie
         if (volume)
             bitset_intersect(&shape->allowed, &volume->nodes);
     }
+    if (shape->bandwidth && shape->max_nodes > 1)
+        vec_each (metered, &fleet->calendar.channels.levels)
+            set_rules_limit_crossing(&shape->rules, metered->level, most_crossing);
     if (!ties)
         return;
     vec_each (tie, &ties->all)

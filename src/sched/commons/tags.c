@@ -162,10 +162,13 @@ static void keep_off(const posting_vec *postings, const struct tie *tie, struct 
 {
     struct reach reach = {.nodes = &bounds->off};
     vec_each (posting, postings) {
-        if (overlaps(posting->span, span)) {
-            reach_add(&reach, tie->level ? tie->level : posting->level, posting);
-            bounds->is_hemmed |= posting->span.from > span.from;
-        }
+        if (!overlaps(posting->span, span))
+            continue;
+        reach_add(&reach, tie->level ? tie->level : posting->level, posting);
+        /* Jobs on one node are not apart at any level, even if its label is missing. */
+        vec_each (node, &posting->nodes)
+            bitset_add(&bounds->off, *node);
+        bounds->is_hemmed |= posting->span.from > span.from;
     }
     bitset_free(&reach.domains);
 }

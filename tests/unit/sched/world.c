@@ -223,6 +223,8 @@ static void start(const struct decision *decision)
     sched_occupy(world.sched, &job->job);
     vec_each (grant, &decision->allocation->grants)
         check_node(world.cluster->nodes.at[grant->node]);
+    if (world.on_start)
+        world.on_start(job);
 }
 
 static void preempt(const struct decision *decision)

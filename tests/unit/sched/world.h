@@ -30,6 +30,7 @@ extern struct world {
     seconds now;
     uid_t uid; /* who submits; their name is "u" and this number */
     void (*on_preempt)(const struct decision *decision); /* before it is carried out */
+    void (*on_start)(const struct test_job *job);
 } world;
 
 /* Ends any earlier world. Every node is up. `gres` may be NULL. */
