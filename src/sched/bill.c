@@ -138,8 +138,9 @@ static void add_the_rest(const struct tariff *tariff, const struct partition *pa
 
 bool bill_repeats_node(const struct allocation *allocation, const struct grant *grant)
 {
-    for (const struct grant *earlier = allocation->grants.at; earlier->part < grant->part;
-         earlier++)
+    if (allocation->partitions.count == 1)
+        return false;
+    for (const struct grant *earlier = allocation->grants.at; earlier < grant; earlier++)
         if (earlier->node == grant->node)
             return true;
     return false;

@@ -121,6 +121,9 @@ const struct footprint *footprint_of(struct sched *sched, struct demand *demand)
     raise_to(&footprint->on_a_node, TRES_BILLING,
              bill_billing(sched, demand->payee, &footprint->on_a_node));
     vec_free(&sums);
+    if (!footprint->is_exact)
+        footprint->example =
+            place(&(struct view){&sched->fleet, &sched->mix, .among = &footprint->samples}, demand);
     return footprint;
 }
 
@@ -132,5 +135,6 @@ void footprint_destroy(struct footprint *footprint)
     vec_free(&footprint->given);
     vec_free(&footprint->on_a_node);
     bitset_free(&footprint->samples);
+    allocation_destroy(footprint->example);
     free(footprint);
 }

@@ -89,6 +89,9 @@ static struct hold hold_by_placing(const struct allowance *allowance, struct dem
     struct view view = {&sched->fleet, &sched->mix, .among = &demand->footprint->samples,
                         .allowance = *allowance};
     view.allowance.has_all_nodes = true;
+    const struct allocation *example = demand->footprint->example;
+    if (example && !allowance_broken_by(&view.allowance, example, &(rule_set){0}))
+        return (struct hold){0};
     struct allocation *allocation = place(&view, demand);
     struct hold hold = {.rule = allocation ? NULL : view.denied, .others = view.pinched};
     allocation_destroy(allocation);

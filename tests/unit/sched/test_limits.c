@@ -427,3 +427,10 @@ TEST(a_job_past_an_accrue_limit_has_no_age_until_its_turn)
     run_until(75 * MINUTE);
     assert_in_range(sched_outlook(world.sched, &second->job, &world.arena).priority, 1200, 1500);
 }
+
+TEST(parts_that_share_a_node_pay_for_it_once_in_whatever_order_they_are_placed)
+{
+    given("NodeName=n1 CPUs=4 Gres=gpu:2\nNodeName=n2 CPUs=4");
+    set_limit("user:u1", "GrpTRES=node=1");
+    assert_true(is_running(submit("-c2 : -c2 --gres=gpu:1")));
+}
