@@ -130,6 +130,7 @@ static bool changes_state(const Request *request)
     case REQUEST__BODY_LIST_HISTORY:
     case REQUEST__BODY_LIST_NODES:
     case REQUEST__BODY_LIST_SETTINGS:
+    case REQUEST__BODY_LIST_TOPOLOGY:
     case REQUEST__BODY_READ_PAYLOAD:
     case REQUEST__BODY_READ_STATISTICS:
         return false;

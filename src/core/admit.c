@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "core/jobs.h"
 #include "core/membership.h"
+#include "options/table.h"
 
 enum {
     MOST_NAME_BYTES = 1024
@@ -178,9 +179,11 @@ struct job admit_stand_in(const struct core *core, const struct owner *owner, co
 
 static int check_supported(const JobSpec *spec, struct error *err)
 {
-    if (spec->n_unsupported)
-        return fail(err, ERR_UNSUPPORTED, "this version of Berth cannot honour %s",
-                    spec->unsupported[0]);
+    /* An earlier version may have listed what this one honours. */
+    for (size_t i = 0; i < spec->n_unsupported; i++)
+        if (!option_is_honoured(spec->unsupported[i]))
+            return fail(err, ERR_UNSUPPORTED, "this version of Berth cannot honour %s",
+                        spec->unsupported[i]);
     return 0;
 }
 

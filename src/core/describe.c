@@ -36,6 +36,9 @@ static void describe_run(const struct run *run, JobRecord *record, struct arena 
 {
     record->completing = job_state_is_final(record->state);
     record->reason_detail = run->failure ? arena_strdup(arena, run->failure) : "";
+    record->span = arena_strdup(arena, run->span);
+    record->relaxed = run->relaxed ? arena_strdup(arena, run->relaxed) : "";
+    record->topology_wait = run->topology_wait;
     record->exit_code = run->exit_code;
     record->exit_signal = run->exit_signal;
     record->derived_exit_code = run->derived_exit_code;

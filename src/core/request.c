@@ -13,6 +13,7 @@
 #include "core/statistics.h"
 #include "core/step.h"
 #include "core/submit.h"
+#include "core/topology.h"
 #include "core/watch.h"
 
 struct route {
@@ -30,6 +31,7 @@ static const struct route routes[] = {
     [REQUEST__BODY_LIST_SETTINGS] = {handle_list_settings, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_READ_STATISTICS] = {handle_read_statistics, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_LIST_ROSTER] = {handle_list_roster, ROLE_UNVOUCHED, false},
+    [REQUEST__BODY_LIST_TOPOLOGY] = {handle_list_topology, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_LIST_SHARES] = {handle_list_shares, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_AWAIT] = {handle_await, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_START_STEP] = {handle_start_step, ROLE_UNVOUCHED, true},

@@ -78,6 +78,9 @@ static void restore_run(struct run *run, const JobRecord *record)
     run->eviction = (struct eviction){record->preempted_by, record->preempt_requeues,
                                       record->preempt_time, record->preempt_deadline};
     run->failure = *record->reason_detail ? xstrdup(record->reason_detail) : NULL;
+    run->span = xstrdup(record->span);
+    run->relaxed = *record->relaxed ? xstrdup(record->relaxed) : NULL;
+    run->topology_wait = record->topology_wait;
     if (record->script_usage)
         usage_add(&run->script_usage, record->script_usage);
 }

@@ -93,6 +93,8 @@ void run_destroy(struct core *core, struct entry *entry)
         step_destroy(*step);
     vec_free(&entry->run->steps);
     free(entry->run->failure);
+    free(entry->run->span);
+    free(entry->run->relaxed);
     free(entry->run);
     entry->run = NULL;
 }
@@ -155,6 +157,9 @@ void run_start(struct core *core, const struct decision *decision)
         entry->job.time_limit =
             MIN(entry->job.time_limit, MAX(entry->spec->deadline - core->now, (seconds)1));
     run_create(core, entry, decision->allocation);
+    entry->run->span = xstrdup(topology_span(&core->cluster->topology, decision->allocation));
+    entry->run->relaxed = *decision->relaxed ? xstrdup(decision->relaxed) : NULL;
+    entry->run->topology_wait = decision->topology_wait;
     uplinks_join(core, entry);
 
     if (entry->spec->form == JOB_SPEC__FORM__BATCH) {

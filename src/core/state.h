@@ -58,6 +58,8 @@ struct run {
     seconds ended_at; /* the latest end that a node has reported, by its own clock */
     Usage script_usage;
     char *failure;
+    char *span, *relaxed; /* as in its record; `relaxed` is NULL for none */
+    seconds topology_wait;
     struct eviction eviction;
     VEC(struct step *) steps; /* those that still run */
 };

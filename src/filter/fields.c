@@ -52,6 +52,7 @@ static const struct field fields[] = {
     {"priority", &as_priority, JOB(priority), "Priority", UNSET(NO_VAL)},
     {"qos", &as_text, JOB(qos), "QOS", NIL},
     {"req_nodes", &as_text, PART(nodelist), "ReqNodeList", NIL},
+    {"req_switch", &as_count, PART(switches), "Switches", UNSET(NO_VAL)},
     {"requeue", &as_requeue, JOB(requeue), "Requeue", UNSET(NO_VAL16)},
     {"reservation", &as_text, PART(reservation), "Reservation", NIL},
     {"shared", &as_sharing, PART(sharing), "OverSubscribe", UNSET(NO_VAL16)},

@@ -33,7 +33,6 @@ static const struct lack {
     {"max_cpus", MARK(NO_VAL)},
     {"ntasks_per_board", MARK(NO_VAL16)},
     {"reboot", MARK(NO_VAL16)},
-    {"req_switch", MARK(NO_VAL)},
     {"sockets_per_board", MARK(NO_VAL16)},
     {"wait4switch", MARK(NO_VAL)},
     {.name = "batch_features"},

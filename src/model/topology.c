@@ -109,6 +109,7 @@ static void add_level(struct cluster *cluster, const char *name, struct wiring w
         return;
     struct level *level = ARENA_NEW(&topology->arena, struct level);
     level->name = arena_strdup(&topology->arena, name);
+    level->is_wired = wiring.values;
     level->block_size = wiring.block_size;
     level->of_node = ARENA_ARRAY(&topology->arena, const struct domain *, cluster->nodes.count);
     struct buf domain_name = {0};

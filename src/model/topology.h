@@ -33,6 +33,7 @@ struct domain {
 struct level {
     const char *name;
     uint32_t index;
+    bool is_wired;       /* topology.conf gives it */
     uint32_t block_size; /* of `block` and the levels above it: their entry of BlockSizes, or 0 */
     VEC(struct domain *) domains;
     const struct domain **of_node; /* NULL for a node that lacks the level's label */

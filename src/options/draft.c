@@ -9,7 +9,7 @@
 #define JOB_ONLY                                                                                   \
     "account,qos,wckey,time-min,begin,deadline,dependency,hold,nice,priority,signal,mail-type,"    \
     "partition,reservation,licenses,mincpus,tmp,prefer,contiguous,spread-job,sockets-per-node,"    \
-    "cores-per-socket,extra-node-info"
+    "cores-per-socket,extra-node-info,switches,prefer-within,prefer-across"
 
 /* It is too late for these once the script is being read. */
 #define FLAG_ONLY "help,version,wrap"
@@ -148,6 +148,11 @@ static int settle_step(struct parser *parser, struct draft *draft, const setting
     if (draft->job.n_unsupported)
         return fail(err, ERR_UNSUPPORTED, "%s is not supported yet", draft->job.unsupported[0]);
     vec_each (setting, chosen)
+        if (text_list_has("within,across,segment", setting->option->name))
+            return fail(err, ERR_UNSUPPORTED,
+                        "--%s places a job, and not a step inside one: give it to sbatch",
+                        setting->option->name);
+    vec_each (setting, chosen)
         if (setting->origin.source == FROM_COMMAND_LINE &&
             text_list_has(JOB_ONLY, setting->option->name))
             warn_at(parser, &setting->origin, "--%s has no effect inside job %" PRIu32,
@@ -181,6 +186,7 @@ static int complete_from_variables(struct parser *parser, struct draft *draft,
         warnings_add(draft->warnings, "%s has no effect without --switches", name);
     else if (!strchr(switches->value, '@') && duration_parse(wait, &part->switches_wait, err) < 0)
         return fail_within(err, "%s", name);
+    part->switches_at_once = switches && !part->switches_wait;
     return 0;
 }
 

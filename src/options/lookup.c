@@ -26,6 +26,14 @@ const struct option *option_named(enum option_command command, const char *name)
     return NULL;
 }
 
+bool option_is_honoured(const char *typed)
+{
+    option_each (option, section)
+        if (text_starts_with(typed, "--") && text_equal(typed + 2, option->name))
+            return section->support == HONOURED;
+    return false;
+}
+
 enum support option_support(const struct option *wanted)
 {
     option_each (option, section)
@@ -57,7 +65,7 @@ static void find_by_beginning(enum option_command command, const char *typed, op
 {
     for (int added = 0; added <= 1 && !found->count; added++) {
         option_each (option, section)
-            if ((section->support == HELD_ONLY) == added && (option->commands & command) &&
+            if (section->is_added == added && (option->commands & command) &&
                 text_starts_with(option->name, typed))
                 add_once(found, option);
         for (size_t i = 0; i < ARRAY_LEN(other_names); i++)

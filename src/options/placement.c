@@ -27,10 +27,14 @@ static int check_name(const char *name, struct error *err)
 int parse_switches(struct draft *draft, void *field, const char *value, struct error *err)
 {
     char *wait;
-    if (value_to_count(cut(draft, value, "@", &wait), 1, field, err) < 0)
+    if (value_to_count(cut(draft, value, "@", &wait), 0, field, err) < 0)
         return -1;
-    draft->own.part.switches_wait = 0;
-    return wait ? duration_parse(wait, &draft->own.part.switches_wait, err) : 0;
+    Part *part = &draft->own.part;
+    part->switches_wait = 0;
+    if (wait && duration_parse(wait, &part->switches_wait, err) < 0)
+        return -1;
+    part->switches_at_once = wait && !part->switches_wait;
+    return 0;
 }
 
 /* ---- Rules ---- */

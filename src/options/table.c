@@ -156,6 +156,21 @@ static const struct option node_options[] = {
      "disable-binding, which is always so"},
 };
 
+static const struct option topology_options[] = {
+    {"switches", 0, FOR_ALL, "N[@WAIT]", parse_switches, PART(switches), BOTH("REQ_SWITCH"),
+     "Use at most N leaf switches"},
+    {"segment", 0, FOR_ALL, "N", parse_number, PART(segment), NO_VARIABLE,
+     "Keep each N nodes in one block"},
+    {"within", 0, FOR_ALL, "LEVEL", parse_within, OWN(part), NO_VARIABLE,
+     "Keep all workers in one domain"},
+    {"prefer-within", 0, FOR_ALL, "LEVEL[@WAIT]", parse_prefer_within, OWN(part), NO_VARIABLE,
+     "The same, giving way after WAIT"},
+    {"across", 0, FOR_ALL, "LEVEL[:SKEW]", parse_across, OWN(part), NO_VARIABLE,
+     "Spread workers evenly over the domains"},
+    {"prefer-across", 0, FOR_ALL, "LEVEL", parse_prefer_across, OWN(part), NO_VARIABLE,
+     "The same, where it can be done"},
+};
+
 static const struct option process_options[] = {
     {"chdir", 'D', FOR_ALL, "DIRECTORY", parse_text, PROCESS(work_dir), NULL,
      "SLURM_WORKING_DIR SLURM_REMOTE_CWD", "Start there"},
@@ -234,18 +249,6 @@ static const struct option command_options[] = {
 };
 
 static const struct option held_options[] = {
-    {"switches", 0, FOR_ALL, "N[@WAIT]", parse_switches, PART(switches), BOTH("REQ_SWITCH"),
-     "Use at most N leaf switches"},
-    {"segment", 0, FOR_ALL, "N", parse_positive, PART(segment), NO_VARIABLE,
-     "Keep each N nodes in one block"},
-    {"within", 0, FOR_ALL, "LEVEL", parse_within, OWN(part), NO_VARIABLE,
-     "Keep all workers in one domain"},
-    {"prefer-within", 0, FOR_ALL, "LEVEL[@WAIT]", parse_prefer_within, OWN(part), NO_VARIABLE,
-     "The same, giving way after WAIT"},
-    {"across", 0, FOR_ALL, "LEVEL[:SKEW]", parse_across, OWN(part), NO_VARIABLE,
-     "Spread workers evenly over the domains"},
-    {"prefer-across", 0, FOR_ALL, "LEVEL", parse_prefer_across, OWN(part), NO_VARIABLE,
-     "The same, where it can be done"},
     {"tag", 0, FOR_ALL, "TAG", parse_tags, PART(tags), NO_VARIABLE,
      "A name for --near and --apart to refer to"},
     {"near", 0, FOR_ALL, "TAG@LEVEL", parse_near, OWN(part), NO_VARIABLE,
@@ -319,17 +322,19 @@ static const struct option refused_options[] = {
     {"x11", 0, FOR_SRUN, "[NODES]", INERT, NO_VARIABLE, "use ssh -X to the job's node"},
 };
 
-#define ROWS(options) options, ARRAY_LEN(options)
+#define ROWS(rows) .options = (rows), .count = ARRAY_LEN(rows)
 
 const struct section sections[] = {
     {"The job", HONOURED, ROWS(job_options)},
     {"When it runs", HONOURED, ROWS(time_options)},
     {"What it needs", HONOURED, ROWS(resource_options)},
     {"Where it runs", HONOURED, ROWS(node_options)},
+    {"How its nodes lie", HONOURED, ROWS(topology_options), .is_added = true},
     {"Its processes", HONOURED, ROWS(process_options)},
     {"The step", HONOURED, ROWS(step_options)},
     {"This command", HONOURED, ROWS(command_options)},
-    {"Not yet supported, so accepted only in a job that stays held", HELD_ONLY, ROWS(held_options)},
+    {"Not yet supported, so accepted only in a job that stays held", HELD_ONLY, ROWS(held_options),
+     .is_added = true},
     {"Without effect, and accepted with a warning", WARNED, ROWS(warned_options)},
     {"Refused", REFUSED, ROWS(refused_options)},
 };

@@ -61,6 +61,7 @@ struct section {
     enum support support;
     const struct option *options;
     size_t count;
+    bool is_added; /* Slurm 22.05 has none of them but --switches */
 };
 
 extern const struct section sections[];
@@ -79,6 +80,8 @@ const struct option *option_find(enum option_command command, const char *typed,
 const struct option *option_find_letter(enum option_command command, char letter,
                                         struct error *err);
 enum support option_support(const struct option *option);
+/* By its whole name, with the dashes. */
+bool option_is_honoured(const char *typed);
 
 static inline bool option_needs_value(const struct option *option)
 {

@@ -8,7 +8,7 @@
 #include "options/values.h"
 
 static value_parser update_time_limit, update_cpus, update_sharing, update_work_dir;
-static value_parser update_devices, update_switches;
+static value_parser update_devices;
 
 enum when {
     WHILE_WAITING,
@@ -22,6 +22,7 @@ static const struct key {
     value_parser *parse;
 } keys[] = {
     {"Account", "account", WHILE_WAITING, NULL},
+    {"Across", "across", WHILE_WAITING, NULL},
     {"Comment", "comment", AT_ANY_TIME, NULL},
     {"Contiguous", "contiguous", WHILE_WAITING, parse_message_switch},
     {"CoresPerSocket", "cores-per-socket", WHILE_WAITING, parse_number},
@@ -49,6 +50,8 @@ static const struct key {
     {"OverSubscribe", "oversubscribe", WHILE_WAITING, update_sharing},
     {"Partition", "partition", WHILE_WAITING, NULL},
     {"Prefer", "prefer", WHILE_WAITING, NULL},
+    {"PreferAcross", "prefer-across", WHILE_WAITING, NULL},
+    {"PreferWithin", "prefer-within", WHILE_WAITING, NULL},
     {"Priority", "priority", AT_ANY_TIME, NULL},
     {"QOS", "qos", WHILE_WAITING, NULL},
     {"ReqCores", "cores-per-socket", WHILE_WAITING, parse_number},
@@ -60,12 +63,13 @@ static const struct key {
     {"Requeue", "requeue", AT_ANY_TIME, NULL},
     {"Reservation", "reservation", WHILE_WAITING, NULL},
     {"ReservationName", "reservation", WHILE_WAITING, NULL},
+    {"Segment", "segment", WHILE_WAITING, NULL},
     {"Shared", "oversubscribe", WHILE_WAITING, update_sharing},
     {"StartTime", "begin", WHILE_WAITING, NULL},
     {"StdErr", "error", WHILE_WAITING, NULL},
     {"StdIn", "input", WHILE_WAITING, NULL},
     {"StdOut", "output", WHILE_WAITING, NULL},
-    {"Switches", "switches", WHILE_WAITING, update_switches},
+    {"Switches", "switches", WHILE_WAITING, NULL},
     {"TasksPerNode", "ntasks-per-node", WHILE_WAITING, parse_number},
     {"TimeLimit", "time", AT_ANY_TIME, update_time_limit},
     {"TimeMin", "time-min", WHILE_WAITING, NULL},
@@ -74,6 +78,7 @@ static const struct key {
     {"TresPerSocket", "gpus-per-socket", WHILE_WAITING, update_devices},
     {"TresPerTask", "gpus-per-task", WHILE_WAITING, update_devices},
     {"WCKey", "wckey", AT_ANY_TIME, NULL},
+    {"Within", "within", WHILE_WAITING, NULL},
     {"WorkDir", "chdir", WHILE_WAITING, update_work_dir},
 };
 
@@ -136,25 +141,6 @@ static int update_devices(struct draft *draft, void *field, const char *value, s
         return -1;
     vec_each (ask, asks)
         (*ask)->per = (DeviceAsk__Per)(asks - draft->own.gpus);
-    return 0;
-}
-
-/* Switches=0 withdraws the request, so that a job which was held for it can be released. */
-static int update_switches(struct draft *draft, UNUSED void *field, const char *value,
-                           struct error *err)
-{
-    if (!text_equal(value, "0"))
-        return fail(err, ERR_UNSUPPORTED, "it is not supported yet, and can only be set to 0");
-    JobSpec *job = &draft->job;
-    const char **earlier = job->unsupported;
-    size_t count = job->n_unsupported;
-    job->unsupported = NULL;
-    job->n_unsupported = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!text_equal(earlier[i], "--switches"))
-            draft_note_unsupported(draft, earlier[i]);
-    draft->own.part.switches = 0;
-    draft->own.part.switches_wait = 0;
     return 0;
 }
 

@@ -24,7 +24,7 @@ static bool displace(const struct sched *sched, const struct key *key, struct ca
 }
 
 static bool forecast_by(struct sched *sched, const struct ticket *ticket, struct demand *demand,
-                        struct claim *claim)
+                        struct span starts, struct claim *claim)
 {
     if (demand_recurring_bar(sched, demand, ticket_durations(ticket, demand).shortest) ||
         !limits_allow(sched, ticket, demand))
@@ -38,7 +38,8 @@ static bool forecast_by(struct sched *sched, const struct ticket *ticket, struct
         view.calendar = &copy;
 
     struct decision decision;
-    bool found = !waits_its_turn && attempt_now(sched, &view, ticket, demand, &decision);
+    bool found = !waits_its_turn && starts.from <= sched->now &&
+                 attempt_now(sched, &view, ticket, demand, &decision);
     if (found) {
         *claim = (struct claim){.allocation = decision.allocation, .span.from = sched->now};
     } else {
@@ -46,21 +47,24 @@ static bool forecast_by(struct sched *sched, const struct ticket *ticket, struct
         if (is_behind && !copy.nodes && sched->estimates.calendar.nodes && !sched->estimates.wanted)
             view.calendar = &sched->estimates.calendar;
         seconds from = MAX(sched->now + 1, waits_its_turn ? demand->turf->latest_start : 0);
-        found = attempt_later(&view, ticket, demand, (struct span){from, NEVER}, claim);
+        found = attempt_later(&view, ticket, demand,
+                              (struct span){MAX(from, starts.from), starts.until}, claim);
     }
     if (copy.nodes)
         calendar_free(&copy);
     return found;
 }
 
-struct allocation *sched_forecast(struct sched *sched, const struct job *job, seconds *start_time)
+static struct allocation *forecast_stage(struct sched *sched, const struct job *job,
+                                         const struct request *request, struct span starts,
+                                         seconds *start_time)
 {
-    pass_refresh_plan(sched);
     struct claim best = {.span.from = sched->now + FARTHEST_IN_SIGHT};
     uint32_t best_tier = UINT32_MAX;
-    vec_each (demand, &job->ticket->request->demands) {
+    vec_each (demand, &request->demands) {
         struct claim claim;
-        if (ticket_bar(job->ticket, *demand) || !forecast_by(sched, job->ticket, *demand, &claim))
+        if (ticket_bar(job->ticket, *demand) ||
+            !forecast_by(sched, job->ticket, *demand, starts, &claim))
             continue;
         bool is_better = claim.span.from < best.span.from ||
                          (claim.span.from == best.span.from && (*demand)->tier > best_tier);
@@ -72,4 +76,22 @@ struct allocation *sched_forecast(struct sched *sched, const struct job *job, se
     }
     *start_time = best.allocation ? best.span.from : 0;
     return best.allocation;
+}
+
+struct allocation *sched_forecast(struct sched *sched, const struct job *job, seconds *start_time)
+{
+    pass_refresh_plan(sched);
+    const struct request *origin = ticket_origin(job->ticket);
+    struct span starts = {sched->now, NEVER};
+    vec_each (stage, &origin->softness.holdouts) {
+        starts.until = patience_end(sched, job->ticket, stage);
+        if (starts.from >= starts.until)
+            continue;
+        struct allocation *allocation =
+            forecast_stage(sched, job, stage->variant, starts, start_time);
+        if (allocation)
+            return allocation;
+        starts.from = starts.until;
+    }
+    return forecast_stage(sched, job, origin, (struct span){starts.from, NEVER}, start_time);
 }

@@ -279,6 +279,9 @@ static void describe_job(struct builder *builder)
     set(builder, "SLURM_SUBMIT_DIR", step->spec->submit_dir);
     set(builder, "SLURM_SUBMIT_HOST", step->spec->submit_host);
     set_unless_zero(builder, "SLURM_RESTART_COUNT", job->attempt);
+    set(builder, "BERTH_SPAN", job->span);
+    add(builder->environment,
+        arena_printf(builder->environment->arena, "BERTH_RELAXED=%s", job->relaxed));
     describe_part(builder, step->launch->job_grant->part);
     describe_all_parts(builder);
     if (job->array_id)

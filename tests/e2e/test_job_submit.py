@@ -111,7 +111,7 @@ def test_what_cannot_be_honoured_is_named(site):
     said = site.run("sbatch --wrap true").stderr
     assert "set site_factor, which has no effect" in said and "set tmie_limit" in said
     for line, cause in {
-        "job.req_switch = 1": "Berth cannot honour job_desc.req_switch",
+        "job.core_spec = 1": "Berth cannot honour job_desc.core_spec",
         "job.user_id = uid + 1": "job_desc.user_id cannot be set",
         "job.time_limit = 'soon'": "job_desc.time_limit takes a number",
         "job.gres = '7'": "job_desc.gres: ",

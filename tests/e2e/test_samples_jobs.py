@@ -31,7 +31,6 @@ CORRECTED = {
 
 # A pattern for each line of standard error. The other scripts must draw none.
 REMARKS = {
-    "03": ["cannot be released .*--switches"],
     "07": ["sends no mail"],
     "09": [":5: .*did you mean #SBATCH", ":6: .*did you mean #SBATCH", ":7: .*margin",
            ":10: .*follow the first command"],
@@ -91,11 +90,6 @@ def test_a_sample_gives_the_expected_job(site, script):
         for field, value in expected.items()}
 
 
-def test_a_job_that_needs_an_unbuilt_feature_stays_held(site):
-    script = SAMPLES / "jobs/03-task-per-gpu.sbatch"
-    assert "--switches" in site.refusal("sbatch", script)
-    job = site.out("sbatch", "--parsable", "--hold", script)
-    assert "--switches" in site.refusal("scontrol", "release", job)
-    site.run("scontrol", "update", f"JobId={job}", "Switches=0")
-    site.run("scontrol", "release", job)
+def test_switches_ask_nothing_of_a_cluster_that_has_none(site):
+    job = site.out("sbatch", "--parsable", SAMPLES / "jobs/03-task-per-gpu.sbatch")
     assert site.finish(job) == "COMPLETED|0:0"

@@ -55,8 +55,8 @@ void show_print_help(void);
 
 /* The subjects of show. */
 command_function show_jobs, show_steps, show_nodes, show_partitions, show_reservations,
-    show_licenses, show_volumes, show_uplinks, show_limits, show_config, show_hostnames,
-    show_hostlist, show_sorted_hostlist;
+    show_licenses, show_volumes, show_uplinks, show_limits, show_topology, show_config,
+    show_hostnames, show_hostlist, show_sorted_hostlist;
 
 /* From a reply that has the settings. */
 const char *controller_host(const Reply *settings, struct arena *arena);

@@ -19,6 +19,7 @@ static const struct command subjects[] = {
     {"licenses", 1, show_licenses, 0, 1, "[NAME]", "How many there are, and are in use"},
     {"volumes", 1, show_volumes, 0, 1, "[NAME]", "Storage, its nodes and its bandwidth"},
     {"uplinks", 1, show_uplinks, 0, 1, "[DOMAIN]", "The bandwidth of domains, and its use"},
+    {"topology", 1, show_topology, 0, 1, "[NAME]", "Switches, blocks and domains, or a node's"},
     {"assoc_mgr", 2, show_limits, 0, 4, "[KEY=NAMES...]",
      "Limits and their use: users, accounts, qos"},
     {"cache", 2, show_limits, 0, 4, NULL, NULL},
@@ -28,8 +29,7 @@ static const struct command subjects[] = {
 };
 
 static const char *const unsupported[] = {
-    "aliases",    "bbstat",   "burstbuffer", "daemons",  "dwstat",
-    "federation", "frontend", "slurmd",      "topology",
+    "aliases", "bbstat", "burstbuffer", "daemons", "dwstat", "federation", "frontend", "slurmd",
 };
 
 void show_print_help(void)

@@ -3,12 +3,14 @@
 #include <inttypes.h>
 
 #include "base/sizes.h"
+#include "base/text.h"
 #include "cli/scontrol/record.h"
 #include "cli/view/job_fields.h"
 #include "cli/view/job_json.h"
 #include "cli/view/spec_fields.h"
 #include "cli/view/step_walk.h"
 #include "model/job.h"
+#include "model/rule.h"
 #include "wire/job_ref.h"
 
 static void user_and_id(struct buf *out, const struct row *row)
@@ -112,6 +114,35 @@ static void switches(struct buf *out, const struct row *row)
         return;
     buf_printf(out, "%u@", row->part->switches);
     duration_format(out, row->part->switches_wait);
+}
+
+/* Without dashes or blanks: within=rack,across=zone:2. */
+static void rules(struct buf *out, const struct row *row)
+{
+    for (size_t i = 0; i < row->part->n_rules; i++) {
+        buf_separate(out, ",");
+        buf_printf(out, "%s=", rule_option(row->part->rules[i]));
+        rule_format_value(row->part->rules[i], out);
+    }
+}
+
+static void relaxed(struct buf *out, const struct row *row)
+{
+    for (const char *at = row->job->relaxed; *at; at += strspn(at, " ")) {
+        at += strspn(at, "-");
+        buf_separate(out, ",");
+        buf_add(out, at, strcspn(at, " "));
+        at += strcspn(at, " ");
+    }
+}
+
+/* It says something new only of a job that has rules, or several nodes of some domain. */
+static void span(struct buf *out, const struct row *row)
+{
+    const Part *part = row->part;
+    if (part->n_rules || part->switches || part->segment ||
+        (row->totals->nodes > 1 && !text_equal(row->job->span, SPAN_CLUSTER)))
+        buf_puts(out, row->job->span);
 }
 
 static void mail_user(struct buf *out, const struct row *row)
@@ -225,6 +256,11 @@ static const struct column job_tail[] = {
     {"StdIn", TEXT(asked_input), .traits = OWN_LINE},
     {"StdOut", TEXT(asked_output), .traits = OWN_LINE},
     {"Switches", TEXT(switches), .traits = OWN_LINE},
+    {"Segment", AT(part, segment), "", .traits = OWN_LINE},
+    {"Rules", TEXT(rules), .traits = OWN_LINE},
+    {"Span", TEXT(span), .traits = OWN_LINE},
+    {"Relaxed", TEXT(relaxed), .traits = IF_SET},
+    {"TopologyWait", AT(job, topology_wait), "", AS_DURATION, IF_SET},
     {"Power", FIXED(""), .traits = NEW_LINE},
 };
 

@@ -52,6 +52,7 @@ struct row {
     const PartitionInfo *partition;
     const ReservationRecord *reservation;
     const LicenseInfo *license;
+    const DomainInfo *domain;
     const ChannelInfo *channel;
     const Reply *site; /* every node and partition */
 

@@ -63,6 +63,7 @@ static const char *const allowed[] = {
     [REQUEST__BODY_LIST_HISTORY] = "yyyyyyy",
     [REQUEST__BODY_LIST_NODES] = "yyyyyyy",
     [REQUEST__BODY_LIST_SETTINGS] = "yyyyyyy",
+    [REQUEST__BODY_LIST_TOPOLOGY] = "yyyyyyy",
     [REQUEST__BODY_LIST_SHARES] = "yyyyyyy",
     [REQUEST__BODY_LIST_ROSTER] = "yyyyyyy",
     [REQUEST__BODY_CHANGE_ROSTER] = "--yyy--",

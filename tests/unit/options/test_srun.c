@@ -74,7 +74,7 @@ TEST(a_step_has_its_own_name_limit_and_share)
     assert_string_equal(warnings(), "--partition has no effect inside job 7");
     assert_true(srun(IN_JOB "--exclusive x")->exact);
     assert_false(srun(IN_JOB "SLURM_KILL_BAD_EXIT=1 --kill-on-bad-exit=0 x")->kill_on_bad_exit);
-    assert_contains(srun_refusal(IN_JOB "--within=rack x"), "--within is not supported");
+    assert_contains(srun_refusal(IN_JOB "--within=rack x"), "--within places a job");
     assert_contains(srun_refusal("-r1 x"), "only inside a job");
 }
 

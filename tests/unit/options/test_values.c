@@ -117,9 +117,8 @@ TEST(options_that_are_not_built_are_checked_and_listed)
 {
     JobSpec *job = sbatch("--switches=1@5 --within=rack --within=zone : --volume=home:2G", "");
     assert_int_equal(job->parts[0]->switches_wait, 5 * MINUTE);
-    assert_int_equal(job->n_unsupported, 3);
-    assert_string_equal(job->unsupported[0], "--switches");
-    assert_string_equal(job->unsupported[2], "--volume");
+    assert_string_equal(job->parts[0]->rules[0]->level, "zone");
+    assert_string_equal(job->parts[1]->volumes[0]->name, "home");
     assert_contains(sbatch_refusal("--near=db", SCRIPT), "db@rack");
 }
 
