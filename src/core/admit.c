@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "core/jobs.h"
 #include "core/membership.h"
+#include "core/replicas.h"
 #include "options/table.h"
 
 enum {
@@ -13,8 +14,10 @@ JobSpec *admit_draft(const JobSpec *spec, struct arena *arena)
 {
     JobSpec *draft = arena_memdup(arena, spec, sizeof *spec);
     draft->parts = ARENA_ARRAY(arena, Part *, spec->n_parts);
-    for (size_t i = 0; i < spec->n_parts; i++)
+    for (size_t i = 0; i < spec->n_parts; i++) {
         draft->parts[i] = arena_memdup(arena, spec->parts[i], sizeof(Part));
+        draft->parts[i]->closed_nodes = "";
+    }
     return draft;
 }
 
@@ -203,6 +206,8 @@ int admit_job(struct core *core, const struct owner *owner, const JobSpec *spec,
     sched_adopt(core->sched, &job, spec);
     int result = sched_admit(core->sched, &job, warnings, err);
     sched_forget(core->sched, &job);
+    if (result == 0)
+        result = replicas_admit(core, owner, spec, warnings, err);
     attachments_warn(spec, core->cluster, warnings);
     if (result == 0 && (check_deadline(core, spec, err) < 0 || check_supported(spec, err) < 0))
         result = -1;

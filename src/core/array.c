@@ -4,6 +4,7 @@
 #include "core/jobs.h"
 #include "core/outbox.h"
 #include "core/queue.h"
+#include "core/replicas.h"
 
 struct array *array_find(const struct core *core, job_id id)
 {
@@ -167,6 +168,7 @@ void array_note_pledge(struct core *core, const struct entry *entry)
     if (!entry->member)
         return;
     entry->member->array->preempts = true;
+    replicas_review(core, entry);
     if (entry->member->array->throttle)
         review_waiting(core, entry->member->array);
 }
@@ -199,6 +201,8 @@ void array_note_move(struct core *core, struct entry *entry, enum phase from, en
         mark_failure(entry, bitset_add);
     if (array_is_full(array) != was_full || (array->throttle && array->preempts))
         review_waiting(core, array);
+    if (from != PHASE_RUNNING)
+        replicas_review(core, entry);
 }
 
 void array_set_throttle(struct core *core, struct array *array, uint32_t throttle)

@@ -10,6 +10,7 @@
 #include "core/preempt.h"
 #include "core/queue.h"
 #include "core/receipts.h"
+#include "core/replicas.h"
 #include "core/reservations.h"
 #include "core/run.h"
 #include "core/watch.h"
@@ -150,6 +151,12 @@ static bool fire_timers(struct core *core, int *budget)
     return false;
 }
 
+static void start(struct core *core, struct decision *decision, int *budget)
+{
+    if (replicas_confirm(core, decision, budget))
+        run_start(core, decision);
+}
+
 bool core_work(struct core *core, int budget)
 {
     if (core->frozen)
@@ -163,7 +170,7 @@ bool core_work(struct core *core, int budget)
         struct decision decision;
         enum sched_result result = sched_next(core->sched, &budget, &decision);
         if (result == SCHED_START)
-            run_start(core, &decision);
+            start(core, &decision, &budget);
         else if (result == SCHED_PREEMPT)
             preempt_begin(core, &decision);
         else if (!preempt_note_lapses(core))

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "core/jobs.h"
+#include "core/metrics.h"
 #include "core/preempt.h"
 
 void describe_allocation(const struct core *core, const struct job *job, uint32_t parts,
@@ -22,6 +23,8 @@ static void describe_member(const struct entry *entry, JobRecord *record, struct
 {
     record->array_id = entry->member->array->id;
     record->array_throttle = entry->member->array->throttle;
+    record->crashes = entry->member->crashes;
+    record->restart_time = entry->member->restart_time;
     if (job_is_bundle(entry)) {
         struct buf tasks = {0};
         task_set_format(&entry->member->tasks, &tasks);
@@ -53,6 +56,7 @@ static void describe_run(const struct run *run, JobRecord *record, struct arena 
     record->next_step = run->next_step;
     record->hold_on_requeue = run->hold_on_requeue;
     record->requeue_follows = run->requeue_follows;
+    metrics_describe(run, record, arena);
 }
 
 static void describe_wait(const struct entry *entry, const struct outlook *outlook, seconds now,
@@ -63,8 +67,8 @@ static void describe_wait(const struct entry *entry, const struct outlook *outlo
         record->reason_detail = outlook->detail;
         record->breach = outlook->breach;
         record->start_time = outlook->start_time;
-    } else if (entry->reason == REASON__BEGIN_TIME || entry->spec->begin > now) {
-        record->start_time = entry->spec->begin;
+    } else if (entry->reason == REASON__BEGIN_TIME || job_begin_time(entry) > now) {
+        record->start_time = job_begin_time(entry);
     }
     if (!record->time_limit)
         record->time_limit = outlook->time_limit;

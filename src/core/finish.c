@@ -7,6 +7,7 @@
 #include "core/orders.h"
 #include "core/outbox.h"
 #include "core/preempt.h"
+#include "core/replicas.h"
 #include "core/run.h"
 #include "core/step.h"
 #include "core/watch.h"
@@ -67,6 +68,7 @@ static void queue_again(struct core *core, struct entry *entry, JobRecord__Hold 
                         enum phase from)
 {
     const JobSpec *spec = spec_unpack(entry->spec, &core->scratch);
+    replicas_back_off(core, entry);
     entry->attempt++;
     entry->job.is_rerun = true;
     entry->state = JOB_STATE__PENDING;
@@ -152,6 +154,7 @@ static void stop_running(struct core *core, struct entry *entry, JobState state,
 {
     entry->state = state;
     entry->reason = reason;
+    replicas_note_stop(core, entry);
     run_set_timer(core, entry);
     sched_note_leaving(core->sched, &entry->job);
     if (entry->run->script_running)

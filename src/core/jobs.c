@@ -11,6 +11,7 @@
 #include "core/request.h"
 #include "core/run.h"
 #include "core/watch.h"
+#include "sched/replicas/spread.h"
 
 seconds spec_latest_start(const JobSpec *spec)
 {
@@ -26,6 +27,8 @@ static struct spec *spec_allocate(const JobSpec *message, size_t length)
         .references = 1,
         .parts = (uint32_t)message->n_parts,
         .length = (uint32_t)length,
+        .replicas = message->replicas,
+        .has_group_rules = spread_is_ruled(message),
         .form = message->form,
         .begin = message->begin,
         .latest_start = spec_latest_start(message),

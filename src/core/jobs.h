@@ -50,6 +50,12 @@ static inline bool job_is_running(const struct entry *entry)
     return entry->state == JOB_STATE__RUNNING;
 }
 
+/* It may not start before this. */
+static inline seconds job_begin_time(const struct entry *entry)
+{
+    return MAX(entry->spec->begin, entry->member ? entry->member->restart_time : 0);
+}
+
 static inline bool job_is_bundle(const struct entry *entry)
 {
     return entry->member && entry->member->tasks.ranges.count;

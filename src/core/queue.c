@@ -5,6 +5,7 @@
 #include "core/finish.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
+#include "core/replicas.h"
 
 static bool dies_with_dependency(struct core *core, const struct entry *entry)
 {
@@ -18,19 +19,19 @@ static Reason obstacle(const struct core *core, const struct entry *entry, enum 
         return entry->hold == JOB_RECORD__HOLD__BY_USER ? REASON__HELD_USER : REASON__HELD_ADMIN;
     if (dependency != VERDICT_MET)
         return dependency == VERDICT_NEVER ? REASON__DEPENDENCY_NEVER : REASON__DEPENDENCY;
-    if (entry->spec->begin > core->now)
+    if (job_begin_time(entry) > core->now)
         return REASON__BEGIN_TIME;
     if (entry->member && !array_has_room_for(entry))
         return REASON__ARRAY_TASK_LIMIT;
     return REASON__NONE;
 }
 
-/* A task that waits only for its turn in an array keeps its age. */
+/* A task that waits only for its turn in an array or a service keeps its age. */
 static seconds eligible_time(const struct core *core, const struct entry *entry, Reason reason)
 {
     if (reason == REASON__BEGIN_TIME)
-        return entry->spec->begin;
-    if (reason != REASON__NONE && reason != REASON__ARRAY_TASK_LIMIT)
+        return job_begin_time(entry);
+    if (reason != REASON__NONE && reason != REASON__ARRAY_TASK_LIMIT && reason != REASON__PRIORITY)
         return 0;
     return entry->job.eligible_time ? MIN(entry->job.eligible_time, core->now) : core->now;
 }
@@ -56,8 +57,8 @@ void queue_review(struct core *core, struct entry *entry)
         return;
     }
 
+    Reason reason = replicas_steer(core, entry, obstacle(core, entry, dependency), &wakeup);
     queue_count(core, entry);
-    Reason reason = obstacle(core, entry, dependency);
     seconds eligible = eligible_time(core, entry, reason);
     if (eligible != entry->job.eligible_time || reason != REASON__NONE)
         sched_dequeue(core->sched, &entry->job);
@@ -68,5 +69,5 @@ void queue_review(struct core *core, struct entry *entry)
     if (reason == REASON__NONE)
         sched_enqueue(core->sched, &entry->job);
     timer_set(core, &entry->timer,
-              reason == REASON__BEGIN_TIME ? MIN(wakeup, entry->spec->begin) : wakeup);
+              reason == REASON__BEGIN_TIME ? MIN(wakeup, job_begin_time(entry)) : wakeup);
 }

@@ -3,7 +3,9 @@
 #include "base/text.h"
 #include "core/accounts.h"
 #include "core/act.h"
+#include "core/drill.h"
 #include "core/list.h"
+#include "core/metrics.h"
 #include "core/node_update.h"
 #include "core/outbox.h"
 #include "core/partitions.h"
@@ -33,8 +35,10 @@ static const struct route routes[] = {
     [REQUEST__BODY_LIST_ROSTER] = {handle_list_roster, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_LIST_TOPOLOGY] = {handle_list_topology, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_LIST_SHARES] = {handle_list_shares, ROLE_UNVOUCHED, false},
+    [REQUEST__BODY_DRILL] = {handle_drill, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_AWAIT] = {handle_await, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_START_STEP] = {handle_start_step, ROLE_UNVOUCHED, true},
+    [REQUEST__BODY_RECORD_METRICS] = {handle_record_metrics, ROLE_UNVOUCHED, true},
     [REQUEST__BODY_ACT] = {handle_act, ROLE_UNVOUCHED, true},
     [REQUEST__BODY_READ_PAYLOAD] = {handle_read_payload, ROLE_USER, false},
     [REQUEST__BODY_SUBMIT] = {handle_submit, ROLE_USER, true},

@@ -6,6 +6,7 @@
 #include "core/finish.h"
 #include "core/jobs.h"
 #include "core/lessons.h"
+#include "core/metrics.h"
 #include "core/nodes.h"
 #include "core/outbox.h"
 #include "core/partitions.h"
@@ -57,6 +58,8 @@ static void restore_member(struct core *core, struct entry *entry, const JobReco
         task_set_parse(&tasks, record->array_tasks, JOB_ID_MOST, NULL, &ignored);
     entry->array_task = record->array_task;
     array_join(core, entry, record->array_id, &tasks);
+    entry->member->crashes = record->crashes;
+    entry->member->restart_time = record->restart_time;
     if (!record->end_time || entry->member->array->members == 1)
         entry->member->array->throttle = record->array_throttle;
 }
@@ -81,6 +84,7 @@ static void restore_run(struct run *run, const JobRecord *record)
     run->span = xstrdup(record->span);
     run->relaxed = *record->relaxed ? xstrdup(record->relaxed) : NULL;
     run->topology_wait = record->topology_wait;
+    metrics_restore(run, record);
     if (record->script_usage)
         usage_add(&run->script_usage, record->script_usage);
 }

@@ -4,6 +4,7 @@
 #include "core/array.h"
 #include "core/describe.h"
 #include "core/jobs.h"
+#include "core/metrics.h"
 #include "core/orders.h"
 #include "core/outbox.h"
 #include "core/step.h"
@@ -92,6 +93,7 @@ void run_destroy(struct core *core, struct entry *entry)
     vec_each (step, &entry->run->steps)
         step_destroy(*step);
     vec_free(&entry->run->steps);
+    metrics_free(entry->run);
     free(entry->run->failure);
     free(entry->run->span);
     free(entry->run->relaxed);

@@ -17,7 +17,8 @@ struct timer {
 
 /* A JobSpec, kept packed and shared by an array's tasks, beside the few fields that are hot. */
 struct spec {
-    uint32_t references, parts, length;
+    uint32_t references, parts, length, replicas;
+    bool has_group_rules; /* which bind its replicas together */
     JobSpec__Form form;
     seconds begin, latest_start, deadline;
     const char *name;
@@ -49,6 +50,11 @@ struct eviction {
     seconds time, deadline;
 };
 
+struct metric {
+    char *name;
+    double value;
+};
+
 struct run {
     bool script_running, requeue_follows, cancelled_by_user, shared_uplink;
     JobRecord__Hold hold_on_requeue;
@@ -61,6 +67,7 @@ struct run {
     char *span, *relaxed; /* as in its record; `relaxed` is NULL for none */
     seconds topology_wait;
     struct eviction eviction;
+    VEC(struct metric) metrics;
     VEC(struct step *) steps; /* those that still run */
 };
 
@@ -79,6 +86,7 @@ struct array {
     VEC(struct entry *) bundles;
     bool preempts;        /* some task has had a pledge */
     struct bitset failed; /* task ids */
+    job_id turn;          /* of a service: see replicas.h */
 };
 
 struct member {
@@ -86,6 +94,8 @@ struct member {
     struct entry *entry;
     struct task_set tasks; /* empty unless this is a bundle */
     struct link all, queued;
+    uint32_t crashes;     /* of a replica, in a row */
+    seconds restart_time; /* when its back-off ends */
 };
 
 struct step {

@@ -10,6 +10,7 @@
 #include "core/filter.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
+#include "core/replicas.h"
 #include "core/watch.h"
 
 enum {
@@ -103,6 +104,7 @@ static job_id accept_job(struct core *core, const struct owner *owner, JobSpec *
     vec_push(&core->to_review, id);
     job_changed(core, entry);
     depend_set(core, entry, spec->dependency);
+    replicas_split(core, entry);
     depend_split_ready(core, entry);
     return id;
 }
@@ -131,7 +133,9 @@ int handle_submit(struct core *core, struct call *call, struct error *err)
         return -1;
     if (!wanted)
         return fail(err, ERR_INVALID, "the request describes no job");
-    if (submit_check_sizes(core, wanted, payload, err) < 0 || check_form(wanted, payload, err) < 0)
+    if (submit_check_sizes(core, wanted, payload, err) < 0 ||
+        check_form(wanted, payload, err) < 0 ||
+        replicas_check_form(wanted, &call->warnings, err) < 0)
         return -1;
     if (filter_is_due(core))
         return filter_ask(core, call);
@@ -142,8 +146,9 @@ int handle_submit(struct core *core, struct call *call, struct error *err)
     if (spec->form != JOB_SPEC__FORM__BATCH)
         spec->requeue = JOB_SPEC__REQUEUE__NO;
     else if (spec->requeue == JOB_SPEC__REQUEUE__DEFAULT)
-        spec->requeue =
-            settings_of(core)->requeue_by_default ? JOB_SPEC__REQUEUE__YES : JOB_SPEC__REQUEUE__NO;
+        spec->requeue = settings_of(core)->requeue_by_default || spec->replicas
+                            ? JOB_SPEC__REQUEUE__YES
+                            : JOB_SPEC__REQUEUE__NO;
 
     if (admit_fields(call, spec, granted_by_filter(core, submit->spec, spec), err) < 0 ||
         admit_partitions(core, call, caller->user, spec, err) < 0 ||
@@ -159,6 +164,8 @@ int handle_submit(struct core *core, struct call *call, struct error *err)
     uint64_t array_size = settings_of(core)->limits.array_size;
     if (*spec->array && task_set_parse(&tasks, spec->array, array_size, &throttle, err) < 0)
         return -1;
+    if (spec->replicas)
+        vec_push(&tasks.ranges, (struct task_range){0, spec->replicas - 1, 1});
     int result = check_room(core, spec->n_parts + task_set_count(&tasks), err);
     if (result == 0)
         result = budgets_admit(core, owner, spec, MAX(task_set_count(&tasks), 1), NULL, err);

@@ -171,6 +171,15 @@ static const struct option topology_options[] = {
      "The same, where it can be done"},
 };
 
+static const struct option service_options[] = {
+    {"replicas", 0, FOR_SBATCH, "N", parse_positive, JOB(replicas), NO_VARIABLE,
+     "Keep N copies of the script running"},
+    {"min-replicas", 0, FOR_SBATCH, "N", parse_positive, JOB(min_replicas), NO_VARIABLE,
+     "How many of them the load needs"},
+    {"on-failure", 0, FOR_SBATCH, "wait|relax", parse_on_failure, JOB(relax_on_failure),
+     NO_VARIABLE, "Whether a replacement may break the rules"},
+};
+
 static const struct option process_options[] = {
     {"chdir", 'D', FOR_ALL, "DIRECTORY", parse_text, PROCESS(work_dir), NULL,
      "SLURM_WORKING_DIR SLURM_REMOTE_CWD", "Start there"},
@@ -265,12 +274,6 @@ static const struct option held_options[] = {
      "The same for its memory"},
     {"volume", 0, FOR_ALL, "NAME[:BITS]", parse_volumes, OWN(part), NO_VARIABLE,
      "Only nodes that reach this storage"},
-    {"replicas", 0, FOR_SBATCH, "N", parse_positive, JOB(replicas), NO_VARIABLE,
-     "Keep N copies of the script running"},
-    {"min-replicas", 0, FOR_SBATCH, "N", parse_positive, JOB(min_replicas), NO_VARIABLE,
-     "How many of them the load needs"},
-    {"on-failure", 0, FOR_SBATCH, "wait|relax", parse_on_failure, JOB(relax_on_failure),
-     NO_VARIABLE, "Whether a replacement may break the rules"},
 };
 
 static const struct option warned_options[] = {
@@ -330,6 +333,7 @@ const struct section sections[] = {
     {"What it needs", HONOURED, ROWS(resource_options)},
     {"Where it runs", HONOURED, ROWS(node_options)},
     {"How its nodes lie", HONOURED, ROWS(topology_options), .is_added = true},
+    {"A service", HONOURED, ROWS(service_options), .is_added = true},
     {"Its processes", HONOURED, ROWS(process_options)},
     {"The step", HONOURED, ROWS(step_options)},
     {"This command", HONOURED, ROWS(command_options)},

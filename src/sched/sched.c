@@ -1,6 +1,7 @@
 /* The scheduler's life, and what it is told about nodes and running jobs. */
 #include <assert.h>
 
+#include "sched/replicas/spread.h"
 #include "sched/scheduler.h"
 
 struct sched *sched_create(const struct cluster *cluster, struct roster *roster)
@@ -144,6 +145,9 @@ seconds sched_wakeup(const struct sched *sched)
 
 void sched_adopt(struct sched *sched, struct job *job, const JobSpec *spec)
 {
+    struct arena arena = {0};
+    if (spec->replicas)
+        spec = spread_lone_spec(spec, &arena);
     const struct owner *owner = job->owner;
     job->ticket = NEW(struct ticket);
     *job->ticket = (struct ticket){
@@ -156,6 +160,7 @@ void sched_adopt(struct sched *sched, struct job *job, const JobSpec *spec)
         .priority_is_fixed = spec->priority,
     };
     charter_adopt(sched, job->ticket);
+    arena_free(&arena);
 }
 
 void sched_adopt_like(struct sched *sched, struct job *job, const struct job *sibling)

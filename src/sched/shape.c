@@ -77,6 +77,7 @@ static int read_nodes(struct shape *shape, const Part *part, const struct cluste
 
     bitset_copy(&shape->allowed, &shape->partition->nodes);
     bitset_intersect(&shape->allowed, &shape->constraint.nodes);
+    bitset_parse(&excluded, part->closed_nodes, cluster->nodes.count);
     bitset_subtract(&shape->allowed, &excluded);
     bitset_free(&excluded);
 

@@ -284,6 +284,10 @@ static void describe_job(struct builder *builder)
         arena_printf(builder->environment->arena, "BERTH_RELAXED=%s", job->relaxed));
     describe_part(builder, step->launch->job_grant->part);
     describe_all_parts(builder);
+    if (step->spec->replicas) {
+        set_number(builder, "BERTH_REPLICA", job->array_task);
+        set_number(builder, "BERTH_REPLICAS", step->spec->replicas);
+    }
     if (job->array_id)
         describe_array(builder);
 }
@@ -404,7 +408,9 @@ static bool is_stale(const char *variable)
         if (text_starts_with(variable, gpu_variables[i]) &&
             variable[strlen(gpu_variables[i])] == '=')
             return true;
-    return text_starts_with(variable, "BERTH_DEVICES_");
+    return text_starts_with(variable, "BERTH_DEVICES_") ||
+           text_starts_with(variable, "BERTH_REPLICA=") ||
+           text_starts_with(variable, "BERTH_REPLICAS=");
 }
 
 void environment_inherit(struct environment *environment, const void *block, size_t length)

@@ -17,6 +17,7 @@ static const struct report {
     const char *summary;
 } reports[] = {
     {"usage", report_usage, "GPU-hours, CPU-hours, billing, waits and preemptions, by team"},
+    {"topology", report_topology, "Waits for preferred topology, beside the jobs' own metrics"},
 };
 
 struct options {
@@ -55,7 +56,7 @@ static const struct report *report_find(const string_vec *words, struct error *e
         buf_puts(&names, reports[i].name);
     }
     if (!found)
-        error_set(err, ERR_INVALID, "name one report: there is %s", buf_text(&names));
+        error_set(err, ERR_INVALID, "name one report: %s", buf_text(&names));
     buf_free(&names);
     return found;
 }
@@ -74,6 +75,24 @@ static int read_period(struct inquiry *inquiry, const struct options *options, s
         return fail(err, ERR_INVALID, "the period ends before it begins: give a --since before %s",
                     until < now ? options->until : "now");
     return 0;
+}
+
+bool inquiry_covers(const struct inquiry *inquiry, seconds moment)
+{
+    return moment >= inquiry->since &&
+           (moment < inquiry->until || (moment == inquiry->until && !inquiry->has_end));
+}
+
+int inquiry_walk(struct inquiry *inquiry, row_visitor *visit, void *context, struct error *err)
+{
+    struct display display = inquiry->display;
+    ListHistory query = LIST_HISTORY__INIT;
+    query.filter = MESSAGE_NEW(&inquiry->arena, job_filter);
+    query.since = inquiry->since;
+    query.until = inquiry->until;
+    query.all_attempts = true;
+    return walk_history(&(struct job_walk){&inquiry->client, &display, visit, .context = context},
+                        query, err);
 }
 
 static int run(struct inquiry *inquiry, const struct options *options, const string_vec *words,

@@ -3,7 +3,6 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "cli/view/job_fields.h"
-#include "cli/view/job_walk.h"
 #include "cli/view/site.h"
 #include "model/roster.h"
 
@@ -73,13 +72,6 @@ static void add_by_type(struct usage_sums *sums, const PartTotals *totals,
     }
 }
 
-/* A moment on the border of two periods is the later one's. The present is in the last. */
-static bool is_within(const struct inquiry *inquiry, seconds moment)
-{
-    return moment >= inquiry->since &&
-           (moment < inquiry->until || (moment == inquiry->until && !inquiry->has_end));
-}
-
 static void add_row(const struct row *row, void *context)
 {
     struct usage_sums *sums = context;
@@ -92,8 +84,8 @@ static void add_row(const struct row *row, void *context)
         .hours = (double)MAX(overlap, 0) / HOUR,
         .cpus = row->totals->cpu_milli,
         .billing = row->totals->cpu_milli + (uint64_t)row->totals->billing_beyond_cpus,
-        .began_within = is_within(inquiry, job->start_time),
-        .was_preempted = job->state == JOB_STATE__PREEMPTED && is_within(inquiry, end),
+        .began_within = inquiry_covers(inquiry, job->start_time),
+        .was_preempted = job->state == JOB_STATE__PREEMPTED && inquiry_covers(inquiry, end),
     };
     if (!row_has_started(row) || (overlap <= 0 && !stint.began_within && !stint.was_preempted))
         return;
@@ -123,14 +115,7 @@ int usage_sums_gather(struct usage_sums *sums, struct error *err)
             map_put_text(&sums->parents, record->account, (char *)record->parent);
     }
     sums->root = group_of(sums, BY_ACCOUNT, ACCOUNT_ROOT);
-
-    ListHistory query = LIST_HISTORY__INIT;
-    query.filter = MESSAGE_NEW(&inquiry->arena, job_filter);
-    query.since = inquiry->since;
-    query.until = inquiry->until;
-    query.all_attempts = true;
-    return walk_history(&(struct job_walk){&inquiry->client, &display, add_row, .context = sums},
-                        query, err);
+    return inquiry_walk(inquiry, add_row, sums, err);
 }
 
 void usage_sums_free(struct usage_sums *sums)

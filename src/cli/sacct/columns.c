@@ -5,14 +5,15 @@
 #include "cli/sacct/usage.h"
 #include "cli/view/job_fields.h"
 #include "cli/view/spec_fields.h"
+#include "cli/view/topology_fields.h"
 #include "model/job.h"
 #include "model/states.h"
 
 enum {
-    OF_JOBS = OWN_TRAIT,
-    OF_STEPS = OWN_TRAIT << 1,
+    OF_JOBS = IS_ADDED << 1,
+    OF_STEPS = IS_ADDED << 2,
     /* Usage is kept for a step as a whole, so a task's own is known only if it was alone. */
-    OF_ONE_TASK = OWN_TRAIT << 2,
+    OF_ONE_TASK = IS_ADDED << 3,
 };
 
 JobState accounted_state(const JobRecord *job)
@@ -208,6 +209,7 @@ static const struct column columns[] = {
     {"MaxVMSizeNode", .width = 14, UNMEASURED},
     {"MaxVMSizeTask", .width = 14, UNMEASURED},
     {"McsLabel", .width = 12, FIXED("")},
+    {"Metrics", .width = 30, TEXT(row_metrics), .traits = OF_JOBS | IS_ADDED},
     {"MinCPU", .width = 10, NUMBER(used_cpu_per_task), NULL, AS_DURATION, OF_ONE_TASK},
     {"MinCPUNode", .width = 10, TEXT(row_nodes), .traits = OF_ONE_TASK},
     {"MinCPUTask", .width = 10, ZERO, .traits = OF_ONE_TASK},
@@ -216,14 +218,16 @@ static const struct column columns[] = {
     {"NodeList", .width = 15, TEXT(accounted_nodes)},
     {"NTasks", .width = 8, NUMBER(row_task_count), .traits = OF_STEPS},
     {"Partition", .width = 10, AT(totals, partitions), .traits = OF_JOBS},
-    {"Priority", .width = 10, AT(job, priority), .traits = OF_JOBS},
-    {"PreemptedBy", .width = 11, TEXT(row_preemptor), .traits = OF_JOBS},
+    {"PreemptedBy", .width = 11, TEXT(row_preemptor), .traits = OF_JOBS | IS_ADDED},
     {"PreemptEligibleTime", .width = 19, AT(job, preempt_eligible_time), "None", AS_MOMENT,
-     OF_JOBS},
-    {"PreemptTime", .width = 19, NUMBER(row_preempt_time), "None", AS_MOMENT, OF_JOBS},
+     OF_JOBS | IS_ADDED},
+    {"PreemptTime", .width = 19, NUMBER(row_preempt_time), "None", AS_MOMENT, OF_JOBS | IS_ADDED},
+    {"Priority", .width = 10, AT(job, priority), .traits = OF_JOBS},
     {"QOS", .width = 10, AT(spec, qos), QOS_DEFAULT, .traits = OF_JOBS},
     {"QOSRAW", .width = 6, FIXED("")},
     {"Reason", .width = 22, TEXT(reason)},
+    {"Relaxed", .width = 24, AT(job, relaxed), .traits = OF_JOBS | IS_ADDED},
+    {"Replica", .width = 7, NUMBER(row_replica), .traits = OF_JOBS | IS_ADDED},
     {"ReqCPUFreq", .width = 10, FIXED("Unknown")},
     {"ReqCPUFreqGov", .width = 13, FIXED("Unknown")},
     {"ReqCPUFreqMax", .width = 13, FIXED("Unknown")},
@@ -237,6 +241,8 @@ static const struct column columns[] = {
     {"Reserved", .width = 10, NUMBER(waited), NULL, AS_DURATION, OF_JOBS},
     {"ResvCPU", .width = 10, NUMBER(cpu_time_waited), NULL, AS_DURATION, OF_JOBS},
     {"ResvCPURAW", .width = 10, NUMBER(cpu_time_waited), .traits = OF_JOBS},
+    {"SharedUplink", .width = 12, NUMBER(row_shared_uplink), NULL, AS_YES_NO, OF_JOBS | IS_ADDED},
+    {"Span", .width = 14, AT(job, span), .traits = OF_JOBS | IS_ADDED},
     {"Start", .width = 19, NUMBER(accounted_start), "Unknown", AS_MOMENT},
     {"State", .width = 10, TEXT(state_and_cause)},
     {"Submit", .width = 19, NUMBER(accounted_submit), "Unknown", AS_MOMENT},
@@ -246,6 +252,8 @@ static const struct column columns[] = {
     {"SystemCPU", .width = 10, TEXT(used_system_cpu)},
     {"Timelimit", .width = 10, NUMBER(row_time_limit), "Partition_Limit", AS_DURATION, OF_JOBS},
     {"TimelimitRaw", .width = 10, TEXT(limit_in_minutes), "Partition_Limit", .traits = OF_JOBS},
+    {"TopologyWait", .width = 12, NUMBER(row_topology_wait), NULL, AS_DURATION, OF_JOBS | IS_ADDED},
+    {"TopologyWaitRaw", .width = 15, NUMBER(row_topology_wait), .traits = OF_JOBS | IS_ADDED},
     {"TotalCPU", .width = 10, TEXT(used_total_cpu)},
     {"TRESUsageInAve", .width = 14, TEXT(used_tres_in_per_task)},
     {"TRESUsageInMax", .width = 14, TEXT(used_tres_in), .traits = OF_ONE_TASK},

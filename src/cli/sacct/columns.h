@@ -3,6 +3,11 @@
 
 #include "cli/view/column.h"
 
+/* The trait of a field that Slurm lacks: an abbreviation means it only if it can mean no other. */
+enum {
+    IS_ADDED = OWN_TRAIT
+};
+
 /* In alphabetical order, which decides what an abbreviation means. */
 extern const struct columns sacct_columns;
 /* If not, its cell is blank. */

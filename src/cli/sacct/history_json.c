@@ -6,6 +6,7 @@
 #include "cli/view/job_fields.h"
 #include "cli/view/spec_fields.h"
 #include "cli/view/step_walk.h"
+#include "cli/view/topology_fields.h"
 #include "model/job.h"
 
 static const struct column job_members[] = {
@@ -187,6 +188,7 @@ json_t *history_to_json(const struct row *row, const JobFilter *filter)
     json_set_path(object, "flags", json_array());
     json_set_path(object, "wckey.flags", json_array());
     json_set_path(object, "steps", steps);
+    topology_add_json(object, row);
     json_set_path(object, "tres.allocated",
                   row_has_started(row) ? tres_to_json(row_tres(row)) : json_array());
     json_set_path(object, "tres.requested", tres_to_json(asked_tres(row)));

@@ -23,11 +23,18 @@ static const struct column *find_column(const struct columns *columns, const cha
     for (size_t i = 0; i < ARRAY_LEN(synonyms); i++)
         if (text_equal_nocase(name, synonyms[i].name))
             name = synonyms[i].ours;
+    const struct column *added = NULL;
     for (size_t i = 0; *name && i < columns->count; i++) {
-        if (strncasecmp(columns->at[i].name, name, strlen(name)) == 0)
-            return &columns->at[i];
-        suggestion_offer(&suggestion, columns->at[i].name);
+        const struct column *column = &columns->at[i];
+        suggestion_offer(&suggestion, column->name);
+        if (strncasecmp(column->name, name, strlen(name)) != 0)
+            continue;
+        if (!(column->traits & IS_ADDED))
+            return column;
+        added = added ? added : column;
     }
+    if (added)
+        return added;
     if (suggestion.best)
         error_set(err, ERR_INVALID, "Invalid field requested: \"%s\" (did you mean %s?)", name,
                   suggestion.best);

@@ -2,6 +2,7 @@
 
 #include "cli/view/job_fields.h"
 #include "cli/view/spec_fields.h"
+#include "cli/view/topology_fields.h"
 
 static void nodes_or_reason(struct buf *out, const struct row *row)
 {
@@ -159,6 +160,13 @@ static const struct column jobs[] = {
     {"Wait4Switch", 0, "WAIT4SWITCH", AT(part, switches_wait), NULL, AS_SHORT_DURATION},
     {"WCKey", 'w', "WCKEY", AT(spec, wckey), UNSET},
     {"WorkDir", 'Z', "WORK_DIR", AT(process, work_dir), UNSET},
+    /* Berth's own. */
+    {"Metrics", 0, "METRICS", TEXT(row_metrics), UNSET},
+    {"Relaxed", 0, "RELAXED", AT(job, relaxed), UNSET},
+    {"Replica", 0, "REPLICA", NUMBER(row_replica), "N/A"},
+    {"SharedUplink", 0, "SHARED_UPLINK", NUMBER(row_shared_uplink), "N/A", AS_YES_NO},
+    {"Span", 0, "SPAN", AT(job, span), "N/A"},
+    {"TopologyWait", 0, "TOPOLOGY_WAIT", NUMBER(row_topology_wait), "N/A", AS_SHORT_DURATION},
 };
 
 const struct catalogue squeue_job_columns = {

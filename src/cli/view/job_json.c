@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "cli/view/job_fields.h"
 #include "cli/view/spec_fields.h"
+#include "cli/view/topology_fields.h"
 #include "model/breach.h"
 
 static void waiting_tasks(struct buf *out, const struct row *row)
@@ -211,5 +212,6 @@ json_t *job_to_json(const struct row *row)
     if (row->job->reason == REASON__LIMIT && row->job->breach && row->job->breach->kind)
         json_object_set_new(object, "limit", breach_to_json(row->job->breach));
     add_resources(object, row);
+    topology_add_json(object, row);
     return object;
 }

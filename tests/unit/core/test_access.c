@@ -35,6 +35,8 @@ static Request *request_of(struct world *world, const ProtobufCFieldDescriptor *
         request->start_step->spec = MESSAGE_NEW(arena, step_spec);
         request->start_step->spec->part = MESSAGE_NEW(arena, part);
         request->start_step->spec->process = MESSAGE_NEW(arena, process);
+    } else if (field->id == REQUEST__BODY_RECORD_METRICS) {
+        request->record_metrics->job = 1;
     } else if (field->id == REQUEST__BODY_READ_PAYLOAD) {
         request->read_payload->job = 1;
     } else if (field->id == REQUEST__BODY_CHANGE_ROSTER) {
@@ -73,6 +75,8 @@ static const char *const allowed[] = {
     [REQUEST__BODY_ACT] = "y-yyy--",
     [REQUEST__BODY_AWAIT] = "y------",
     [REQUEST__BODY_START_STEP] = "y------",
+    [REQUEST__BODY_RECORD_METRICS] = "y------",
+    [REQUEST__BODY_DRILL] = "yyyyyyy",
     [REQUEST__BODY_READ_PAYLOAD] = "y--yy--",
     [REQUEST__BODY_UPDATE_NODES] = "--yyy--",
     [REQUEST__BODY_UPDATE_PARTITION] = "---yy--",

@@ -1,0 +1,303 @@
+#include "core/replicas.h"
+
+#include "core/array.h"
+#include "core/jobs.h"
+#include "core/outbox.h"
+#include "model/pattern.h"
+
+enum {
+    MOST_REPLICAS = 1024,
+    LONGEST_BACK_OFF = 5 * MINUTE,
+    STEADY_RUN = 10 * MINUTE, /* an attempt that lasts this long wipes out earlier crashes */
+    MOST_TALLIES_SHOWN = 12,
+};
+
+/* ---- Submission ---- */
+
+static bool is_shared_by_replicas(const char *pattern)
+{
+    struct buf paths[2] = {0};
+    for (uint32_t i = 0; i < ARRAY_LEN(paths); i++) {
+        JobRecord job = JOB_RECORD__INIT;
+        job.array_id = 1;
+        job.array_task = i;
+        job.id = 1 + i;
+        pattern_expand(&paths[i], pattern, "/", &(struct pattern_context){.job = &job});
+    }
+    bool is_shared = strcmp(buf_text(&paths[0]), buf_text(&paths[1])) == 0;
+    buf_free(&paths[0]);
+    buf_free(&paths[1]);
+    return is_shared && *pattern && strncmp(pattern, "/dev/", strlen("/dev/")) != 0;
+}
+
+int replicas_check_form(const JobSpec *spec, struct warnings *warnings, struct error *err)
+{
+    if (!spec->replicas && (spec->min_replicas || spec->relax_on_failure))
+        return fail(err, ERR_INVALID, "%s needs --replicas",
+                    spec->min_replicas ? "--min-replicas" : "--on-failure=relax");
+    if (!spec->replicas)
+        return 0;
+    if (spec->form != JOB_SPEC__FORM__BATCH || spec->n_parts > 1 || *spec->array)
+        return fail(err, ERR_INVALID, "--replicas is for a batch job of one part, and no --array");
+    if (spec->replicas > MOST_REPLICAS)
+        return fail(err, ERR_LIMIT, "a job has at most %d replicas, not %u", MOST_REPLICAS,
+                    spec->replicas);
+    if (spec->min_replicas > spec->replicas)
+        return fail(err, ERR_INVALID, "--min-replicas=%u is more than --replicas=%u",
+                    spec->min_replicas, spec->replicas);
+    const char *logs[] = {spec->process->output, spec->process->error};
+    for (size_t i = 0; spec->replicas > 1 && i < ARRAY_LEN(logs); i++)
+        if (is_shared_by_replicas(logs[i]))
+            warnings_add(warnings, "the replicas will all write to %s: put %%a in the name",
+                         logs[i]);
+    return 0;
+}
+
+int replicas_admit(struct core *core, const struct owner *owner, const JobSpec *spec,
+                   struct warnings *warnings, struct error *err)
+{
+    if (!spec->replicas)
+        return 0;
+    struct spread *spread =
+        spread_create(core->sched, owner, spec, spec->replicas, (struct leeway){.waited = FOREVER});
+    int result = spread_admit(spread, warnings, err);
+    spread_destroy(spread);
+    return result;
+}
+
+void replicas_split(struct core *core, struct entry *bundle)
+{
+    uint32_t count = bundle->spec->replicas;
+    for (uint32_t replica = 1; replica <= count; replica++)
+        if (job_is_bundle(bundle) && task_set_has(&bundle->member->tasks, replica % count))
+            array_split_task(core, bundle, replica % count);
+}
+
+/* ---- Losses ---- */
+
+static bool is_crash(JobState state)
+{
+    return state == JOB_STATE__FAILED || state == JOB_STATE__OUT_OF_MEMORY;
+}
+
+void replicas_note_stop(struct core *core, struct entry *entry)
+{
+    if (!entry->spec->replicas)
+        return;
+    bool is_lost = entry->state != JOB_STATE__COMPLETED && entry->state != JOB_STATE__TIMEOUT &&
+                   !entry->run->cancelled_by_user;
+    if (is_lost && spec_unpack(entry->spec, &core->scratch)->requeue == JOB_SPEC__REQUEUE__YES)
+        entry->run->requeue_follows = true;
+    replicas_review(core, entry);
+}
+
+/* None after a first crash, and then 1, 2, 4 seconds and so on. */
+void replicas_back_off(struct core *core, struct entry *entry)
+{
+    if (!entry->spec->replicas)
+        return;
+    struct member *member = entry->member;
+    if (core->now - entry->job.start_time >= STEADY_RUN || entry->state == JOB_STATE__REQUEUED)
+        member->crashes = 0;
+    member->restart_time = 0;
+    if (entry->ending || !is_crash(entry->state) || ++member->crashes < 2)
+        return;
+    seconds delay = (seconds)1 << MIN(member->crashes - 2, 30);
+    member->restart_time = core->now + MIN(delay, LONGEST_BACK_OFF);
+}
+
+/* ---- Turns ---- */
+
+void replicas_review(struct core *core, const struct entry *entry)
+{
+    if (entry->spec->has_group_rules)
+        list_each (member, &entry->member->array->queued, struct member, queued)
+            vec_push(&core->to_review, member->entry->job.id);
+}
+
+/* The one that has the turn, or NULL. */
+static struct entry *turn_holder(const struct core *core, const struct array *array)
+{
+    struct entry *holder = array->turn ? job_find(core, array->turn) : NULL;
+    return holder && job_is_waiting(holder) ? holder : NULL;
+}
+
+static bool may_break_rules(const struct entry *entry, const JobSpec *spec)
+{
+    return spec->relax_on_failure && entry->attempt;
+}
+
+static seconds waiting_since(const struct core *core, const struct entry *entry)
+{
+    return entry->job.eligible_time ? MIN(entry->job.eligible_time, core->now) : core->now;
+}
+
+static struct spread *survey(struct core *core, const struct entry *entry, const JobSpec *spec)
+{
+    const struct array *array = entry->member->array;
+    struct leeway leeway = {may_break_rules(entry, spec), core->now - waiting_since(core, entry)};
+    struct spread *spread =
+        spread_create(core->sched, entry->job.owner, spec, array->unfinished, leeway);
+    list_each (member, &array->all, struct member, all)
+        if (job_is_running(member->entry) && member->entry->job.allocation)
+            spread_add(spread, member->entry->job.allocation);
+    return spread;
+}
+
+static void close_nodes(struct spread *spread, JobSpec *spec, struct arena *arena)
+{
+    struct bitset closed = {0};
+    spread_close(spread, &closed);
+    spec->parts[0]->closed_nodes = bitset_text(&closed, arena);
+    bitset_free(&closed);
+}
+
+/* Adopting it afresh would cost it its pledge, so one that the rules still allow is left alone. */
+static void confine(struct core *core, struct entry *entry, seconds *wakeup)
+{
+    JobSpec *spec = spec_unpack(entry->spec, &core->scratch);
+    struct spread *spread = survey(core, entry, spec);
+    const struct allocation *pledged = sched_pledged(&entry->job);
+    bool stands = pledged && spread_allows(spread, pledged);
+    if (!stands)
+        close_nodes(spread, spec, &core->scratch);
+    *wakeup = MIN(*wakeup, waiting_since(core, entry) + spread_patience(spread));
+    spread_destroy(spread);
+    if (stands)
+        return;
+    if (pledged)
+        job_changed(core, entry);
+    sched_dequeue(core->sched, &entry->job);
+    sched_forget(core->sched, &entry->job);
+    entry->job.may_break_rules = may_break_rules(entry, spec);
+    sched_adopt(core->sched, &entry->job, spec);
+}
+
+Reason replicas_steer(struct core *core, struct entry *entry, Reason obstacle, seconds *wakeup)
+{
+    if (!entry->spec->has_group_rules)
+        return obstacle;
+    struct array *array = entry->member->array;
+    const struct entry *holder = turn_holder(core, array);
+    if (obstacle && holder == entry) {
+        array->turn = 0;
+        replicas_review(core, entry);
+    }
+    if (obstacle)
+        return obstacle;
+    if (holder && holder != entry) {
+        /* One that may break the rules does not wait behind one that may not. */
+        bool overtakes = entry->attempt && !holder->attempt &&
+                         spec_unpack(entry->spec, &core->scratch)->relax_on_failure;
+        if (!overtakes)
+            return REASON__PRIORITY;
+        vec_push(&core->to_review, holder->job.id);
+    }
+    array->turn = entry->job.id;
+    confine(core, entry, wakeup);
+    return REASON__NONE;
+}
+
+bool replicas_confirm(struct core *core, struct decision *decision, int *budget)
+{
+    struct entry *entry = CONTAINER_OF(decision->job, struct entry, job);
+    if (!entry->spec->has_group_rules)
+        return true;
+    struct spread *spread = survey(core, entry, spec_unpack(entry->spec, &core->scratch));
+    bool is_allowed = spread_allows(spread, decision->allocation);
+    if (is_allowed) {
+        spread_improve(spread, decision);
+        struct buf relaxed = {0};
+        buf_puts(&relaxed, decision->relaxed);
+        spread_name_broken(spread, decision->allocation, &relaxed);
+        decision->relaxed = arena_take(&core->scratch, &relaxed);
+    } else {
+        allocation_destroy(decision->allocation);
+        replicas_review(core, entry);
+    }
+    spread_destroy(spread);
+    *budget -= (int)core->hosts.count; /* with the review of the next, a microsecond a node */
+    return is_allowed;
+}
+
+/* ---- Questions ---- */
+
+struct entry *replicas_spokesman(const struct core *core, struct entry *entry)
+{
+    if (!entry->spec->replicas)
+        return entry;
+    const struct array *array = entry->member->array;
+    struct entry *best = turn_holder(core, array);
+    list_each (member, &array->queued, struct member, queued)
+        best = best ? best : member->entry;
+    list_each (member, &array->all, struct member, all)
+        if (!best && job_is_running(member->entry))
+            best = member->entry;
+    return best ? best : entry;
+}
+
+void replicas_confine(struct core *core, const struct entry *entry, JobSpec *spec,
+                      struct arena *arena)
+{
+    if (!entry->spec->replicas || !spread_is_ruled(spec))
+        return;
+    struct spread *spread = survey(core, entry, spec);
+    close_nodes(spread, spec, arena);
+    spread_destroy(spread);
+}
+
+static void put_tallies(struct buf *out, const struct spread_hold *hold, bool open)
+{
+    size_t shown = 0, more = 0;
+    for (size_t i = 0; i < hold->count; i++) {
+        const struct spread_tally *tally = &hold->tallies[i];
+        if (tally->is_open != open)
+            continue;
+        if (shown == MOST_TALLIES_SHOWN)
+            more++;
+        else
+            buf_printf(out, "%s%s (%u running)", shown++ ? ", " : "", tally->domain->name,
+                       tally->replicas);
+    }
+    if (more)
+        buf_printf(out, " and %zu more", more);
+    if (!shown)
+        buf_puts(out, "none");
+}
+
+static const char *describe_hold(const struct entry *entry, const struct spread_hold *hold,
+                                 struct arena *arena)
+{
+    struct buf text = {0};
+    buf_printf(&text,
+               "replica %u is held by %s, which binds the replicas together. Open to it, "
+               "and without room: ",
+               entry->array_task, hold->rule);
+    put_tallies(&text, hold, true);
+    buf_puts(&text, ". Closed to it: ");
+    put_tallies(&text, hold, false);
+    return arena_take(arena, &text);
+}
+
+struct replica_wait replicas_explain(struct core *core, const struct entry *entry,
+                                     struct arena *arena)
+{
+    struct replica_wait wait = {0};
+    if (!entry->spec->replicas || !job_is_waiting(entry))
+        return wait;
+    const struct member *member = entry->member;
+    if (entry->reason == REASON__BEGIN_TIME && member->restart_time > core->now) {
+        wait.summary = arena_printf(
+            arena, "replica %u has failed %u times in a row, and backs off for %u s more",
+            entry->array_task, member->crashes, (unsigned)(member->restart_time - core->now));
+    } else if (entry->spec->has_group_rules &&
+               (!entry->reason || entry->reason == REASON__PRIORITY)) {
+        struct spread *spread = survey(core, entry, spec_unpack(entry->spec, arena));
+        struct sketch *sketch = sketch_present(core->sched);
+        wait.hold = spread_find_hold(spread, sketch, arena);
+        wait.summary = wait.hold.rule ? describe_hold(entry, &wait.hold, arena) : NULL;
+        sketch_destroy(sketch);
+        spread_destroy(spread);
+    }
+    return wait;
+}
