@@ -132,7 +132,7 @@ struct request *request_create(struct sched *sched, const JobSpec *spec, struct 
     for (size_t i = 0; i < spec->n_parts; i++)
         vec_push(&request->partitions, xstrdup(spec->parts[i]->partitions));
     struct error err;
-    if (refusal || ties_read(&request->ties, spec, owner, sched->cluster, &err) < 0 ||
+    if (ties_read(&request->ties, spec, owner, sched->cluster, &err) < 0 || refusal ||
         check_parts(spec, &err) < 0 || read_licenses(request, sched->cluster, spec, &err) < 0 ||
         add_demands(sched, request, spec, &err) < 0)
         vec_push(&request->demands,

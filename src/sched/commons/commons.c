@@ -120,6 +120,23 @@ seconds commons_next_change(const struct calendar *calendar, const struct demand
                tags_next_change(&calendar->tags, demand->ties, time));
 }
 
+void commons_close_the_far(const struct calendar *calendar, const struct demand *demand,
+                           struct bitset *closed)
+{
+    if (!demand->ties || demand->shapes.count > 1)
+        return;
+    struct bounds bounds = {0};
+    vec_each (tie, &demand->ties->all)
+        if (tie->kind == TIE_NEAR)
+            tags_narrow(&calendar->tags, tie, (struct span){PRESENT, PRESENT + 1}, &bounds);
+    if (bounds.is_confined) {
+        bitset_copy(&bounds.off, &demand->turf->nodes);
+        bitset_subtract(&bounds.off, &bounds.only);
+        bitset_unite(closed, &bounds.off);
+    }
+    bounds_free(&bounds);
+}
+
 /* ---- One placement ---- */
 
 /* Returns whether the shape may still fit. */

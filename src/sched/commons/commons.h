@@ -29,6 +29,9 @@ bool commons_are_open(const struct calendar *calendar, const struct demand *dema
 /* The first time after `time` at which the demand's ties may allow more, or NEVER. */
 seconds commons_next_change(const struct calendar *calendar, const struct demand *demand,
                             seconds time);
+/* Adds the nodes that --near keeps the demand off at present, whoever is preempted. */
+void commons_close_the_far(const struct calendar *calendar, const struct demand *demand,
+                           struct bitset *closed);
 
 /* Binds the view until tether_release(). False, with nothing to release, if there is no hope. */
 bool tether_bind(struct tether *tether, struct view *view, struct demand *demand);

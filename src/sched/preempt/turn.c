@@ -1,4 +1,5 @@
 /* A waiting job's turn to preempt: which bookings it must respect, and the decision. */
+#include "sched/commons/commons.h"
 #include "sched/preempt/state.h"
 
 struct attempt {
@@ -73,6 +74,7 @@ static void begin(struct attempt *attempt, struct sched *sched, struct hunt *hun
         bitset_copy(&attempt->closed, turn.closed);
     if (team)
         team_close_nodes(sched, team, hunt, &attempt->closed);
+    commons_close_the_far(&sched->fleet.calendar, entry->demand, &attempt->closed);
     attempt->search.view.closed = &attempt->closed;
 }
 
