@@ -12,6 +12,7 @@
 #include "core/run.h"
 #include "core/select.h"
 #include "core/submit.h"
+#include "core/watch.h"
 #include "options/update.h"
 
 /* The job as it would be. */
@@ -127,9 +128,12 @@ static void apply_draft(struct core *core, struct entry *entry, const struct dra
 {
     const JobSpec *spec = draft->update.spec;
     const struct owner *owner = entry->job.owner;
+    bool is_renamed = !text_equal(spec->name, draft->before->name);
     spec_release(entry->spec);
     entry->spec = spec_create(spec);
     job_changed(core, entry);
+    if (is_renamed) /* singletons wait for it no longer */
+        watch_job_moved(core, entry);
     if (draft->new_throttle && draft->throttle != entry->member->array->throttle)
         array_set_throttle(core, entry->member->array, draft->throttle);
     if (entry->run) {

@@ -155,3 +155,14 @@ TEST(a_long_chain_dies_with_its_first_link)
     assert_int_equal(job(world, last)->state, JOB_STATE__CANCELLED);
     world_destroy(world);
 }
+
+TEST(a_singleton_stops_waiting_for_a_job_that_is_renamed)
+{
+    struct world *world = world_create();
+    submit(world, ALICE, new_spec(world));
+    job_id second = submit_after(world, "singleton");
+    assert_int_equal(job(world, second)->reason, REASON__DEPENDENCY);
+    assert_string_equal(update(world, ALICE, "1", "Name", "another"), "");
+    assert_int_equal(job(world, second)->state, JOB_STATE__RUNNING);
+    world_destroy(world);
+}
