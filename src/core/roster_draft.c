@@ -1,6 +1,7 @@
 #include "core/roster_draft.h"
 
 #include "core/outbox.h"
+#include "core/reconfigure.h"
 #include "core/roster_rights.h"
 #include "core/usage.h"
 
@@ -163,9 +164,25 @@ static void store(struct roster_draft *draft, const struct touch *touch, const c
         outbox_put_entry(draft->core, family, name, after);
 }
 
+static bool changes_node_counts(const struct roster_draft *draft)
+{
+    static const QosRecord none = QOS_RECORD__INIT;
+    vec_each (touch, &draft->qos) {
+        const QosRecord *before = (*touch)->before ? (*touch)->before : &none;
+        const QosRecord *after = ((const struct qos *)(*touch)->subject)->record;
+        if (before->partition_max_nodes != after->partition_max_nodes ||
+            before->partition_min_nodes != after->partition_min_nodes)
+            return true;
+    }
+    return false;
+}
+
 void roster_draft_commit(struct roster_draft *draft)
 {
     follow(draft);
+    /* A scheduler works out once how many nodes a request may have. */
+    if (changes_node_counts(draft))
+        move_finish(draft->core, move_begin(draft->core), draft->core->cluster);
     vec_each (touch, &draft->associations) {
         struct association *association = (*touch)->subject;
         const AssociationRecord *record = association->record;
