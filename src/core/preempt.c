@@ -135,12 +135,15 @@ void preempt_recall_victim(struct core *core, struct entry *entry)
 
 void preempt_recall_pledge(struct core *core, struct entry *entry, const JobRecord *record)
 {
+    if (!record->pledge)
+        return;
     struct error its_nodes_are_gone;
     struct allocation *allocation =
-        record->pledge ? allocation_from_record(record->pledge, core->cluster, &its_nodes_are_gone)
-                       : NULL;
-    if (!allocation)
-        return;
-    sched_pledge(core->sched, &entry->job, allocation);
-    array_note_pledge(core, entry);
+        allocation_from_record(record->pledge, core->cluster, &its_nodes_are_gone);
+    if (allocation)
+        sched_pledge(core->sched, &entry->job, allocation);
+    if (sched_pledged(&entry->job))
+        array_note_pledge(core, entry);
+    else
+        job_changed(core, entry);
 }

@@ -23,7 +23,18 @@ static bool displace(const struct sched *sched, const struct key *key, struct ca
     return copy->nodes;
 }
 
-static bool forecast_by(struct sched *sched, const struct ticket *ticket, struct demand *demand,
+static bool forecast_preemption(struct sched *sched, struct ticket *ticket, struct demand *demand,
+                                struct key key, struct claim *claim)
+{
+    struct entry entry = {.key = key,
+                          .shortest = MIN(ticket_durations(ticket, demand).shortest, LONGEST_RUN),
+                          .ticket = ticket,
+                          .demand = demand};
+    claim->allocation = preempt_forecast(sched, &entry, &claim->span.from);
+    return claim->allocation;
+}
+
+static bool forecast_by(struct sched *sched, struct ticket *ticket, struct demand *demand,
                         struct span starts, struct claim *claim)
 {
     if (demand_recurring_bar(sched, demand, ticket_durations(ticket, demand).shortest) ||
@@ -38,10 +49,12 @@ static bool forecast_by(struct sched *sched, const struct ticket *ticket, struct
         view.calendar = &copy;
 
     struct decision decision;
-    bool found = !waits_its_turn && starts.from <= sched->now &&
-                 attempt_now(sched, &view, ticket, demand, &decision);
+    bool is_due = !waits_its_turn && starts.from <= sched->now;
+    bool found = is_due && attempt_now(sched, &view, ticket, demand, &decision);
     if (found) {
         *claim = (struct claim){.allocation = decision.allocation, .span.from = sched->now};
+    } else if (is_due && forecast_preemption(sched, ticket, demand, key, claim)) {
+        found = true;
     } else {
         /* Behind all waiting jobs, if the last round of estimates still holds. */
         if (is_behind && !copy.nodes && sched->estimates.calendar.nodes && !sched->estimates.wanted)

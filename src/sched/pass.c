@@ -382,6 +382,7 @@ static enum sched_result walk_strictly(struct walk *walk)
         bitset_unite(&closed,
                      demand->enclave ? &demand->enclave->reservation.nodes : &demand->turf->nodes);
     }
+    started = started || (!walk->is_spoilt && serve_claims(walk, NULL, &closed));
     bitset_free(&closed);
     return started ? SCHED_START : SCHED_IDLE;
 }

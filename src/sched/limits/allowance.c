@@ -9,14 +9,15 @@ enum {
 };
 
 /* What has been pledged to a job is still its own to take. Its nodes are paid for. */
-static amount pledged(const struct allowance *allowance, const struct rule *rule)
+static amount used_by_others(const struct allowance *allowance, const struct rule *rule)
 {
-    const struct charge *pledge = allowance->ticket->charge;
-    if (!pledge || !charter_has_counter(pledge->charter, rule->counter) ||
-        rule_counts_nodes(rule) || (rule->measure >= MEASURE_MINUTES && !pledge->charter->is_safe))
-        return 0;
-    return rule_cost(pledge->charter, rule, tres_get(&pledge->tres, rule->tres),
-                     MAX(pledge->end - allowance->sched->now, 0));
+    bool has_pledge = allowance->ticket->charge && !rule_counts_nodes(rule);
+    if (has_pledge)
+        limits_discount(allowance->sched, allowance->ticket, -1);
+    amount used = counter_read(allowance->sched, rule->counter, rule->measure, rule->tres);
+    if (has_pledge)
+        limits_discount(allowance->sched, allowance->ticket, 1);
+    return used;
 }
 
 static bool is_all_left(const struct allowance *allowance, const struct rule *rule)
@@ -30,8 +31,7 @@ amount allowance_left(const struct allowance *allowance, const struct rule *rule
     const struct sched *sched = allowance->sched;
     if (is_all_left(allowance, rule))
         return rule->value;
-    return rule->value + pledged(allowance, rule) -
-           counter_read(sched, rule->counter, rule->measure, rule->tres) -
+    return rule->value - used_by_others(allowance, rule) -
            counter_promised(sched, rule->counter, allowance->less, rule->measure, rule->tres);
 }
 

@@ -176,8 +176,8 @@ static void leave_lot(struct sched *sched, struct parking *parking)
     free(lot);
 }
 
-/* Moves the entry to the lot for what holds it, or to none. Returns whether it is held. */
-static bool judge(struct sched *sched, struct entry *entry)
+/* Moves the entry to the lot for what holds it, or to none. Returns that rule, or NULL. */
+static const struct rule *judge(struct sched *sched, struct entry *entry)
 {
     struct allowance allowance = limits_allowance(sched, entry->ticket, entry->demand);
     struct hold hold = limits_hold(&allowance, entry->demand);
@@ -185,20 +185,23 @@ static bool judge(struct sched *sched, struct entry *entry)
     if (entry->parking && entry->parking->lot != lot)
         leave_lot(sched, entry->parking);
     if (!lot)
-        return false;
+        return NULL;
     struct parking *parking = parking_of(entry);
     parking->lot = lot;
     parking->denied_as_of = 0;
     heap_place(&lot->parked, &parking->in_lot);
-    return true;
+    return hold.rule;
 }
 
 bool parking_try(struct sched *sched, struct entry *entry)
 {
-    if (!charter_of(entry->ticket, entry->demand)->rules.count || !judge(sched, entry))
+    const struct rule *rule =
+        charter_of(entry->ticket, entry->demand)->rules.count ? judge(sched, entry) : NULL;
+    if (!rule)
         return false;
     bool frees_room = entry->ticket->booked == entry;
     line_set_aside(sched, entry);
+    guarantee_note_hold(sched, entry, rule);
     sched->pass_is_due |= frees_room;
     if (!entry->ticket->booked)
         ticket_expect(entry->ticket, NULL);
@@ -209,6 +212,8 @@ bool parking_try(struct sched *sched, struct entry *entry)
 
 void parking_forget(struct sched *sched, struct entry *entry)
 {
+    if (entry->is_aside)
+        guarantee_note_hold(sched, entry, NULL);
     if (entry->parking)
         leave_lot(sched, entry->parking);
     free(entry->parking);
@@ -323,7 +328,7 @@ static struct entry *first_in_open_lots(struct sched *sched, const struct counte
     return first;
 }
 
-/* Looks at no more than `*allowed` jobs. Returns how many it put back. */
+/* Looks at no more than `*allowed` jobs. Returns how many it put back, or gave a claim. */
 static uint32_t recall_from(struct sched *sched, struct counter *counter, const struct key *key,
                             uint32_t *allowed)
 {
@@ -333,10 +338,11 @@ static uint32_t recall_from(struct sched *sched, struct counter *counter, const 
            count < counter->batch && *allowed) {
         --*allowed;
         sched->fleet.work += MOVE_NS;
-        if (!judge(sched, entry)) {
+        const struct rule *rule = judge(sched, entry);
+        bool may_claim = guarantee_note_hold(sched, entry, rule);
+        if (!rule)
             line_put_back(sched, entry);
-            count++;
-        }
+        count += !rule || may_claim;
     }
     counter->batch = MIN(counter->batch + count, MOST_RECALLED);
     if (entry) {

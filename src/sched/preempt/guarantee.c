@@ -1,5 +1,6 @@
 /* The jobs that wait beneath a guarantee. Those that it has room for get a turn before the rest of
- * their tier, so each also has a *stake*: a place in a queue for its team and demand. */
+ * their tier, so each also has a *stake*: a place in a queue for its team and demand. A job that
+ * a limit holds keeps its stake only if other teams may be what has used the limit up. */
 #include "sched/preempt/state.h"
 
 enum {
@@ -18,12 +19,17 @@ static struct entry *entry_at(const struct entry *place)
     return CONTAINER_OF(place, struct stake, place)->entry;
 }
 
-void guarantee_enter(struct sched *sched, struct entry *entry)
+struct team *team_of_entry(struct sched *sched, const struct entry *entry)
 {
     if (!sched->preemption->teams.count)
-        return;
+        return NULL;
     const struct partition *partition = entry->demand->shapes.at->partition;
-    struct team *team = team_of(sched, bill_payer(sched, entry->ticket, partition).association);
+    return team_of(sched, bill_payer(sched, entry->ticket, partition).association);
+}
+
+void guarantee_enter(struct sched *sched, struct entry *entry)
+{
+    struct team *team = team_of_entry(sched, entry);
     if (!team)
         return;
     struct stake *stake = NEW(struct stake);
@@ -47,6 +53,23 @@ void guarantee_leave(struct sched *sched, struct entry *entry)
     free(stake);
 }
 
+bool guarantee_note_hold(struct sched *sched, struct entry *entry, const struct rule *rule)
+{
+    if (!sched->preemption)
+        return false;
+    size_t before = sched->preemption->stakes.count;
+    guarantee_leave(sched, entry);
+    if (rule && team_shares_limit(team_of_entry(sched, entry), rule))
+        guarantee_enter(sched, entry);
+    return sched->preemption->stakes.count > before;
+}
+
+static const struct rule *rule_that_holds(struct sched *sched, const struct entry *entry)
+{
+    struct allowance allowance = limits_allowance(sched, entry->ticket, entry->demand);
+    return limits_hold(&allowance, entry->demand).rule;
+}
+
 void stakes_free(struct sched *sched)
 {
     map_each (known, &sched->preemption->stakes)
@@ -56,11 +79,16 @@ void stakes_free(struct sched *sched)
 
 void stakes_rebuild(struct sched *sched)
 {
-    for (size_t i = 0; sched->preemption->teams.count && i < sched->line.count; i++) {
-        struct queue *queue = &sched->line.at[i]->queue;
-        for (struct entry *entry = queue_first(queue); entry;
-             entry = queue_next(queue, &entry->key, NEVER))
-            guarantee_enter(sched, entry);
+    if (!sched->preemption->teams.count)
+        return;
+    list_each (ticket, &sched->limiter.submitted, struct ticket, in_submitted) {
+        for (size_t i = 0; i < ticket->entry_count; i++) {
+            struct entry *entry = &ticket->entries[i];
+            if (!entry->is_aside)
+                guarantee_enter(sched, entry);
+            else if (team_of_entry(sched, entry))
+                guarantee_note_hold(sched, entry, rule_that_holds(sched, entry));
+        }
     }
 }
 
@@ -97,10 +125,11 @@ static bool serve(struct sched *sched, struct hunt *hunt, struct turn turn)
         struct entry *entry = entry_at(place);
         if (entry->shortest >= too_long)
             continue;
-        bool is_allowed = limits_allow(sched, entry->ticket, entry->demand);
-        if (is_allowed && preempt_claim(sched, hunt, entry, team, turn))
+        const struct rule *rule = rule_that_holds(sched, entry);
+        bool may_claim = !rule || team_shares_limit(team, rule);
+        if (may_claim && preempt_claim(sched, hunt, entry, team, turn))
             return true;
-        if (!is_allowed || hunt_denies(sched, hunt, entry))
+        if (!may_claim || hunt_denies(sched, hunt, entry))
             held++;
         else
             too_long = MIN(hunt->too_long, entry->shortest);
@@ -108,11 +137,20 @@ static bool serve(struct sched *sched, struct hunt *hunt, struct turn turn)
     return false;
 }
 
+/* A job of a higher tier that started first could be preempted in the same second. */
+static bool goes_before(const struct sched *sched, const struct demand *claimant,
+                        const struct demand *next)
+{
+    return demand_standing(claimant) >= demand_standing(next) ||
+           (!claimant->can_be_preempted &&
+            (next->can_be_preempted || !sched->cluster->settings.preempt.type));
+}
+
 bool guarantee_serve(struct sched *sched, const struct demand *next, struct turn turn)
 {
     __typeof__(sched->preemption->claimants) *claimants = &sched->preemption->claimants;
     while (claimants->count &&
-           (!next || demand_standing(vec_last(claimants).hunt->demand) >= demand_standing(next)))
+           (!next || goes_before(sched, vec_last(claimants).hunt->demand, next)))
         if (serve(sched, vec_pop(claimants).hunt, turn))
             return true;
     return false;

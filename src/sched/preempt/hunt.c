@@ -337,15 +337,21 @@ bool hunt_prepare(struct sched *sched, struct hunt *hunt, const struct hunter *h
 
 /* ---- Life ---- */
 
+struct hunt *hunt_create(struct sched *sched, struct demand *demand, struct team *team)
+{
+    struct hunt *hunt = NEW(struct hunt);
+    *hunt = (struct hunt){.demand = demand, .team = team, .too_long = NEVER};
+    if (team)
+        bill_least(sched, demand, &hunt->least);
+    return hunt;
+}
+
 struct hunt *hunt_of(struct sched *sched, struct demand *demand, struct team *team)
 {
     vec_each (hunt, &demand->hunts)
         if ((*hunt)->team == team)
             return *hunt;
-    struct hunt *hunt = NEW(struct hunt);
-    *hunt = (struct hunt){.demand = demand, .team = team, .too_long = NEVER};
-    if (team)
-        bill_least(sched, demand, &hunt->least);
+    struct hunt *hunt = hunt_create(sched, demand, team);
     vec_insert(&demand->hunts, team ? demand->hunts.count : 0, hunt);
     return hunt;
 }
@@ -365,13 +371,17 @@ void hunt_reset(struct hunt *hunt)
     hunt->too_long = NEVER;
 }
 
+void hunt_destroy(struct hunt *hunt)
+{
+    hunt_reset(hunt);
+    link_remove(&hunt->claiming);
+    vec_free(&hunt->least);
+    free(hunt);
+}
+
 void hunts_free(struct demand *demand)
 {
-    vec_each (hunt, &demand->hunts) {
-        hunt_reset(*hunt);
-        link_remove(&(*hunt)->claiming);
-        vec_free(&(*hunt)->least);
-        free(*hunt);
-    }
+    vec_each (hunt, &demand->hunts)
+        hunt_destroy(*hunt);
     vec_free(&demand->hunts);
 }

@@ -20,8 +20,7 @@ static struct demand *demand_for(const struct ticket *ticket, const struct alloc
     return NULL;
 }
 
-/* When the last victim on its nodes, or in the way of its ties, must be gone. */
-static seconds due_time(const struct sched *sched, const struct allocation *allocation,
+seconds pledge_due_time(const struct sched *sched, const struct allocation *allocation,
                         const struct ties *ties)
 {
     seconds due = sched->now;
@@ -54,7 +53,7 @@ void sched_pledge(struct sched *sched, struct job *job, struct allocation *alloc
         return;
     }
     preempt_arm(sched);
-    seconds due = due_time(sched, allocation, demand->ties);
+    seconds due = pledge_due_time(sched, allocation, demand->ties);
     seconds duration = MIN(ticket_durations(ticket, demand).shortest, LONGEST_RUN);
     struct pledge *pledge = ticket->pledge = NEW(struct pledge);
     *pledge = (struct pledge){
@@ -183,6 +182,23 @@ static bool is_allowed(const struct sched *sched, const struct pledge *pledge)
     return true;
 }
 
+static void discount_leavers(struct sched *sched, int sign)
+{
+    list_each (leaver, &sched->preemption->leaving, struct resident, leaving)
+        limits_discount(sched, leaver->ticket, sign);
+}
+
+static bool is_within_limits(struct sched *sched, struct pledge *pledge)
+{
+    pledge->awaits_limit = !limits_allow(sched, pledge->tenure.ticket, pledge->demand);
+    if (!pledge->awaits_limit)
+        return true;
+    discount_leavers(sched, -1);
+    bool will_be = limits_allow(sched, pledge->tenure.ticket, pledge->demand);
+    discount_leavers(sched, 1);
+    return will_be;
+}
+
 static bool is_usable(const struct sched *sched, const struct pledge *pledge)
 {
     vec_each (grant, &pledge->claim.allocation->grants)
@@ -194,6 +210,7 @@ static bool is_usable(const struct sched *sched, const struct pledge *pledge)
 static bool has_news(const struct sched *sched, const struct pledge *pledge)
 {
     if (pledge->availability != sched->availability || !pledge->was_usable ||
+        pledge->revisions != sched->limiter.revisions || pledge->awaits_limit ||
         (pledge->claim.licenses && sched->fleet.licenses_fresh) ||
         (pledge->demand->concerns & sched->fleet.concerns_fresh))
         return true;
@@ -206,10 +223,11 @@ static bool has_news(const struct sched *sched, const struct pledge *pledge)
 /* After a restart no node is usable until its agent has reported, and that breaks no pledge. */
 static bool stands(struct sched *sched, struct pledge *pledge)
 {
-    if (!is_allowed(sched, pledge) || !limits_allow(sched, pledge->tenure.ticket, pledge->demand) ||
+    if (!is_allowed(sched, pledge) || !is_within_limits(sched, pledge) ||
         ((!pledge->seen || pledge->claim.ties) && !will_be_free(sched, pledge)))
         return false;
     pledge->availability = sched->availability;
+    pledge->revisions = sched->limiter.revisions;
     pledge->seen = sched->fleet.changes;
     if (is_usable(sched, pledge))
         return pledge->was_usable = true;
@@ -255,7 +273,7 @@ bool pledges_redeem(struct sched *sched, struct decision *decision)
             pledge_drop(sched, ticket);
             if (ticket->enqueued)
                 line_requeue(sched, ticket);
-        } else if (pledge->was_usable && is_free(sched, pledge)) {
+        } else if (pledge->was_usable && !pledge->awaits_limit && is_free(sched, pledge)) {
             redeem(sched, pledge, decision);
             return true;
         }

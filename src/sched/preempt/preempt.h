@@ -11,6 +11,7 @@
 
 struct demand;
 struct entry;
+struct rule;
 struct ticket;
 
 /* Where a walk has got to. */
@@ -47,6 +48,9 @@ enum occasion {
 bool preempt_try(struct sched *sched, struct entry *entry, struct turn turn,
                  enum occasion occasion);
 
+/* Where a job that is not enqueued would run by preempting, and when; or NULL. Changes nothing. */
+struct allocation *preempt_forecast(struct sched *sched, struct entry *entry, seconds *start_time);
+
 /* Fills in a decision to start a job whose pledge is free. Ends those that cannot be kept. */
 bool pledges_redeem(struct sched *sched, struct decision *decision);
 void pledge_drop(struct sched *sched, struct ticket *ticket);
@@ -54,9 +58,12 @@ void pledge_drop(struct sched *sched, struct ticket *ticket);
 /* The entry has joined its demand's queue, or is about to leave it. */
 void guarantee_enter(struct sched *sched, struct entry *entry);
 void guarantee_leave(struct sched *sched, struct entry *entry);
+/* For an entry that is out of line: the rule that holds it, or NULL once none does. Returns whether
+ * that has given it a claim to try. */
+bool guarantee_note_hold(struct sched *sched, struct entry *entry, const struct rule *rule);
 /* Lines up, for a walk, the jobs that are within their guarantees. Returns whether there are any.
  */
 bool guarantee_begin_walk(struct sched *sched);
-/* Gives a turn to those of them that `next` does not outrank; to all if it is NULL. Returns whether
- * it has filled in a decision. */
+/* Gives a turn to those of them that `next` does not outrank, or would be the prey of; to all if it
+ * is NULL. Returns whether it has filled in a decision. */
 bool guarantee_serve(struct sched *sched, const struct demand *next, struct turn turn);

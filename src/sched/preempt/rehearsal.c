@@ -51,6 +51,8 @@ static void set_lifted(struct rehearsal *rehearsal, struct resident *resident, b
     struct claim claim = ticket_claim(resident->ticket);
     resident->is_lifted = lifted;
     calendar_hold(&fleet->calendar, lifted ? -1 : 1, &claim);
+    if (rehearsal->search->is_held)
+        limits_discount(rehearsal->search->sched, resident->ticket, lifted ? -1 : 1);
     vec_each (grant, &claim.allocation->grants) {
         fleet->work += LIFT_NS;
         if (bitset_has(&rehearsal->among, grant->node))
@@ -97,10 +99,16 @@ bool rehearsal_is_plausible(const struct rehearsal *rehearsal)
              rehearsal->sums[LOOSE_DEVICES] >= shape->total.of[LOOSE_DEVICES]));
 }
 
+/* place() knows only the limits on amounts, and not those on jobs or time. */
+static bool is_still_held(const struct search *search)
+{
+    return search->is_held && limits_hold(&search->view.allowance, search->hunter->demand).rule;
+}
+
 struct allocation *rehearsal_place(struct rehearsal *rehearsal)
 {
     struct search *search = rehearsal->search;
-    if (!rehearsal_is_plausible(rehearsal))
+    if (!rehearsal_is_plausible(rehearsal) || is_still_held(search))
         return NULL;
     struct allocation *allocation = place(&search->view, search->hunter->demand);
     search->was_denied |= !allocation && search->view.denied;

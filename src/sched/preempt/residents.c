@@ -63,6 +63,8 @@ void resident_add(struct sched *sched, struct ticket *ticket)
         list_append(&preemption->licensed, &resident->licensed);
     if (ticket->request->ties)
         list_append(&preemption->tied, &resident->tied);
+    if (ticket->is_leaving)
+        list_append(&preemption->leaving, &resident->leaving);
 }
 
 void resident_remove(struct sched *sched, struct ticket *ticket)
@@ -78,6 +80,7 @@ void resident_remove(struct sched *sched, struct ticket *ticket)
     }
     heap_remove(&preemption->exemptions, &resident->by_exemption);
     link_remove(&resident->licensed);
+    link_remove(&resident->leaving);
     link_remove(&resident->tied);
     free(resident);
     ticket->resident = NULL;
@@ -88,6 +91,8 @@ void sched_note_leaving(struct sched *sched, struct job *job)
     struct ticket *ticket = job->ticket;
     ticket->is_leaving = true;
     if (ticket->resident) {
+        link_remove(&ticket->resident->leaving);
+        list_append(&sched->preemption->leaving, &ticket->resident->leaving);
         leave_team(sched, ticket->resident);
         touch(sched, ticket->resident);
     }
@@ -150,8 +155,8 @@ void preempt_set_time(struct sched *sched)
 seconds preempt_wakeup(const struct sched *sched)
 {
     const struct preemption *preemption = sched->preemption;
-    return MIN(preemption->patience_ends,
-               sched->line.count ? next_exemption_end(preemption) : FOREVER);
+    bool any_waits = sched->line.count || preemption->stakes.count;
+    return MIN(preemption->patience_ends, any_waits ? next_exemption_end(preemption) : FOREVER);
 }
 
 /* ---- The rules ---- */

@@ -27,7 +27,7 @@ struct resident {
     struct toll toll;
     job_id preemptor; /* once it has been chosen */
     struct heap_node by_exemption;
-    struct link licensed, tied;
+    struct link licensed, tied, leaving;
     bool is_lifted; /* in a search */
 };
 
@@ -105,8 +105,9 @@ struct pledge {
     struct demand *demand;
     struct team *team;
     struct link link;
-    uint64_t availability, seen; /* the scheduler's and the fleet's, when it was last checked */
+    uint64_t availability, revisions, seen; /* of nodes, limits and the fleet, at the last check */
     bool was_usable;
+    bool awaits_limit; /* its limits allow it only once the leavers have gone */
 };
 
 /* The first job that waits in a hunt. */
@@ -131,6 +132,7 @@ struct preemption {
     resident_vec *residents; /* by node */
     struct list licensed;    /* the residents that hold licences */
     struct list tied;        /* and those that have ties */
+    struct list leaving;     /* the residents that are on their way out */
     struct heap exemptions;  /* the residents that are still protected */
     struct list appraised;   /* hunts that have appraisals */
 
@@ -155,6 +157,10 @@ void preempt_arm(struct sched *sched);
 /* A free start or a preemption, for a job that claims that team's guarantee. */
 bool preempt_claim(struct sched *sched, struct hunt *hunt, struct entry *entry,
                    const struct team *team, struct turn turn);
+
+/* When the last victim on its nodes, or in the way of its ties, must be gone. */
+seconds pledge_due_time(const struct sched *sched, const struct allocation *allocation,
+                        const struct ties *ties);
 
 /* ---- prey.c: who may preempt whom ---- */
 
@@ -208,6 +214,8 @@ void team_charge(struct sched *sched, struct team *team, int sign, const tres_ve
 void team_count(struct team *team, int sign, const tres_vec *tres);
 /* Whether the guarantee has room for this much more, and is about any of it. */
 bool team_covers(const struct team *team, const tres_vec *tres);
+/* Whether the rule is a GrpTRES that other teams draw on too. `team` may be NULL. */
+bool team_shares_limit(const struct team *team, const struct rule *rule);
 /* The hunt's team, or the first above it, that might cover one of its jobs; or NULL. */
 const struct team *team_to_claim(const struct sched *sched, const struct hunt *hunt);
 /* Adds the nodes whose type of GPU the guarantee does not cover. */
@@ -219,6 +227,7 @@ bool resident_is_borrowed(const struct resident *resident, const struct team *cl
 
 /* ---- guarantee.c: the jobs that wait within a guarantee ---- */
 
+struct team *team_of_entry(struct sched *sched, const struct entry *entry);
 void stakes_free(struct sched *sched);
 void stakes_rebuild(struct sched *sched);
 bool guarantee_covers(const struct sched *sched, struct entry *entry);
@@ -226,6 +235,9 @@ bool guarantee_covers(const struct sched *sched, struct entry *entry);
 /* ---- hunt.c ---- */
 
 NEVER_NULL struct hunt *hunt_of(struct sched *sched, struct demand *demand, struct team *team);
+/* One that is not the demand's, and so teaches its jobs nothing. */
+NEVER_NULL struct hunt *hunt_create(struct sched *sched, struct demand *demand, struct team *team);
+void hunt_destroy(struct hunt *hunt);
 /* Drops all that it has learnt. */
 void hunt_reset(struct hunt *hunt);
 seconds hunt_too_long(struct sched *sched, struct hunt *hunt);
@@ -250,6 +262,7 @@ struct search {
     struct stringency terms;
     bool weight_first; /* a node of lower weight is worth a victim */
     bool may_spoil;    /* its terms are the hunt's */
+    bool is_held;      /* by a limit that its team shares, which victims can ease */
     bool was_denied;   /* somewhere, by a limit */
 };
 

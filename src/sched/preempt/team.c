@@ -133,6 +133,14 @@ bool team_covers(const struct team *team, const tres_vec *tres)
     return has_room_for(team, tres) && is_about(team, tres);
 }
 
+bool team_shares_limit(const struct team *team, const struct rule *rule)
+{
+    if (!team || rule->kind != LIMIT__KIND__GRP_TRES || rule_counts_nodes(rule))
+        return false;
+    const struct association *holder = rule->counter->association;
+    return !holder || !association_is_within(holder, team->association);
+}
+
 static bool is_gpu_type(const struct sched *sched, tres_id id)
 {
     return text_starts_with(sched->roster->tres.by_id.at[id], "gres/gpu:");

@@ -220,8 +220,9 @@ bool preempt_claim(struct sched *sched, struct hunt *hunt, struct entry *entry,
         return false;
     struct attempt attempt;
     begin(&attempt, sched, hunt, entry, team, turn);
-    bool may_be_free =
-        !attempt.search.weight_first && place_is_plausible(&sched->fleet, entry->demand);
+    attempt.search.is_held = !limits_allow(sched, entry->ticket, entry->demand);
+    bool may_be_free = !attempt.search.is_held && !attempt.search.weight_first &&
+                       place_is_plausible(&sched->fleet, entry->demand);
     if (may_be_free && start_freely(&attempt))
         return end(&attempt, true);
     bool may_borrow = may_be_free && could_borrow(&attempt);
@@ -232,4 +233,41 @@ bool preempt_claim(struct sched *sched, struct hunt *hunt, struct entry *entry,
     if (may_be_free && start_freely(&attempt))
         return end(&attempt, true);
     return end(&attempt, !may_borrow && has_prospects(&attempt) && search_and_decide(&attempt, 0));
+}
+
+/* ---- Forecasts ---- */
+
+static struct allocation *rehearse(struct sched *sched, struct hunt *hunt, struct entry *entry,
+                                   const struct team *team, seconds *start_time)
+{
+    struct turn turn = {0};
+    vec_each (booking, &sched->plan.bookings)
+        turn.kept += key_before(&booking->entry->key, &entry->key);
+    struct attempt attempt;
+    struct allocation *allocation = NULL;
+    resident_vec victims = {0};
+    begin(&attempt, sched, hunt, entry, team, turn);
+    if (hunt_prepare(sched, hunt, &attempt.hunter) && set_span(&attempt.search)) {
+        set_bookings_aside(&attempt);
+        allocation = victims_search(&attempt.search, &victims);
+    }
+    end(&attempt, false);
+    *start_time = allocation ? pledge_due_time(sched, allocation, entry->demand->ties) : 0;
+    vec_each (victim, &victims)
+        *start_time = MAX(*start_time, sched->now + (*victim)->grace);
+    vec_free(&victims);
+    return allocation;
+}
+
+struct allocation *preempt_forecast(struct sched *sched, struct entry *entry, seconds *start_time)
+{
+    if (!sched->preemption || entry->shortest >= demand_obstructed_from(sched, entry->demand))
+        return NULL;
+    struct hunt *hunt = hunt_create(sched, entry->demand, team_of_entry(sched, entry));
+    const struct team *team = team_to_claim(sched, hunt);
+    struct allocation *allocation = team ? rehearse(sched, hunt, entry, team, start_time) : NULL;
+    if (!allocation && entry->demand->preempts)
+        allocation = rehearse(sched, hunt, entry, NULL, start_time);
+    hunt_destroy(hunt);
+    return allocation;
 }

@@ -215,6 +215,60 @@ static bool gather(struct choosing *choosing)
     return choosing->victims.count > gathered && rehearsal_fits(&choosing->rehearsal);
 }
 
+static bool eases(const struct choosing *choosing, const struct resident *resident,
+                  const struct rule *rule)
+{
+    const struct charge *charge = resident->ticket->charge;
+    return !resident->is_lifted && tres_get(&charge->tres, rule->tres) &&
+           charter_has_counter(charge->charter, rule->counter) &&
+           !association_is_within(charge->charter->payer.association,
+                                  choosing->search->hunter->team->association);
+}
+
+static const struct rule *rule_in_the_way(const struct search *search)
+{
+    return limits_hold(&search->view.allowance, search->hunter->demand).rule;
+}
+
+/* Takes other teams' borrowers, cheapest first, until the rule no longer holds the job. */
+static bool ease(struct choosing *choosing, const struct rule *rule)
+{
+    struct search *search = choosing->search;
+    resident_vec borrowers = {0};
+    list_each (tenure, &search->sched->tenures, struct tenure, link)
+        if (eases(choosing, tenure->ticket->resident, rule))
+            vec_push(&borrowers, tenure->ticket->resident);
+    vec_sort(&borrowers, residents_compare);
+    bool is_eased = false;
+    for (size_t i = 0; !is_eased && i < borrowers.count; i++) {
+        if (can_take(choosing, borrowers.at[i])) {
+            take(choosing, borrowers.at[i]);
+            open_nodes_of(choosing, borrowers.at[i]);
+            is_eased = rule_in_the_way(search) != rule;
+        }
+    }
+    vec_free(&borrowers);
+    return is_eased;
+}
+
+/* Room comes first, since those who must go for it may ease the limit too. */
+static bool gather_for_the_held(struct choosing *choosing)
+{
+    struct search *search = choosing->search;
+    list_each (leaver, &search->sched->preemption->leaving, struct resident, leaving)
+        rehearsal_pass_over(&choosing->rehearsal, leaver);
+    search->view.allowance.is_alone = true;
+    bool has_room = gather(choosing);
+    search->view.allowance.is_alone = false;
+    if (!has_room)
+        return false;
+    search->was_denied = true;
+    for (const struct rule *rule; (rule = rule_in_the_way(search));)
+        if (!team_shares_limit(search->hunter->team, rule) || !ease(choosing, rule))
+            return false;
+    return rehearsal_fits(&choosing->rehearsal);
+}
+
 /* ---- Sparing ---- */
 
 static bool is_on(const struct resident *resident, const struct bitset *nodes)
@@ -387,7 +441,8 @@ struct allocation *victims_search(struct search *search, resident_vec *victims)
     struct choosing choosing = {.search = search};
     rehearsal_begin(&choosing.rehearsal, search);
     pass_over_the_tied(&choosing);
-    if (!gather_licenses(&choosing) || !gather(&choosing)) {
+    if (!gather_licenses(&choosing) ||
+        !(search->is_held ? gather_for_the_held : gather)(&choosing)) {
         keep_only(&choosing, 0);
         choosing.worst_rank = UINT32_MAX;
         if (search->hunter->team)

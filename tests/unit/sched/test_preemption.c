@@ -1,7 +1,7 @@
 /* Preemption by tier and by QOS, and taking back a guarantee. */
 #include "base/sizes.h"
 #include "base/text.h"
-#include "world.h"
+#include "limited.h"
 
 #define BY_TIER "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\n"
 
@@ -188,7 +188,7 @@ TEST(the_end_of_a_job_does_not_have_the_whole_cluster_looked_at)
 
 /* ---- QOS ---- */
 
-static void put_qos(const char *name, const char *prey, const char *mode, Limit *limit)
+static void define_qos(const char *name, const char *prey, const char *mode, Limit *limit)
 {
     QosRecord record = QOS_RECORD__INIT;
     record.name = name;
@@ -205,12 +205,12 @@ static void put_qos(const char *name, const char *prey, const char *mode, Limit 
 TEST(a_qos_preempts_those_that_it_lists_and_goes_before_them)
 {
     given_site(1, "PreemptType=preempt/qos\nPreemptMode=CANCEL", "", "");
-    put_qos("low", "", "requeue", NULL);
-    put_qos("high", "", "", NULL);
+    define_qos("low", "", "requeue", NULL);
+    define_qos("high", "", "", NULL);
     fill(1, "-G4");
     struct test_job *low = submit("-G4 -q low"), *next = submit("-G4 -q low");
     struct test_job *high = submit("-G4 -q high"), *later = submit("-G4 -q high");
-    put_qos("high", "low", "", NULL);
+    define_qos("high", "low", "", NULL);
     run_pass();
     assert_true(is_running(high) && low->requeues);
     finish(high);
@@ -252,7 +252,7 @@ static void given_two_types(const char *keys)
 TEST(a_pledge_counts_against_limits_and_a_typed_limit_steers_it)
 {
     given_two_types(BY_TIER "PartitionName=DEFAULT GraceTime=9");
-    put_qos("bought", "", "", limit_of(LIMIT__KIND__GRP_TRES, "gres/gpu:v100", 2));
+    define_qos("bought", "", "", limit_of(LIMIT__KIND__GRP_TRES, "gres/gpu:v100", 2));
     fill(4, "--gres=gpu:2");
     struct test_job *first = submit("-p owner --gres=gpu:2"),
                     *second = submit("-p owner --gres=gpu:2");
@@ -261,6 +261,90 @@ TEST(a_pledge_counts_against_limits_and_a_typed_limit_steers_it)
     assert_string_equal(nodes_of(first), "fast");
     assert_string_equal(nodes_of(second), "slow");
     assert_string_equal(victims(), "2,4");
+}
+
+TEST(a_pledge_is_not_held_by_its_own_charge)
+{
+    given_site(1, BY_TIER "AccountingStorageEnforce=safe", "GraceTime=600", "QOS=bought");
+    set_limit("qos:bought", "GrpTRESMins=gres/gpu=80");
+    set_limit("user:u1", "GrpJobs=2");
+    set_limit("qos:normal", "GrpJobs=2");
+    fill(1, "-G8 -t20");
+    QosRecord dear = qos_record("dear");
+    dear.usage_factor = 2;
+    put_qos(&dear);
+    struct test_job *owner = submit("-p owner -q dear -G8 -t10");
+    run_until(600);
+    assert_true(is_running(owner));
+}
+
+TEST(a_pledge_lapses_as_soon_as_its_limit_is_lowered)
+{
+    given_site(1, BY_TIER, "GraceTime=60", "QOS=bought");
+    set_limit("qos:bought", "GrpJobs=1");
+    fill(1, "-G8");
+    struct test_job *owner = submit("-p owner -G8");
+    assert_non_null(sched_pledged(&owner->job));
+    set_limit("qos:bought", "GrpJobs=0");
+    run_pass();
+    assert_null(sched_pledged(&owner->job));
+}
+
+TEST(priority_and_min_exempt_priority_protect_the_jobs_above_them)
+{
+    given_site(1, BY_TIER, "PreemptMode=REQUEUE,PRIORITY", "");
+    fill(1, "-G4 --nice=10");
+    fill(1, "-G4 --nice=30");
+    assert_false(is_running(submit("-p owner -G4 --nice=30")));
+    assert_true(is_running(submit("-p owner -G2 --nice=20")));
+    assert_string_equal(victims(), "2");
+
+    given_site(1, BY_TIER "PreemptParameters=min_exempt_priority=980", "", "");
+    fill(1, "-G4 --nice=20");
+    fill(1, "-G4 --nice=19");
+    assert_true(is_running(submit("-p owner -G4")));
+    assert_false(is_running(submit("-p owner -G4")));
+    assert_string_equal(victims(), "1");
+}
+
+TEST(nobody_goes_for_a_job_that_would_run_into_a_reservation)
+{
+    given_site(2, BY_TIER, "", "");
+    fill(2, "-G8 -t30");
+    struct reservation kept = {.name = "kept",
+                               .start_time = EPOCH + HOUR,
+                               .end_time = EPOCH + DAY,
+                               .users = "u9",
+                               .accounts = ""};
+    bitset_add(&kept.nodes, 0);
+    sched_set_reservation(world.sched, &kept);
+    bitset_free(&kept.nodes);
+    assert_string_equal(nodes_of(submit("-p owner -G8 -t120")), "n2");
+    assert_false(is_running(submit("-p owner -G8 -t120")));
+    assert_string_equal(victims(), "2");
+    assert_string_equal(nodes_of(submit("-p owner -G8 -t50")), "n1");
+}
+
+/* -1 if none can be foreseen. */
+static seconds forecast(const char *options)
+{
+    seconds start;
+    struct allocation *allocation = sched_forecast(world.sched, &held("%s", options)->job, &start);
+    allocation_destroy(allocation);
+    return start ? start - EPOCH : -1;
+}
+
+TEST(a_forecast_counts_on_preemption_and_preempts_nobody)
+{
+    given_site(1, BY_TIER, "GraceTime=60", "");
+    fill(2, "-G4");
+    assert_int_equal(forecast("-G4"), 10 * HOUR);
+    assert_int_equal(forecast("-G4 -p owner"), 60);
+    set_limit("account:a", "GuaranteedTRES=gres/gpu=4");
+    assert_int_equal(forecast("-G4 -A a"), 60);
+    assert_int_equal(forecast("-G8 -A a"), 10 * HOUR);
+    run_pass();
+    assert_string_equal(victims(), "");
 }
 
 /* ---- Guarantees ---- */
@@ -317,6 +401,63 @@ TEST(a_department_shields_its_teams_from_outsiders_and_not_from_each_other)
     assert_false(is_running(submit("-G2 -A biology")));
     assert_true(is_running(submit("-G4 -A optics")));
     assert_string_equal(victims(), "3,4");
+}
+
+static void given_capped_department(const char *policy, int nodes)
+{
+    given("SchedulerPolicy=%s\nNodeName=n[1-%d] CPUs=32 Gres=gpu:8\n"
+          "PartitionName=main Nodes=ALL Default=YES GraceTime=60",
+          policy, nodes);
+    guarantee("theory", "physics", "gres/gpu", 4);
+    guarantee("optics", "physics", "gres/gpu", 4);
+    set_limit("account:physics", "GrpTRES=gres/gpu=8");
+}
+
+TEST(a_team_takes_back_its_part_of_a_limit_that_a_sibling_has_used_up)
+{
+    for (size_t i = 0; i < 2 * ARRAY_LEN(policies); i++) {
+        given_capped_department(policies[i / 2], 1 + (int)(i % 2));
+        fill(4, "-G2 -A theory -t60");
+        struct test_job *next = submit("-G2 -A theory -t1"), *entitled = submit("-G4 -A optics");
+        struct test_job *beyond = submit("-G1 -A optics");
+        assert_string_equal(victims(), "3,4");
+        run_until(59);
+        assert_false(is_running(entitled));
+        run_until(60);
+        assert_true(is_running(entitled));
+        assert_false(is_running(next) || is_running(beyond));
+        assert_string_equal(victims(), "3,4");
+    }
+}
+
+TEST(a_held_job_claims_once_it_has_a_guarantee_unless_its_own_limit_holds_it)
+{
+    for (size_t policy = 0; policy < ARRAY_LEN(policies); policy++) {
+        given_capped_department(policies[policy], 2);
+        set_parent("acoustics", "physics");
+        fill(4, "-G2 -A theory -t60");
+        struct test_job *job = submit("-G2 -A acoustics");
+        guarantee("acoustics", "physics", "gres/gpu", 2);
+        set_limit("account:acoustics", "GrpJobs=0");
+        run_until(100);
+        assert_string_equal(victims(), "");
+        set_limit("account:acoustics", "GrpJobs=1");
+        run_pass();
+        run_until(160);
+        assert_string_equal(victims(), "4");
+        assert_true(is_running(job));
+    }
+}
+
+TEST(a_borrower_of_a_higher_tier_is_not_started_only_to_be_preempted)
+{
+    given_site(1, "", "", "");
+    guarantee("a", "", "gres/gpu", 8);
+    struct test_job *first = submit("-G8 -A a"), *second = submit("-G8 -A a");
+    struct test_job *borrower = submit("-G8 -A b -p owner");
+    finish(first);
+    assert_true(is_running(second));
+    assert_int_equal(borrower->started, -1);
 }
 
 TEST(a_guarantee_of_one_type_claims_only_that_type)
