@@ -61,3 +61,17 @@ TEST(a_job_that_ends_while_the_controller_is_down_is_charged_until_its_end)
     assert_float_equal(usage(world), decayed(world, 0, 50), 1e-3);
     world_destroy(world);
 }
+
+TEST(usage_that_an_operator_has_reset_stays_so)
+{
+    struct world *world = world_create();
+    assert_string_equal(manage(world, ROOT, "add account lab\nadd user 1001 Account=lab"), "");
+    submit(world, ALICE, new_spec(world));
+    world_pass(world, 100);
+    assert_non_null(strstr(manage(world, ALICE, "modify account lab set RawUsage=0"), "denied"));
+    assert_string_equal(manage(world, OLIVE, "modify account lab set RawUsage=0"), "");
+    assert_float_equal(usage(world), 0, 1e-3);
+    be_down_for(world, 60);
+    assert_float_equal(usage(world), decayed(world, 100, 160), 1e-3);
+    world_destroy(world);
+}

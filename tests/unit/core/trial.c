@@ -154,9 +154,14 @@ void obey_all(struct trial *trial)
 
 /* ---- Events ---- */
 
+static job_id recent_job(struct trial *trial, uint32_t among)
+{
+    return trial->last_job ? trial->last_job - below(trial, MIN(trial->last_job, among)) : 1;
+}
+
 const char *some_job(struct trial *trial)
 {
-    job_id id = trial->last_job - below(trial, MIN(trial->last_job, 12U));
+    job_id id = recent_job(trial, 12);
     if (one_in(trial, 4))
         return TEXT(trial, one_in(trial, 2) ? "%u_%u" : "%u_[%u-5]", id, below(trial, 4));
     return TEXT(trial, "%u", id);
@@ -168,7 +173,7 @@ static const char *some_dependency(struct trial *trial)
     const char *kind = kinds[below(trial, ARRAY_LEN(kinds))];
     if (one_in(trial, 5))
         return "singleton";
-    return TEXT(trial, "%s:%u", kind, trial->last_job - below(trial, MIN(trial->last_job, 4U)));
+    return TEXT(trial, "%s:%u", kind, recent_job(trial, 4));
 }
 
 void submit_some(struct trial *trial)
