@@ -9,7 +9,8 @@
 #define JOB_ONLY                                                                                   \
     "account,qos,wckey,time-min,begin,deadline,dependency,hold,nice,priority,signal,mail-type,"    \
     "partition,reservation,licenses,mincpus,tmp,prefer,contiguous,spread-job,sockets-per-node,"    \
-    "cores-per-socket,extra-node-info,switches,prefer-within,prefer-across"
+    "cores-per-socket,extra-node-info,tag,near,prefer-near,apart,prefer-apart,bandwidth,"          \
+    "mem-bandwidth,volume,switches,prefer-within,prefer-across"
 
 /* It is too late for these once the script is being read. */
 #define FLAG_ONLY "help,version,wrap"
@@ -72,8 +73,6 @@ static int apply(struct parser *parser, const struct setting *setting, struct dr
         parser->exit_status = draft->refused_late ? EXIT_BAD_JOB : EXIT_BAD_OPTION;
         return refuse_value(setting, err);
     }
-    if (support == HELD_ONLY)
-        draft_note_unsupported(draft, arena_printf(draft->arena, "--%s", option->name));
     if (looks_like_shell(setting))
         warn_at(parser, &setting->origin, "nothing is expanded in a directive, so --%s is '%s'",
                 option->name, setting->value);

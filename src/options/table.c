@@ -180,6 +180,25 @@ static const struct option service_options[] = {
      NO_VARIABLE, "Whether a replacement may break the rules"},
 };
 
+static const struct option affinity_options[] = {
+    {"tag", 0, FOR_ALL, "TAG", parse_tags, PART(tags), NO_VARIABLE,
+     "A name for --near and --apart to refer to"},
+    {"near", 0, FOR_ALL, "TAG@LEVEL", parse_near, OWN(part), NO_VARIABLE,
+     "Run in a domain with a job of that tag"},
+    {"prefer-near", 0, FOR_ALL, "TAG@LEVEL", parse_prefer_near, OWN(part), NO_VARIABLE,
+     "The same, where it can be done"},
+    {"apart", 0, FOR_ALL, "TAG@LEVEL", parse_apart, OWN(part), NO_VARIABLE,
+     "Run in no domain with a job of that tag"},
+    {"prefer-apart", 0, FOR_ALL, "TAG@LEVEL", parse_prefer_apart, OWN(part), NO_VARIABLE,
+     "The same, where it can be done"},
+    {"bandwidth", 0, FOR_ALL, "BITS", parse_bandwidth, PART(bandwidth), NO_VARIABLE,
+     "Network use of each node, a second: 25G"},
+    {"mem-bandwidth", 0, FOR_ALL, "BITS", parse_bandwidth, PART(memory_bandwidth), NO_VARIABLE,
+     "The same for its memory"},
+    {"volume", 0, FOR_ALL, "NAME[:BITS]", parse_volumes, OWN(part), NO_VARIABLE,
+     "Only nodes that reach this storage"},
+};
+
 static const struct option process_options[] = {
     {"chdir", 'D', FOR_ALL, "DIRECTORY", parse_text, PROCESS(work_dir), NULL,
      "SLURM_WORKING_DIR SLURM_REMOTE_CWD", "Start there"},
@@ -257,25 +276,6 @@ static const struct option command_options[] = {
     {"version", 'V', FOR_ALL, NULL, parse_flag, FLAG(version), NO_VARIABLE, "Print the version"},
 };
 
-static const struct option held_options[] = {
-    {"tag", 0, FOR_ALL, "TAG", parse_tags, PART(tags), NO_VARIABLE,
-     "A name for --near and --apart to refer to"},
-    {"near", 0, FOR_ALL, "TAG@LEVEL", parse_near, OWN(part), NO_VARIABLE,
-     "Run in a domain with a job of that tag"},
-    {"prefer-near", 0, FOR_ALL, "TAG@LEVEL", parse_prefer_near, OWN(part), NO_VARIABLE,
-     "The same, where it can be done"},
-    {"apart", 0, FOR_ALL, "TAG@LEVEL", parse_apart, OWN(part), NO_VARIABLE,
-     "Run in no domain with a job of that tag"},
-    {"prefer-apart", 0, FOR_ALL, "TAG@LEVEL", parse_prefer_apart, OWN(part), NO_VARIABLE,
-     "The same, where it can be done"},
-    {"bandwidth", 0, FOR_ALL, "BITS", parse_bandwidth, PART(bandwidth), NO_VARIABLE,
-     "Network use of each node, a second: 25G"},
-    {"mem-bandwidth", 0, FOR_ALL, "BITS", parse_bandwidth, PART(memory_bandwidth), NO_VARIABLE,
-     "The same for its memory"},
-    {"volume", 0, FOR_ALL, "NAME[:BITS]", parse_volumes, OWN(part), NO_VARIABLE,
-     "Only nodes that reach this storage"},
-};
-
 static const struct option warned_options[] = {
     {"accel-bind", 0, FOR_SRUN, "HOW", INERT, NO_VARIABLE, "use --gpu-bind"},
     {"acctg-freq", 0, FOR_ALL, "INTERVALS", INERT, BOTH("ACCTG_FREQ"),
@@ -334,11 +334,10 @@ const struct section sections[] = {
     {"Where it runs", HONOURED, ROWS(node_options)},
     {"How its nodes lie", HONOURED, ROWS(topology_options), .is_added = true},
     {"A service", HONOURED, ROWS(service_options), .is_added = true},
+    {"What it shares with other jobs", HONOURED, ROWS(affinity_options), .is_added = true},
     {"Its processes", HONOURED, ROWS(process_options)},
     {"The step", HONOURED, ROWS(step_options)},
     {"This command", HONOURED, ROWS(command_options)},
-    {"Not yet supported, so accepted only in a job that stays held", HELD_ONLY, ROWS(held_options),
-     .is_added = true},
     {"Without effect, and accepted with a warning", WARNED, ROWS(warned_options)},
     {"Refused", REFUSED, ROWS(refused_options)},
 };

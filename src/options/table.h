@@ -51,7 +51,6 @@ struct option {
 
 enum support {
     HONOURED,
-    HELD_ONLY, /* parsed, and listed in JobSpec.unsupported */
     WARNED,
     REFUSED,
 };

@@ -113,7 +113,7 @@ TEST(an_equals_sign_after_a_letter_is_part_of_a_name)
     assert_string_equal(warnings(), "the '=' of -J=x is part of the value");
 }
 
-TEST(options_that_are_not_built_are_checked_and_listed)
+TEST(placement_options_are_checked)
 {
     JobSpec *job = sbatch("--switches=1@5 --within=rack --within=zone : --volume=home:2G", "");
     assert_int_equal(job->parts[0]->switches_wait, 5 * MINUTE);
