@@ -3,6 +3,7 @@
  * usage: planner                                  every case, as JSON
  *        planner steady NODES WAITING [STARTS]    one case
  *        planner teams NODES WAITING [STARTS]     the same, with fair share and limits
+ *        planner rules NODES WAITING [STARTS]     the same as steady, with racks and rules
  *        planner estimates NODES WAITING
  *
  * docs/scheduling.md describes the workload. */
@@ -27,6 +28,8 @@ enum {
     DIVISIONS = 20,
     ACCOUNTS = 1000,
     TEAM_USERS = 10000,
+    RACK_NODES = 16,
+    ZONE_NODES = 1024,
     TIMED_STARTS = 200000,
     EPOCH = 1800000000,
     SLICE_US = 1000,
@@ -35,6 +38,7 @@ enum {
 struct shape {
     Part part;
     DeviceAsk gpus, *asks[1];
+    Rule rule, *rules[1];
 };
 
 struct running {
@@ -110,9 +114,38 @@ static void draw_shape(struct bench *bench, uint32_t index, bool multi_node, boo
     }
 }
 
+/* No job is kept to a rack that is too small for it. */
+static void give_rule(struct bench *bench, uint32_t index)
+{
+    static const struct {
+        Rule__Kind kind;
+        bool soft;
+        const char *level;
+        seconds wait;
+    } rules[] = {
+        {RULE__KIND__WITHIN, false, "rack", 0}, {RULE__KIND__WITHIN, true, "rack", 10 * MINUTE},
+        {RULE__KIND__WITHIN, false, "zone", 0}, {RULE__KIND__ACROSS, false, "zone", 0},
+        {RULE__KIND__WITHIN, true, "rack", 0},  {RULE__KIND__ACROSS, true, "rack", 0},
+        {RULE__KIND__WITHIN, false, "rack", 0},
+    };
+    struct shape *shape = &bench->shapes[index];
+    Part *part = &shape->part;
+    size_t row = index % ARRAY_LEN(rules);
+    bool is_large = MAX(part->min_nodes, part->tasks / GPUS) > RACK_NODES;
+    rule__init(&shape->rule);
+    shape->rule.kind = rules[row].kind;
+    shape->rule.soft = rules[row].soft;
+    shape->rule.level = is_large ? "zone" : rules[row].level;
+    shape->rule.wait = rules[row].wait;
+    shape->rules[0] = &shape->rule;
+    part->rules = shape->rules;
+    part->n_rules = 1;
+}
+
 enum feature {
     WITH_ESTIMATES = 1 << 0,
     WITH_TEAMS = 1 << 1,
+    WITH_RULES = 1 << 2,
 };
 
 static void use_multifactor(struct cluster *cluster)
@@ -123,6 +156,19 @@ static void use_multifactor(struct cluster *cluster)
     priority->weights[FACTOR_AGE] = 10000;
     priority->weights[FACTOR_JOB_SIZE] = 1000;
     cluster->default_partition->billing_weights = "CPU=1,GRES/gpu=12";
+}
+
+static void add_racks(struct cluster *cluster)
+{
+    vec_push(&cluster->settings.topology_levels, "zone");
+    vec_push(&cluster->settings.topology_levels, "rack");
+    vec_each (node, &cluster->nodes) {
+        const char *zone = arena_printf(&cluster->arena, "z%u", (*node)->index / ZONE_NODES);
+        const char *rack = arena_printf(&cluster->arena, "r%u", (*node)->index / RACK_NODES);
+        vec_push(&(*node)->labels, (struct label){.key = "zone", .value = zone});
+        vec_push(&(*node)->labels, (struct label){.key = "rack", .value = rack});
+    }
+    topology_survey(cluster);
 }
 
 static struct cluster *make_cluster(size_t nodes, unsigned features)
@@ -144,6 +190,8 @@ static struct cluster *make_cluster(size_t nodes, unsigned features)
     }
     if (features & WITH_TEAMS)
         use_multifactor(cluster);
+    if (features & WITH_RULES)
+        add_racks(cluster);
     return cluster;
 }
 
@@ -321,12 +369,16 @@ static void open_cluster(struct bench *bench, size_t nodes, unsigned features)
 
 /* ---- The cases ---- */
 
-static void measure_steady_state(size_t nodes, uint64_t waiting, uint64_t starts, unsigned features)
+static void measure_steady_state(const char *name, size_t nodes, uint64_t waiting, uint64_t starts,
+                                 unsigned features)
 {
     static struct bench bench;
     open_cluster(&bench, nodes, features);
     for (uint32_t i = 0; i < SHAPES; i++)
         draw_shape(&bench, i, i < SHAPES / 10, i >= SHAPES - SHAPES / 5);
+    /* Every job of several nodes is among the third that has rules. */
+    for (uint32_t i = 0; features & WITH_RULES && i < SHAPES / 3; i++)
+        give_rule(&bench, i);
 
     /* Small jobs go first, so the mix that starts settles only as the queue turns over. */
     while (bench.started < 2 * waiting + 20 * nodes)
@@ -345,10 +397,10 @@ static void measure_steady_state(size_t nodes, uint64_t waiting, uint64_t starts
     printf("{\"case\": \"%s\", \"nodes\": %zu, \"waiting\": %ju, \"starts_per_second\": %.0f, "
            "\"with_submissions\": %.0f, \"allocation_percent\": %.1f, "
            "\"multi_node_percent\": %.1f, \"share_percent\": %.1f, \"peak_rss_mib\": %ld}",
-           features & WITH_TEAMS ? "teams" : "steady", nodes, (uintmax_t)waiting,
-           started / (taken - bench.submitting_seconds), started / taken,
-           100 * bench.gpu_milli_seconds / capacity, 100 * (double)bench.multi_node / started,
-           100 * (double)bench.shares / started, usage.ru_maxrss / 1024);
+           name, nodes, (uintmax_t)waiting, started / (taken - bench.submitting_seconds),
+           started / taken, 100 * bench.gpu_milli_seconds / capacity,
+           100 * (double)bench.multi_node / started, 100 * (double)bench.shares / started,
+           usage.ru_maxrss / 1024);
 }
 
 /* Reads the queue as `squeue --start` does. */
@@ -397,9 +449,11 @@ static void measure_estimates(size_t nodes, uint64_t waiting)
 static int measure(const char *name, uint64_t nodes, uint64_t waiting, uint64_t starts)
 {
     if (text_equal(name, "steady"))
-        measure_steady_state(nodes, waiting, starts, 0);
+        measure_steady_state(name, nodes, waiting, starts, 0);
     else if (text_equal(name, "teams"))
-        measure_steady_state(nodes, waiting, starts, WITH_TEAMS);
+        measure_steady_state(name, nodes, waiting, starts, WITH_TEAMS);
+    else if (text_equal(name, "rules"))
+        measure_steady_state(name, nodes, waiting, starts, WITH_RULES);
     else if (text_equal(name, "estimates"))
         measure_estimates(nodes, waiting);
     else
@@ -416,6 +470,7 @@ static int measure_all(void)
     } cases[] = {
         {"estimates", 1024, 5000}, {"steady", 10000, 1000000}, {"steady", 10000, 100000},
         {"steady", 1000, 1000000}, {"teams", 10000, 1000000},  {"teams", 10000, 100000},
+        {"rules", 10000, 1000000}, {"rules", 10000, 100000},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         fputs(i ? ",\n " : "[", stdout);
@@ -442,9 +497,9 @@ int main(int argc, char **argv)
         (argc == 4 || (text_to_number(argv[4], UINT32_MAX, &starts) && starts)))
         status = measure(argv[1], nodes, waiting, starts);
     if (status == 2)
-        fputs(
-            "usage: planner [steady|teams|estimates NODES WAITING [STARTS]], with 64 nodes or more",
-            stderr);
+        fputs("usage: planner [steady|teams|rules|estimates NODES WAITING [STARTS]], with 64 nodes "
+              "or more",
+              stderr);
     putchar('\n');
     return status;
 }
