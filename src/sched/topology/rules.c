@@ -49,10 +49,12 @@ bool part_spreads(const Part *part)
 static int read_rule(struct set_rules *rules, const Rule *rule, const struct topology *topology,
                      struct error *err)
 {
-    if (rule->kind > RULE__KIND__ACROSS || level_is_within_node(rule->level))
+    if (rule->kind > RULE__KIND__ACROSS)
         return 0;
     if (topology_check_rule(topology, rule, err) < 0)
         return -1;
+    if (level_is_within_node(rule->level))
+        return 0;
     struct buf text = {0};
     rule_format(rule, &text);
     add(rules, (struct set_rule){rule->kind == RULE__KIND__WITHIN ? SET_WITHIN : SET_ACROSS,

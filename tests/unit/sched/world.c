@@ -216,6 +216,8 @@ static void start(const struct decision *decision)
 {
     struct test_job *job = CONTAINER_OF(decision->job, struct test_job, job);
     sched_dequeue(world.sched, &job->job);
+    job->relaxed = arena_strdup(&world.arena, decision->relaxed);
+    job->topology_wait = decision->topology_wait;
     job->started = world.now;
     job->job.start_time = EPOCH + world.now;
     job->job.time_limit = decision->time_limit;

@@ -13,8 +13,10 @@
 struct test_job {
     struct job job;
     JobSpec *spec;
-    seconds run_time; /* it ends after this, or at its time limit if that is sooner */
-    seconds started;  /* -1 until it does */
+    seconds run_time;    /* it ends after this, or at its time limit if that is sooner */
+    seconds started;     /* -1 until it does */
+    const char *relaxed; /* these two as its start said */
+    seconds topology_wait;
     bool ended;
     job_id preempted_by; /* a victim runs to the end of its grace, and is not queued again */
     bool requeues;
