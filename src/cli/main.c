@@ -24,6 +24,7 @@ static const struct command {
     {"sim", NULL, "berth-sim", NULL, "Replay a workload through the scheduler"},
     {"drill", drill_main, .summary = "Show what the failure of a zone, node or volume would do"},
     {"metric", metric_main, .summary = "Inside a job: record a figure, such as its step time"},
+    {"why", why_main, .summary = "Say what holds a job back, and what would help"},
     {"report", report_main, .summary = "Sum up who used the cluster, or what topology bought"},
     {"sbatch", sbatch_main, .summary = "Submit a job script"},
     {"srun", srun_main, .summary = "Run a command on the cluster, or a step inside a job"},

@@ -17,6 +17,7 @@
 #include "core/submit.h"
 #include "core/topology.h"
 #include "core/watch.h"
+#include "core/why.h"
 
 struct route {
     request_handler *handler;
@@ -36,6 +37,7 @@ static const struct route routes[] = {
     [REQUEST__BODY_LIST_TOPOLOGY] = {handle_list_topology, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_LIST_SHARES] = {handle_list_shares, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_DRILL] = {handle_drill, ROLE_UNVOUCHED, false},
+    [REQUEST__BODY_EXPLAIN] = {handle_explain, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_AWAIT] = {handle_await, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_START_STEP] = {handle_start_step, ROLE_UNVOUCHED, true},
     [REQUEST__BODY_RECORD_METRICS] = {handle_record_metrics, ROLE_UNVOUCHED, true},

@@ -192,6 +192,7 @@ static void draft_load(struct draft *draft, const struct spec_update *update)
 static void draft_store(struct draft *draft, const struct spec_update *update)
 {
     JobSpec *spec = update->spec;
+    draft_merge_node_gpus(draft, false);
     draft_gather_devices(draft);
     *spec = draft->job;
     *spec->parts[update->part] = draft->own.part;

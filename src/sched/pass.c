@@ -253,7 +253,7 @@ static bool preempt(struct walk *walk, struct entry *entry, struct turn turn,
 
 static bool take_turn(struct walk *walk, struct entry *entry)
 {
-    struct turn turn = {walk->kept, NULL, walk->decision};
+    struct turn turn = {walk->kept, .decision = walk->decision};
     return preempt(walk, entry, turn, BEFORE_TRYING) || start_or_book(walk, entry) ||
            preempt(walk, entry, turn, AFTER_FAILING);
 }
@@ -262,7 +262,8 @@ static bool take_turn(struct walk *walk, struct entry *entry)
 static bool serve_claims(struct walk *walk, const struct demand *next, const struct bitset *closed)
 {
     return walk->has_claims &&
-           guarantee_serve(walk->sched, next, (struct turn){walk->kept, closed, walk->decision});
+           guarantee_serve(walk->sched, next,
+                           (struct turn){walk->kept, closed, .decision = walk->decision});
 }
 
 /* Gives a job its turn, and puts the next of its queue that has any prospect among the candidates.
@@ -365,7 +366,7 @@ static enum sched_result walk_strictly(struct walk *walk)
         started = serve_claims(walk, demand, &closed);
         if (started || demand->turf->ahead || demand_obstacle(sched, demand)->reason)
             continue;
-        struct turn turn = {0, &closed, walk->decision};
+        struct turn turn = {0, &closed, .decision = walk->decision};
         if (!calendar_has_licenses(&sched->fleet.calendar, demand->licenses, instant) ||
             !commons_are_open(&sched->fleet.calendar, demand, instant)) {
             started = preempt(walk, demand->head, turn, AFTER_FAILING);

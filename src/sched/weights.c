@@ -1,6 +1,7 @@
 #include "sched/weights.h"
 
 #include "model/node_weights.h"
+#include "sched/inquiry.h"
 #include "sched/scheduler.h"
 
 struct ranking {
@@ -33,11 +34,33 @@ static const char *text_of(const struct qos *qos)
     return qos ? qos->record->node_weights : "";
 }
 
+enum {
+    LAYERS = 3
+};
+
+static void list_layers(const struct sched *sched, const struct partition *partition,
+                        const struct qos *qos, const char *layers[LAYERS])
+{
+    layers[0] = partition->node_weights;
+    layers[1] = text_of(roster_find_qos(sched->roster, partition->qos));
+    layers[2] = text_of(qos);
+}
+
+uint32_t *sched_weights_for(const struct sched *sched, const struct job *job,
+                            const struct partition *partition)
+{
+    const char *layers[LAYERS];
+    list_layers(sched, partition, job->ticket->qos, layers);
+    uint32_t *weights = xmemdup(sched->weights.of_nodes, sched->fleet.count * sizeof *weights);
+    for (size_t i = 0; i < LAYERS; i++)
+        node_weights_apply(sched->cluster, layers[i], weights);
+    return weights;
+}
+
 void weights_assign(struct sched *sched, struct shape *shape, const struct qos *qos)
 {
-    const struct partition *partition = shape->partition;
-    const char *layers[] = {partition->node_weights,
-                            text_of(roster_find_qos(sched->roster, partition->qos)), text_of(qos)};
+    const char *layers[LAYERS];
+    list_layers(sched, shape->partition, qos, layers);
     struct buf key = {0};
     for (size_t i = 0; i < ARRAY_LEN(layers); i++)
         buf_add(&key, layers[i], strlen(layers[i]) + 1);

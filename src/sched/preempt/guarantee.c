@@ -92,6 +92,17 @@ void stakes_rebuild(struct sched *sched)
     }
 }
 
+bool guarantee_try(struct sched *sched, struct entry *entry, struct turn turn)
+{
+    if (!sched->preemption->teams.count)
+        return false;
+    const struct partition *partition = entry->demand->shapes.at->partition;
+    struct team *own = team_of(sched, bill_payer(sched, entry->ticket, partition).association);
+    struct hunt *hunt = own ? hunt_of(sched, entry->demand, own) : NULL;
+    const struct team *team = hunt ? team_to_claim(sched, hunt) : NULL;
+    return team && preempt_claim(sched, hunt, entry, team, turn);
+}
+
 /* ---- In a walk ---- */
 
 static int compare_last_first(const void *left, const void *right)

@@ -19,6 +19,8 @@ struct turn {
     size_t kept;                 /* the bookings of the jobs that it has passed */
     const struct bitset *closed; /* the nodes that those jobs close to the rest, or NULL */
     struct decision *decision;
+    /* If given, the turn is only a trial, of a job that would replace this one. */
+    const struct ticket *in_place_of;
 };
 
 /* Reads the rules anew. Call it for a new scheduler too. */
@@ -61,6 +63,8 @@ void guarantee_leave(struct sched *sched, struct entry *entry);
 /* For an entry that is out of line: the rule that holds it, or NULL once none does. Returns whether
  * that has given it a claim to try. */
 bool guarantee_note_hold(struct sched *sched, struct entry *entry, const struct rule *rule);
+/* For a trial: fills in a decision if the job, which need not be enqueued, could claim one. */
+bool guarantee_try(struct sched *sched, struct entry *entry, struct turn turn);
 /* Lines up, for a walk, the jobs that are within their guarantees. Returns whether there are any.
  */
 bool guarantee_begin_walk(struct sched *sched);

@@ -26,7 +26,7 @@ static bool overrides(const struct attempt *attempt, size_t place)
 {
     const struct sched *sched = attempt->search.sched;
     struct entry *other = sched->plan.bookings.at[place].entry;
-    if (other->ticket == attempt->entry->ticket ||
+    if (other->ticket == attempt->entry->ticket || other->ticket == attempt->turn.in_place_of ||
         hunter_outclasses(sched, &attempt->hunter, other))
         return true;
     if (place < attempt->turn.kept)
@@ -83,7 +83,7 @@ static bool end(struct attempt *attempt, bool has_decided)
 {
     struct sched *sched = attempt->search.sched;
     hold_overridden(attempt, 1);
-    if (has_decided)
+    if (has_decided && !attempt->turn.in_place_of)
         plan_lift(sched, bitset_next(&attempt->overridden, 0), sched->plan.bookings.count);
     bitset_free(&attempt->overridden);
     bitset_free(&attempt->closed);
@@ -118,6 +118,8 @@ static bool set_span(struct search *search)
 static void note_failure(struct attempt *attempt, seconds duration)
 {
     struct search *search = &attempt->search;
+    if (attempt->turn.in_place_of)
+        return;
     if (attempt->turn.closed && bitset_next(attempt->turn.closed, 0) != BITSET_END)
         return;
     search->sched->counters.failed_tries++;
@@ -158,6 +160,7 @@ static bool search_and_decide(struct attempt *attempt, size_t least_victims)
     struct search *search = &attempt->search;
     resident_vec victims = {0};
     agree_terms(search);
+    search->may_spoil &= !attempt->turn.in_place_of;
     struct allocation *allocation = victims_search(search, &victims);
     bool has_decided = allocation && victims.count >= least_victims;
     if (has_decided)

@@ -37,6 +37,8 @@ static Request *request_of(struct world *world, const ProtobufCFieldDescriptor *
         request->start_step->spec->process = MESSAGE_NEW(arena, process);
     } else if (field->id == REQUEST__BODY_RECORD_METRICS) {
         request->record_metrics->job = 1;
+    } else if (field->id == REQUEST__BODY_EXPLAIN) {
+        request->explain->id = 1;
     } else if (field->id == REQUEST__BODY_READ_PAYLOAD) {
         request->read_payload->job = 1;
     } else if (field->id == REQUEST__BODY_CHANGE_ROSTER) {
@@ -67,6 +69,7 @@ static const char *const allowed[] = {
     [REQUEST__BODY_LIST_SETTINGS] = "yyyyyyy",
     [REQUEST__BODY_LIST_TOPOLOGY] = "yyyyyyy",
     [REQUEST__BODY_LIST_SHARES] = "yyyyyyy",
+    [REQUEST__BODY_EXPLAIN] = "yyyyyyy",
     [REQUEST__BODY_LIST_ROSTER] = "yyyyyyy",
     [REQUEST__BODY_CHANGE_ROSTER] = "--yyy--",
     [REQUEST__BODY_READ_STATISTICS] = "yyyyyyy",

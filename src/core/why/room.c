@@ -1,0 +1,195 @@
+/* A job that lacks room, or its turn. A rule binds if the job would fit without it. */
+#include "base/sizes.h"
+#include "base/text.h"
+#include "core/jobs.h"
+#include "core/why/case.h"
+#include "model/breach.h"
+
+enum {
+    MOST_COUNTED = 1000,
+    MOST_RULES = 16,
+};
+
+typedef bool fit_test(struct job_case *job, const struct job *stand_in);
+
+static bool fits_now(struct job_case *job, const struct job *stand_in)
+{
+    return inquiry_fit(job->inquiry, stand_in, job->arena).fits;
+}
+
+static bool fits_idle(struct job_case *job, const struct job *stand_in)
+{
+    return inquiry_fit_idle(job->inquiry, stand_in);
+}
+
+static bool fits_without(struct job_case *job, const struct pull *pulls, size_t count,
+                         fit_test *fits)
+{
+    const JobSpec *spec = stand_in_spec(job, pulls, count);
+    if (!spec)
+        return false;
+    struct job stand_in;
+    stand_in_adopt(job, spec, IN_PLACE, &stand_in);
+    bool result = fits(job, &stand_in);
+    sched_forget(job->core->sched, &stand_in);
+    return result;
+}
+
+/* Lists each rule that binds alone, or else all if they do together. Returns the first. */
+static const struct lever *find_binding(struct job_case *job, fit_test *fits)
+{
+    Explanation *answer = job->answer;
+    const struct lever *first = NULL;
+    struct pull all[MOST_RULES];
+    size_t count = 0;
+    vec_each (lever, &job->levers) {
+        if (!lever->rule || count == MOST_RULES || inquiry_is_spent(job->inquiry))
+            continue;
+        all[count] = (struct pull){lever, lever->count - 1};
+        if (fits_without(job, &all[count++], 1, fits)) {
+            MESSAGE_APPEND(job->arena, answer, rules, lever->rule);
+            first = first ? first : lever;
+        }
+    }
+    if (first || count < 2 || !fits_without(job, all, count, fits))
+        return first;
+    for (size_t i = 0; i < count; i++)
+        MESSAGE_APPEND(job->arena, answer, rules, all[i].lever->rule);
+    return all->lever;
+}
+
+static const char *binding_rules(const struct job_case *job)
+{
+    struct buf text = {0};
+    text_join(&text, job->answer->rules, job->answer->n_rules, " with ");
+    return arena_take(job->arena, &text);
+}
+
+static void note_queue(struct job_case *job)
+{
+    size_t ahead = inquiry_count_ahead(job->inquiry, MOST_COUNTED);
+    if (ahead)
+        case_note(job, "%zu%s waiting job%s ahead of it.", ahead,
+                  ahead == MOST_COUNTED ? " or more" : "", ahead == 1 ? " is" : "s are");
+}
+
+/* There is room now. */
+static void explain_turn(struct job_case *job)
+{
+    const Blocker *first = job->answer->n_blockers ? job->answer->blockers[0] : NULL;
+    if (!first)
+        case_conclude(job, "turn", "There is room for it, and it waits only for its turn.");
+    else if (first->role == BLOCKER__ROLE__AHEAD)
+        case_conclude(
+            job, "queue",
+            "There is room for it, but job %s is ahead, and this cluster does not backfill.",
+            first->name);
+    else
+        case_conclude(
+            job, "booking",
+            "There is room for it now, but with a time limit of %s it would delay job %s, "
+            "which is booked to start in %s.",
+            case_duration(job, job->record->time_limit), first->name,
+            case_duration(job, first->from ? first->from - job->core->now : FOREVER));
+}
+
+/* Lists the volumes and uplinks that are too full, and the jobs that use them or have a tag in the
+ * way. Returns the first of those troubles in words, or NULL. */
+static const char *list_hitches(struct job_case *job)
+{
+    Explanation *answer = job->answer;
+    hitch_vec hitches = {0};
+    inquiry_find_hitches(job->inquiry, job->arena, &hitches);
+    vec_each (hitch, &hitches) {
+        if (hitch != hitches.at)
+            case_note(job, "Also, %s.", hitch->sentence);
+        for (size_t i = 0; i < hitch->job_count; i++) {
+            const struct entry *holder = job_find(job->core, hitch->jobs[i]);
+            if (holder && holder->run)
+                blockers_add(job, BLOCKER__ROLE__RUNNING, holder);
+        }
+        if (!hitch->channel)
+            continue;
+        DomainSupply *row = MESSAGE_NEW(job->arena, domain_supply);
+        row->name = hitch->channel;
+        supplies_add(job, row, "bandwidth", SUPPLY__UNIT__BITS, (uint64_t)hitch->needed * MILLI,
+                     (uint64_t)hitch->free * MILLI);
+        MESSAGE_APPEND(job->arena, answer, domains, row);
+        answer->level = arena_strndup(job->arena, row->name, strcspn(row->name, ":"));
+        answer->domain_count++;
+    }
+    const char *first = hitches.count ? hitches.at->sentence : NULL;
+    vec_free(&hitches);
+    return first;
+}
+
+static void explain_shortage(struct job_case *job)
+{
+    const struct lever *binding = find_binding(job, fits_now);
+    const char *hitch = list_hitches(job);
+    const char *shortage = hitch ? hitch : supplies_list(job, binding);
+    seconds patience = inquiry_holds_out_until(job->inquiry) - job->core->now;
+    if (patience > 0 && !(binding && binding->is_soft))
+        case_note(job, "It holds out for what it prefers for another %s.",
+                  case_duration(job, patience));
+    if (binding && binding->is_soft)
+        case_conclude(job, "preference",
+                      "There is room for it, but it holds out for %s for another %s%s%s.",
+                      binding_rules(job), case_duration(job, MAX(patience, 0)),
+                      shortage ? ": " : "", shortage ? shortage : "");
+    else if (hitch)
+        case_conclude(job, "rule", "%s%s.", binding ? "There is room for it, but " : "Its ", hitch);
+    else if (binding)
+        case_conclude(job, "rule", "There is room for it, but not with %s%s%s.", binding_rules(job),
+                      shortage ? ": " : "", shortage ? shortage : "");
+    else if (shortage)
+        case_conclude(job, "resources", "There is no room for it: %s.", shortage);
+    else
+        case_conclude(job, "resources", "There is enough in sum, but not laid out as it needs%s.",
+                      job->spec->n_parts > 1 ? " for all of its parts at once" : "");
+}
+
+void room_explain(struct job_case *job)
+{
+    struct fitting fitting = inquiry_fit(job->inquiry, &job->entry->job, job->arena);
+    blockers_find(job);
+    if (fitting.fits) {
+        supplies_list(job, NULL);
+        explain_turn(job);
+    } else if (fitting.denial) {
+        struct buf text = {0};
+        breach_describe(&text, fitting.denial);
+        supplies_list(job, NULL);
+        case_conclude(job, "limit", "A limit keeps it from the room that is free: %s.",
+                      arena_take(job->arena, &text));
+    } else {
+        explain_shortage(job);
+    }
+    if (fitting.given_up)
+        case_note(job, "The search for a placement reached its bound, so there may be one that was "
+                       "not found. It is tried again as room is freed.");
+    note_queue(job);
+}
+
+void room_explain_outage(struct job_case *job)
+{
+    const char *detail = job->record->reason_detail, *colon = strchr(detail, ':');
+    const char *nodes = colon ? colon + 1 : detail;
+    const struct lever *binding = find_binding(job, fits_idle);
+    supplies_list(job, binding);
+    if (binding)
+        case_conclude(job, "down", "With %s it needs nodes that are down or drained: %s.",
+                      binding_rules(job), nodes);
+    else
+        case_conclude(job, "down", "It needs nodes that are down or drained: %s.", nodes);
+
+    const struct node *first = NULL;
+    struct bitset down = {0};
+    struct error ignored;
+    if (cluster_select_nodes(job->core->cluster, nodes, &down, &ignored) == 0 &&
+        bitset_count(&down))
+        first = job->core->cluster->nodes.at[bitset_next(&down, 0)];
+    if (first && *job->core->hosts.at[first->index]->record->reason)
+        case_note(job, "%s: %s.", first->name, job->core->hosts.at[first->index]->record->reason);
+    bitset_free(&down);
+}
