@@ -185,7 +185,8 @@ void offers_sketch(struct view *view, struct shape *shape, offer_vec *offers)
                 vec_push(nodes, (uint32_t)node);
     }
     fleet->work += SKETCH_NS * (int64_t)nodes->count;
-    if (!set_rules_sift(fleet, shape, view->enclave, nodes))
+    const gist *rooms = is_live(view) ? fleet->present : NULL;
+    if (!set_rules_sift(fleet, shape, view->enclave, rooms, nodes))
         return;
     vec_reserve(offers, nodes->count);
     vec_each (node, nodes)
@@ -193,7 +194,7 @@ void offers_sketch(struct view *view, struct shape *shape, offer_vec *offers)
             .rank = standing_of(shape, *node),
             .node = *node,
             .least = shape->least,
-            .most = shape->most,
+            .most = rooms ? shape_rough_most(shape, rooms[*node]) : shape->most,
             .forced = shape->required_count && bitset_has(&shape->required, *node),
             .is_rough = true,
         };

@@ -355,7 +355,7 @@ static bool has_domains(struct fleet *fleet, const struct demand *demand, struct
         return true;
     node_vec *nodes = fleet_scratch_nodes(fleet);
     census_list(&shape->census, fleet, nodes);
-    return set_rules_sift(fleet, shape, demand->enclave, nodes);
+    return set_rules_sift(fleet, shape, demand->enclave, fleet->present, nodes);
 }
 
 bool place_is_plausible(struct fleet *fleet, struct demand *demand)

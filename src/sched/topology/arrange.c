@@ -51,8 +51,13 @@ static bool choose_in_cell(struct arranging *arranging, const struct set_rule *r
     const struct shape *shape = arranging->shape;
     if (offers->count < shape->min_nodes)
         return false;
-    vec_each (offer, offers)
+    size_t unfit = 0;
+    vec_each (offer, offers) {
         offer_refine(view, shape, offer);
+        unfit += !offer->most.of[WORKERS];
+        if (offers->count - unfit < shape->min_nodes)
+            return false;
+    }
     offer_vec fitting = offers_select(offers, has_room, NULL);
     size_t counting = (size_t)(arranging->end - rule);
     enum choice choice = counting ? apportion(view, shape, rule, counting, cell, &fitting)
@@ -129,6 +134,26 @@ static rank best_standing(const offer_vec *offers, size_t from)
     return best;
 }
 
+/* Where the number of nodes is settled, a narrower domain than the rules ask for is only better,
+ * and has fewer offers to look at. */
+static bool confine_narrowly(struct arranging *arranging, offer_vec *offers)
+{
+    const struct shape *shape = arranging->shape;
+    const struct topology *topology = &arranging->view->fleet->cluster->topology;
+    if (shape->min_nodes != shape->max_nodes || shape->rules.spreads ||
+        !arranging->view->calendar || arranging->rules == arranging->end)
+        return false;
+    for (size_t i = MAX(topology->ladder, 1) - 1; i--;) {
+        const struct level *level = topology->levels.at[i];
+        for (const struct set_rule *rule = arranging->rules; rule < arranging->end; rule++)
+            if (rule->kind == SET_WITHIN && rule->level == level)
+                return false;
+        if (confine_to_level(arranging, level, arranging->rules, NULL, offers))
+            return true;
+    }
+    return false;
+}
+
 /* No node is considered while those of lower weight are enough. */
 static bool confine_by_standing(struct arranging *arranging, offer_vec *offers)
 {
@@ -136,6 +161,8 @@ static bool confine_by_standing(struct arranging *arranging, offer_vec *offers)
     for (int round = 1; slice.count < offers->count; round++) {
         rank standing = round < MOST_STANDINGS ? best_standing(offers, slice.count) : RANK_WORST;
         slice = offers_select(offers, is_no_worse, &standing);
+        if (round == 1 && !arranging->level && confine_narrowly(arranging, &slice))
+            return true;
         arranging->given_up = false;
         if (arranging->level
                 ? confine_to_level(arranging, arranging->level, arranging->rules, NULL, &slice)

@@ -105,6 +105,9 @@ static bool is_no_worse(const struct offer *offer, const void *standing)
 
 static void tighten(struct view *view, struct shape *shape, bool is_partial, offer_vec *offers)
 {
+    const struct level *narrowest = topology_narrowest(&view->fleet->cluster->topology);
+    if (shape->rules.all.count && is_in_one_domain(narrowest, offers, offers_count_chosen(offers)))
+        return;
     struct shape settled = *shape;
     settled.min_nodes = settled.max_nodes = offers_count_chosen(offers);
     settled.wide = false;

@@ -1,5 +1,6 @@
 #include "sched/topology/headcount.h"
 
+#include "base/sizes.h"
 #include "sched/topology/spread.h"
 
 struct sums {
@@ -109,39 +110,84 @@ bool headcount_has_use_for(const struct headcount *headcount, uint32_t node)
     return true;
 }
 
-/* ---- A list of nodes, by their number alone ---- */
+/* ---- A list of nodes, by their gists alone ---- */
 
-static bool sift_by(struct fleet *fleet, const struct set_rule *rule, struct domain_need need,
-                    node_vec *nodes)
+static void cut_to(uint32_t *most, uint32_t least, amount room, amount each)
 {
-    const struct domain **of_node = rule->level->of_node;
-    int64_t credit = 0;
-    vec_each (node, nodes) {
-        uint32_t count = ++fleet->marks[of_node[*node]->index];
-        credit += rule->kind == SET_SEGMENT ? count % need.nodes == 0 : count == need.nodes;
+    if (each > 0)
+        *most = (uint32_t)MAX(MIN(*most, room / each), least);
+}
+
+struct portion shape_rough_most(const struct shape *shape, gist room)
+{
+    struct portion most = shape->most;
+    if (shape_is_rigid(shape))
+        return most;
+    const uint32_t *least = shape->least.of;
+    if (!shape->overcommit && room[GIST_CPU] < INT32_MAX)
+        cut_to(&most.of[WORKERS], least[WORKERS], room[GIST_CPU],
+               amount_times(shape->cpu_milli_per_task, shape->tasks_per_worker));
+    vec_each (ask, &shape->asks) {
+        if (!ask->is_gpu || ask->in_shards || ask->piece != MILLI)
+            continue;
+        cut_to(&most.of[WORKERS], least[WORKERS], room[GIST_GPU] / MILLI, ask->per_worker);
+        cut_to(&most.of[LOOSE_DEVICES], least[LOOSE_DEVICES], room[GIST_GPU] / MILLI, ask->loose);
     }
-    /* Those that are dropped go to the end, since their marks are still to be cleared. */
-    size_t kept = rule->kind == SET_WITHIN || rule->kind == SET_SEGMENT ? 0 : nodes->count;
-    for (size_t i = kept; i < nodes->count; i++) {
-        uint32_t node = nodes->at[i];
-        if (fleet->marks[of_node[node]->index] >= need.nodes) {
-            nodes->at[i] = nodes->at[kept];
-            nodes->at[kept++] = node;
+    return most;
+}
+
+/* Keeps the nodes whose domain's mark has reached `enough`, and clears the marks. */
+static void keep_marked(struct fleet *fleet, const struct level *level, uint32_t enough,
+                        node_vec *nodes)
+{
+    size_t kept = 0;
+    vec_each (node, nodes) {
+        uint32_t index = *node;
+        if (fleet->marks[level->of_node[index]->index] >= enough) {
+            *node = nodes->at[kept];
+            nodes->at[kept++] = index;
         }
     }
     vec_each (node, nodes)
-        fleet->marks[of_node[*node]->index] = 0;
+        fleet->marks[level->of_node[*node]->index] = 0;
     nodes->count = kept;
+}
+
+static bool sift_by_count(struct fleet *fleet, const struct set_rule *rule, struct domain_need need,
+                          node_vec *nodes)
+{
+    int64_t credit = 0;
+    vec_each (node, nodes) {
+        uint32_t count = ++fleet->marks[rule->level->of_node[*node]->index];
+        credit += rule->kind == SET_SEGMENT ? count % need.nodes == 0 : count == need.nodes;
+    }
+    bool drops = rule->kind == SET_WITHIN || rule->kind == SET_SEGMENT;
+    keep_marked(fleet, rule->level, drops ? need.nodes : 0, nodes);
     return credit >= need.domains;
 }
 
+static void sift_by_room(struct fleet *fleet, const struct shape *shape, const struct level *level,
+                         const gist *rooms, node_vec *nodes)
+{
+    int kind = shape->total.of[LOOSE_DEVICES] ? LOOSE_DEVICES : WORKERS;
+    uint32_t total = shape->total.of[kind];
+    vec_each (node, nodes) {
+        uint32_t *sum = &fleet->marks[level->of_node[*node]->index];
+        if (*sum < total)
+            *sum += MIN(shape_rough_most(shape, rooms[*node]).of[kind], total - *sum);
+    }
+    keep_marked(fleet, level, total, nodes);
+}
+
 bool set_rules_sift(struct fleet *fleet, const struct shape *shape, bool is_confined,
-                    node_vec *nodes)
+                    const gist *rooms, node_vec *nodes)
 {
     vec_each (rule, &shape->rules.all) {
         struct domain_need need = set_rule_need(rule, shape, is_confined);
-        if (need.domains && !sift_by(fleet, rule, need, nodes))
+        if (need.domains && !sift_by_count(fleet, rule, need, nodes))
             return false;
+        if (rule->kind == SET_WITHIN && rooms && !shape_is_rigid(shape))
+            sift_by_room(fleet, shape, rule->level, rooms, nodes);
     }
     return nodes->count >= shape->min_nodes;
 }

@@ -28,7 +28,10 @@ bool headcount_is_enough(const struct headcount *headcount);
  */
 bool headcount_has_use_for(const struct headcount *headcount, uint32_t node);
 
-/* Drops the nodes whose domain has too few of them for a shape that must stay within it. Returns
- * whether the rest may meet its rules, if each can hold as much of it as any node can. */
+/* No less than the shape could get of a room with that gist. */
+struct portion shape_rough_most(const struct shape *shape, gist room);
+
+/* Drops the nodes whose domain has too little for a shape that must stay within it. Returns whether
+ * the rest may meet its rules. `rooms`, by node, are the most that is free there; or NULL. */
 bool set_rules_sift(struct fleet *fleet, const struct shape *shape, bool is_confined,
-                    node_vec *nodes);
+                    const gist *rooms, node_vec *nodes);
