@@ -6,6 +6,7 @@
 #include "core/jobs.h"
 #include "core/metrics.h"
 #include "core/preempt.h"
+#include "core/replicas.h"
 
 void describe_allocation(const struct core *core, const struct job *job, uint32_t parts,
                          JobRecord *record, struct arena *arena)
@@ -113,6 +114,7 @@ static JobRecord *describe_unfinished(struct core *core, const struct entry *ent
         describe_run(entry->run, record, arena);
     else
         describe_wait(entry, &outlook, core->now, record, arena);
+    replicas_describe_wait(core, entry, record, arena);
     return record;
 }
 

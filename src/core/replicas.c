@@ -110,9 +110,11 @@ void replicas_back_off(struct core *core, struct entry *entry)
 
 void replicas_review(struct core *core, const struct entry *entry)
 {
-    if (entry->spec->has_group_rules)
-        list_each (member, &entry->member->array->queued, struct member, queued)
-            vec_push(&core->to_review, member->entry->job.id);
+    if (!entry->spec->replicas || entry->member->array->review_is_due)
+        return;
+    entry->member->array->review_is_due = true;
+    list_each (member, &entry->member->array->queued, struct member, queued)
+        vec_push(&core->to_review, member->entry->job.id);
 }
 
 /* The one that has the turn, or NULL. */
@@ -175,16 +177,18 @@ static void confine(struct core *core, struct entry *entry, seconds *wakeup)
 
 Reason replicas_steer(struct core *core, struct entry *entry, Reason obstacle, seconds *wakeup)
 {
-    if (!entry->spec->has_group_rules)
+    if (!entry->spec->replicas)
         return obstacle;
     struct array *array = entry->member->array;
+    array->review_is_due = false;
     const struct entry *holder = turn_holder(core, array);
-    if (obstacle && holder == entry) {
-        array->turn = 0;
-        replicas_review(core, entry);
-    }
-    if (obstacle)
+    if (obstacle || !entry->spec->has_group_rules) {
+        if (holder == entry) {
+            array->turn = 0;
+            replicas_review(core, entry);
+        }
         return obstacle;
+    }
     if (holder && holder != entry) {
         /* One that may break the rules does not wait behind one that may not. */
         bool overtakes = entry->attempt && !holder->attempt &&
@@ -221,6 +225,22 @@ bool replicas_confirm(struct core *core, struct decision *decision, int *budget)
 }
 
 /* ---- Questions ---- */
+
+void replicas_describe_wait(struct core *core, const struct entry *entry, JobRecord *record,
+                            struct arena *arena)
+{
+    if (!entry->spec->replicas || entry->reason != REASON__PRIORITY)
+        return;
+    const struct entry *holder = turn_holder(core, entry->member->array);
+    if (!holder || holder->reason)
+        return;
+    struct outlook outlook = sched_outlook(core->sched, &holder->job, arena);
+    if (outlook.reason == REASON__RESOURCES)
+        return;
+    record->reason = outlook.reason;
+    record->reason_detail = outlook.detail;
+    record->breach = outlook.breach;
+}
 
 struct entry *replicas_spokesman(const struct core *core, struct entry *entry)
 {

@@ -41,6 +41,9 @@ bool replicas_confirm(struct core *core, struct decision *decision, int *budget)
 
 /* ---- Questions ---- */
 
+/* One that waits for its turn shows what holds the one that has it, unless that is only room. */
+void replicas_describe_wait(struct core *core, const struct entry *entry, JobRecord *record,
+                            struct arena *arena);
 /* The replica whose wait or placement best explains the service. */
 NEVER_NULL struct entry *replicas_spokesman(const struct core *core, struct entry *entry);
 /* Closes, in the spec, the nodes that the entry would have to keep off if that spec were its own.

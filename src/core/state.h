@@ -87,6 +87,7 @@ struct array {
     bool preempts;        /* some task has had a pledge */
     struct bitset failed; /* task ids */
     job_id turn;          /* of a service: see replicas.h */
+    bool review_is_due;   /* its waiting replicas are in `to_review` */
 };
 
 struct member {

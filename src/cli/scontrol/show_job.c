@@ -9,6 +9,7 @@
 #include "cli/view/job_json.h"
 #include "cli/view/spec_fields.h"
 #include "cli/view/step_walk.h"
+#include "cli/view/topology_fields.h"
 #include "model/job.h"
 #include "model/rule.h"
 #include "wire/job_ref.h"
@@ -124,6 +125,12 @@ static void rules(struct buf *out, const struct row *row)
         buf_printf(out, "%s=", rule_option(row->part->rules[i]));
         rule_format_value(row->part->rules[i], out);
     }
+}
+
+static void on_failure(struct buf *out, const struct row *row)
+{
+    if (row->spec->replicas)
+        buf_puts(out, row->spec->relax_on_failure ? "relax" : "wait");
 }
 
 static void relaxed(struct buf *out, const struct row *row)
@@ -261,6 +268,10 @@ static const struct column job_tail[] = {
     {"Span", TEXT(span), .traits = OWN_LINE},
     {"Relaxed", TEXT(relaxed), .traits = IF_SET},
     {"TopologyWait", AT(job, topology_wait), "", AS_DURATION, IF_SET},
+    {"Replicas", AT(spec, replicas), "", .traits = OWN_LINE},
+    {"MinReplicas", AT(spec, min_replicas), "", .traits = IF_SET},
+    {"OnFailure", TEXT(on_failure), .traits = IF_SET},
+    {"Metrics", TEXT(row_metrics), .traits = OWN_LINE},
     {"Power", FIXED(""), .traits = NEW_LINE},
 };
 

@@ -1,6 +1,7 @@
 /* Services. n1 and n2 are each a zone, of four CPUs. */
-#include "world.h"
+#include "trial.h"
 
+#include "base/text.h"
 #include "model/topology.h"
 
 static void label_zones(struct cluster *cluster)
@@ -26,14 +27,18 @@ static JobSpec *service(struct world *world, uint32_t replicas)
     return spec;
 }
 
-static JobSpec *ruled(struct world *world, uint32_t replicas, Rule__Kind kind)
+static JobSpec *with_rule(struct world *world, JobSpec *spec, Rule__Kind kind)
 {
-    JobSpec *spec = service(world, replicas);
     Rule *rule = MESSAGE_NEW(&world->arena, rule);
     rule->kind = kind;
     rule->level = "zone";
     MESSAGE_APPEND(&world->arena, spec->parts[0], rules, rule);
     return spec;
+}
+
+static JobSpec *ruled(struct world *world, uint32_t replicas, Rule__Kind kind)
+{
+    return with_rule(world, service(world, replicas), kind);
 }
 
 static job_id occupy(struct world *world, const char *node, uint32_t cpus, seconds time_limit)
@@ -192,4 +197,64 @@ TEST(a_replica_of_two_nodes_lies_in_one_zone)
     assert_non_null(reply->error);
     assert_contains(reply->error->message, "zone");
     world_destroy(world);
+}
+
+/* ---- Under random faults ---- */
+
+static void begin_with_zones(struct trial *trial)
+{
+    trial->world->adapt = label_zones;
+    world_reconfigure(trial->world);
+}
+
+static uid_t make_a_service(struct trial *trial, JobSpec *spec)
+{
+    if (spec->form != JOB_SPEC__FORM__BATCH || spec->n_parts > 1 || spec->parts[0]->min_nodes > 1)
+        return ALICE;
+    spec->array = "";
+    spec->parts[0]->tasks = 1;
+    spec->replicas = 1 + below(trial, 4);
+    spec->relax_on_failure = one_in(trial, 4);
+    with_rule(trial->world, spec, one_in(trial, 2) ? RULE__KIND__WITHIN : RULE__KIND__ACROSS);
+    return ALICE;
+}
+
+/* Over two zones, no start leaves more than half of the replicas, rounded up, in one. */
+static void check_rules(struct trial *trial)
+{
+    struct arena *arena = &trial->world->arena;
+    const Reply *all = list_all(trial->world);
+    for (size_t i = 0; i < all->n_jobs; i++) {
+        const JobRecord *one = all->jobs[i];
+        const JobSpec *spec = MESSAGE_UNPACK(arena, job_spec, one->spec.data, one->spec.len);
+        if (!spec->replicas || spec->relax_on_failure || one->state != JOB_STATE__RUNNING)
+            continue;
+        uint32_t here = 0, elsewhere = 0;
+        for (size_t j = 0; j < all->n_jobs; j++) {
+            const JobRecord *other = all->jobs[j];
+            if (other->array_id == one->array_id && other->state == JOB_STATE__RUNNING)
+                ++*(text_equal(other->span, one->span) ? &here : &elsewhere);
+        }
+        bool is_within = spec->parts[0]->rules[0]->kind == RULE__KIND__WITHIN;
+        expect(trial, is_within ? !elsewhere : here <= (spec->replicas + 1) / 2);
+        expect(trial, !*one->relaxed);
+    }
+}
+
+/* Some scripts always fail, and would be replaced for ever. */
+static void stop_replacing(struct trial *trial)
+{
+    const Reply *all = list_all(trial->world);
+    for (size_t i = 0; i < all->n_jobs; i++)
+        update(trial->world, ROOT, TEXT(trial, "%u", all->jobs[i]->id), "Requeue", "0");
+}
+
+TEST(no_fault_breaks_a_rule_of_the_group_or_leaves_a_replica_waiting_for_good)
+{
+    run_trials(&(struct theme){.seeds = 25,
+                               .turns = 150,
+                               .begin = begin_with_zones,
+                               .dress = make_a_service,
+                               .check = check_rules,
+                               .relent = stop_replacing});
 }
