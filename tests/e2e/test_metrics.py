@@ -53,7 +53,8 @@ def test_the_report_sets_the_wait_beside_the_step_time_of_each_span(start):
     assert "No job had a preference" in cluster.out("berth report topology")
 
     def train(step_time, flags, then="true"):
-        return cluster.submit(f"berth metric step_time={step_time}; {then}", f"-J train -N2 {flags}")
+        return cluster.submit(f"berth metric step_time={step_time}; {then}",
+                              f"-J train -N2 {flags}")
 
     for step_time in (1.0, 1.2, 2.0):
         cluster.finish(train(step_time, "--prefer-within=rack"))

@@ -95,7 +95,8 @@ def test_five_over_three_zones_keep_a_majority_without_two_and_not_without_three
     two, one = zone_with(zones, job, 2), zone_with(zones, job, 1)
 
     row = drill(zones, job, f"zone:{two}")
-    assert (row["replicas"], row["surviving"], row["majority"], row["enough"]) == (5, 3, True, False)
+    assert (row["replicas"], row["surviving"], row["majority"]) == (5, 3, True)
+    assert not row["enough"]
     assert (row["replaceable"], row["room"], row["rules"]) == (False, True, "--across=zone")
     assert drill(zones, job, f"zone:{one}")["enough"]
     assert verdict(drill(zones, job, f"zone:{two}", f"zone:{one}")) == (2, False, False)
@@ -184,7 +185,7 @@ def test_bad_requests_are_refused_by_name(zones):
             ("--replicas=3 --within=rack", "only 2 of the 3 replicas fit with --within=rack"),
             ("--replicas=2 --within=rack --across=zone", "--within=rack and --across=zone"),
             ("--replicas=2 --across=pod", "there is no level pod"),
-            ("--replicas=2 --across=numa", "hosts or wider levels"),
+            ("--replicas=2 --across=numa", "numa is within a node"),
             ("--replicas=2 --min-replicas=3", "--min-replicas=3 is more than --replicas=2"),
             ("--min-replicas=2", "needs --replicas"),
             ("--replicas=2 --array=0-1", "no --array"),

@@ -8,9 +8,6 @@ static int check_levels(const struct spread *spread, struct error *err)
     const Part *part = spread->spec->parts[0];
     for (size_t i = 0; i < part->n_rules; i++) {
         const Rule *rule = part->rules[i];
-        if (rule->kind == RULE__KIND__ACROSS && level_is_within_node(rule->level))
-            return fail(err, ERR_INVALID, "--%s=%s: replicas spread over hosts or wider levels",
-                        rule_option(rule), rule->level);
         if (!rule_binds_replicas(rule) || topology_find_level(spread->topology, rule->level))
             continue;
         topology_refuse_level(spread->topology, rule->level, err);
