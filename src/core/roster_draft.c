@@ -164,6 +164,23 @@ static void store(struct roster_draft *draft, const struct touch *touch, const c
         outbox_put_entry(draft->core, family, name, after);
 }
 
+static void reset_usage(struct roster_draft *draft)
+{
+    bool any = false;
+    vec_each (touch, &draft->associations) {
+        if ((*touch)->resets_usage)
+            usage_reset_association(draft->core, (*touch)->subject);
+        any |= (*touch)->resets_usage;
+    }
+    vec_each (touch, &draft->qos) {
+        if ((*touch)->resets_usage)
+            usage_reset_qos(draft->core, (*touch)->subject);
+        any |= (*touch)->resets_usage;
+    }
+    if (any)
+        follow(draft);
+}
+
 static bool changes_node_counts(const struct roster_draft *draft)
 {
     static const QosRecord none = QOS_RECORD__INIT;
@@ -180,6 +197,7 @@ static bool changes_node_counts(const struct roster_draft *draft)
 void roster_draft_commit(struct roster_draft *draft)
 {
     follow(draft);
+    reset_usage(draft);
     /* A scheduler works out once how many nodes a request may have. */
     if (changes_node_counts(draft))
         move_finish(draft->core, move_begin(draft->core), draft->core->cluster);
@@ -190,8 +208,6 @@ void roster_draft_commit(struct roster_draft *draft)
               arena_printf(draft->arena, "%s|%s|%s", record->account, record->user,
                            record->partition),
               LISTED_RECORD(association));
-        if ((*touch)->resets_usage)
-            usage_reset_association(draft->core, association);
     }
     vec_each (touch, &draft->users) {
         const struct user *user = (*touch)->subject;
@@ -200,8 +216,6 @@ void roster_draft_commit(struct roster_draft *draft)
     vec_each (touch, &draft->qos) {
         struct qos *qos = (*touch)->subject;
         store(draft, *touch, QOS_FAMILY, qos->name, LISTED_RECORD(qos));
-        if ((*touch)->resets_usage)
-            usage_reset_qos(draft->core, qos);
     }
     finish(draft);
 }

@@ -36,12 +36,10 @@ void usage_reset_association(struct core *core, const struct association *associ
 {
     batch_of(core);
     meters_reset_association(sched_meters(core->sched), association);
-    sched_follow_roster(core->sched);
 }
 
 void usage_reset_qos(struct core *core, const struct qos *qos)
 {
     batch_of(core);
     meters_reset_qos(sched_meters(core->sched), qos);
-    sched_follow_roster(core->sched);
 }
