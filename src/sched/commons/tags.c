@@ -269,21 +269,3 @@ seconds tags_next_change(const struct tags *tags, const struct ties *ties, secon
     }
     return next;
 }
-
-void tags_count(const struct tags *tags, const char *key, const struct level *level,
-                struct span span, uint32_t *counts)
-{
-    const struct board *board = board_of(tags, key);
-    struct bitset counted = {0};
-    vec_each (carrier, &board->carriers) {
-        bitset_clear(&counted);
-        for (size_t i = 0; overlaps(carrier->span, span) && i < carrier->nodes.count; i++) {
-            const struct domain *domain = level->of_node[carrier->nodes.at[i]];
-            if (domain && !bitset_has(&counted, domain->index)) {
-                bitset_add(&counted, domain->index);
-                counts[domain->index]++;
-            }
-        }
-    }
-    bitset_free(&counted);
-}

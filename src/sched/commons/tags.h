@@ -35,9 +35,6 @@ bool tags_admit(const struct tags *tags, const struct ties *ties,
 bool tags_have_anchor(const struct tags *tags, const struct tie *tie, struct span span);
 /* The first time after `time` at which the job's bounds may widen, or NEVER. */
 seconds tags_next_change(const struct tags *tags, const struct ties *ties, seconds time);
-/* Adds to `counts`, by domain of the level, the jobs that carry the tag for some of the span. */
-void tags_count(const struct tags *tags, const char *key, const struct level *level,
-                struct span span, uint32_t *counts);
 
 static inline bool bounds_allow(const struct bounds *bounds, uint32_t node)
 {

@@ -87,6 +87,13 @@ TEST(a_volume_is_charged_for_each_node)
     assert_true(is_running(third));
 }
 
+TEST(tasks_crowd_onto_as_few_nodes_as_a_volume_can_feed)
+{
+    given(RACKS "VolumeName=data Nodes=ALL Bandwidth=10G\n");
+    assert_string_equal(each(submit("--volume=data:5G -n6 --spread-job -t10"), "tasks"), "3,3");
+    assert_contains(refusal("--volume=data:5G -n9"), "needs 15G of volume data");
+}
+
 TEST(backfill_leaves_a_booking_its_share_of_a_volume)
 {
     given(RACKS BACKFILL "VolumeName=data Nodes=ALL Bandwidth=10G\n");
@@ -247,6 +254,25 @@ TEST(apart_holds_over_the_whole_of_a_booking)
         assert_int_equal(booked->started, 10 * MINUTE);
         assert_int_equal(longer->started, 20 * MINUTE);
     }
+}
+
+TEST(time_min_takes_the_gap_before_a_booking_that_it_must_be_apart_from)
+{
+    given(RACKS BACKFILL);
+    submit("-w n1 -c4 -t10");
+    submit("--tag=x -w n1 -t10");
+    struct test_job *job = submit("--apart=x@rack -w n2 -t60 --time-min=5");
+    assert_true(is_running(job));
+    assert_int_equal(job->job.time_limit, 10 * MINUTE);
+}
+
+TEST(ties_combine_with_the_rules_of_topology)
+{
+    given(RACKS UPLINKS);
+    submit("--tag=db -w n1");
+    assert_string_equal(nodes_of(submit("-N2 --within=rack --near=db@zone --apart=db@host")),
+                        "n[3-4]");
+    assert_contains(refusal("-N2 --across=rack --bandwidth=200G"), "of the uplink of rack:");
 }
 
 TEST(a_node_without_the_label_is_in_no_domain)

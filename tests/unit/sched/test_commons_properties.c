@@ -224,13 +224,18 @@ static bool is_near(const struct wish *wish, unsigned set, const struct company 
            !(set & ~around(wish->near_level, carriers));
 }
 
+static bool has_a_way(const struct wish *wish, const struct company *company)
+{
+    for (unsigned set = 1; set < 1U << site.nodes; set++)
+        if (can_join(wish, set, *company) && is_near(wish, set, company))
+            return true;
+    return false;
+}
+
 static bool plainly_starts(const struct wish *wish)
 {
     struct company company = company_of(NULL);
-    for (unsigned set = 1; set < 1U << site.nodes; set++)
-        if (can_join(wish, set, company) && is_near(wish, set, &company))
-            return true;
-    return false;
+    return has_a_way(wish, &company);
 }
 
 static bool is_plainly_possible(const struct wish *wish)
@@ -287,6 +292,51 @@ TEST(a_job_starts_just_when_an_exhaustive_search_finds_a_way)
         }
     }
     assert_true(started > 1000 && waited > 1000);
+    vec_free(&wishes);
+}
+
+/* With all gone that it may preempt: those of the low tier that it is not to be near. */
+static bool plainly_preempts(const struct wish *wish)
+{
+    struct company staying = {0};
+    for (size_t i = 0; i < world.jobs.count; i++) {
+        const struct test_job *job = world.jobs.at[i];
+        if (is_running(job) && (job->job.allocation->partitions.at[0]->priority_tier > 1 ||
+                                (wish->near != NONE && wishes.at[i].tag == wish->near))) {
+            staying.at[staying.count].wish = &wishes.at[i];
+            staying.at[staying.count++].nodes = set_of(job);
+        }
+    }
+    return has_a_way(wish, &staying);
+}
+
+TEST(a_job_preempts_just_when_an_exhaustive_search_finds_a_way)
+{
+    unsigned preemptors = 0;
+    for (uint64_t seed = 1; seed <= 300; seed++) {
+        random_seed(seed);
+        given_random_site("PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n"
+                          "PartitionName=low Nodes=ALL Default=YES PriorityTier=1\n"
+                          "PartitionName=high Nodes=ALL PriorityTier=2 PreemptMode=OFF\n");
+        world.on_start = check_start;
+        for (int i = 0; i < 24; i++) {
+            bool is_high = i % 6 == 5;
+            struct test_job *job = offer(is_high ? "-p high -t10" : "-t10");
+            if (!job)
+                continue;
+            bool is_free = plainly_starts(&vec_last(&wishes));
+            bool fits = is_high ? plainly_preempts(&vec_last(&wishes)) : is_free;
+            run_pass();
+            if (is_running(job) != fits)
+                fail_msg("seed %ju: %s", (uintmax_t)seed, options_for(&vec_last(&wishes)));
+            vec_each (other, &world.jobs)
+                assert_false((*other)->preempted_by == job->job.id && (is_free || !fits));
+            preemptors += fits && !is_free;
+            if (!fits)
+                finish(job);
+        }
+    }
+    assert_true(preemptors > 200);
     vec_free(&wishes);
 }
 
