@@ -1,5 +1,6 @@
 #include "core/replicas.h"
 
+#include "core/admit.h"
 #include "core/array.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
@@ -9,7 +10,6 @@ enum {
     MOST_REPLICAS = 1024,
     LONGEST_BACK_OFF = 5 * MINUTE,
     STEADY_RUN = 10 * MINUTE, /* an attempt that lasts this long wipes out earlier crashes */
-    MOST_TALLIES_SHOWN = 12,
 };
 
 /* ---- Submission ---- */
@@ -226,12 +226,17 @@ bool replicas_confirm(struct core *core, struct decision *decision, int *budget)
 
 /* ---- Questions ---- */
 
+const struct entry *replicas_ahead_of(const struct core *core, const struct entry *entry)
+{
+    if (!entry->spec->replicas || !job_is_waiting(entry) || entry->reason != REASON__PRIORITY)
+        return NULL;
+    return turn_holder(core, entry->member->array);
+}
+
 void replicas_describe_wait(struct core *core, const struct entry *entry, JobRecord *record,
                             struct arena *arena)
 {
-    if (!entry->spec->replicas || entry->reason != REASON__PRIORITY)
-        return;
-    const struct entry *holder = turn_holder(core, entry->member->array);
+    const struct entry *holder = replicas_ahead_of(core, entry);
     if (!holder || holder->reason)
         return;
     struct outlook outlook = sched_outlook(core->sched, &holder->job, arena);
@@ -242,82 +247,27 @@ void replicas_describe_wait(struct core *core, const struct entry *entry, JobRec
     record->breach = outlook.breach;
 }
 
-struct entry *replicas_spokesman(const struct core *core, struct entry *entry)
+const JobSpec *replicas_confine(struct core *core, const struct entry *entry, const JobSpec *spec,
+                                struct arena *arena)
 {
-    if (!entry->spec->replicas)
-        return entry;
-    const struct array *array = entry->member->array;
-    struct entry *best = turn_holder(core, array);
-    list_each (member, &array->queued, struct member, queued)
-        best = best ? best : member->entry;
-    list_each (member, &array->all, struct member, all)
-        if (!best && job_is_running(member->entry))
-            best = member->entry;
-    return best ? best : entry;
-}
-
-void replicas_confine(struct core *core, const struct entry *entry, JobSpec *spec,
-                      struct arena *arena)
-{
-    if (!entry->spec->replicas || !spread_is_ruled(spec))
-        return;
+    if (!spread_is_ruled(spec))
+        return spec;
+    JobSpec *confined = admit_draft(spec, arena);
     struct spread *spread = survey(core, entry, spec);
-    close_nodes(spread, spec, arena);
+    close_nodes(spread, confined, arena);
     spread_destroy(spread);
+    return confined;
 }
 
-static void put_tallies(struct buf *out, const struct spread_hold *hold, bool open)
+struct spread_hold replicas_find_hold(struct core *core, const struct entry *entry,
+                                      struct arena *arena)
 {
-    size_t shown = 0, more = 0;
-    for (size_t i = 0; i < hold->count; i++) {
-        const struct spread_tally *tally = &hold->tallies[i];
-        if (tally->is_open != open)
-            continue;
-        if (shown == MOST_TALLIES_SHOWN)
-            more++;
-        else
-            buf_printf(out, "%s%s (%u running)", shown++ ? ", " : "", tally->domain->name,
-                       tally->replicas);
-    }
-    if (more)
-        buf_printf(out, " and %zu more", more);
-    if (!shown)
-        buf_puts(out, "none");
-}
-
-static const char *describe_hold(const struct entry *entry, const struct spread_hold *hold,
-                                 struct arena *arena)
-{
-    struct buf text = {0};
-    buf_printf(&text,
-               "replica %u is held by %s, which binds the replicas together. Open to it, "
-               "and without room: ",
-               entry->array_task, hold->rule);
-    put_tallies(&text, hold, true);
-    buf_puts(&text, ". Closed to it: ");
-    put_tallies(&text, hold, false);
-    return arena_take(arena, &text);
-}
-
-struct replica_wait replicas_explain(struct core *core, const struct entry *entry,
-                                     struct arena *arena)
-{
-    struct replica_wait wait = {0};
-    if (!entry->spec->replicas || !job_is_waiting(entry))
-        return wait;
-    const struct member *member = entry->member;
-    if (entry->reason == REASON__BEGIN_TIME && member->restart_time > core->now) {
-        wait.summary = arena_printf(
-            arena, "replica %u has failed %u times in a row, and backs off for %u s more",
-            entry->array_task, member->crashes, (unsigned)(member->restart_time - core->now));
-    } else if (entry->spec->has_group_rules &&
-               (!entry->reason || entry->reason == REASON__PRIORITY)) {
-        struct spread *spread = survey(core, entry, spec_unpack(entry->spec, arena));
-        struct sketch *sketch = sketch_present(core->sched);
-        wait.hold = spread_find_hold(spread, sketch, arena);
-        wait.summary = wait.hold.rule ? describe_hold(entry, &wait.hold, arena) : NULL;
-        sketch_destroy(sketch);
-        spread_destroy(spread);
-    }
-    return wait;
+    if (!entry->spec->has_group_rules)
+        return (struct spread_hold){0};
+    struct spread *spread = survey(core, entry, spec_unpack(entry->spec, arena));
+    struct sketch *sketch = sketch_present(core->sched);
+    struct spread_hold hold = spread_find_hold(spread, sketch, arena);
+    sketch_destroy(sketch);
+    spread_destroy(spread);
+    return hold;
 }

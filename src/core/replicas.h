@@ -41,20 +41,14 @@ bool replicas_confirm(struct core *core, struct decision *decision, int *budget)
 
 /* ---- Questions ---- */
 
+/* The replica that has the turn for which this one waits, or NULL. */
+const struct entry *replicas_ahead_of(const struct core *core, const struct entry *entry);
 /* One that waits for its turn shows what holds the one that has it, unless that is only room. */
 void replicas_describe_wait(struct core *core, const struct entry *entry, JobRecord *record,
                             struct arena *arena);
-/* The replica whose wait or placement best explains the service. */
-NEVER_NULL struct entry *replicas_spokesman(const struct core *core, struct entry *entry);
-/* Closes, in the spec, the nodes that the entry would have to keep off if that spec were its own.
- */
-void replicas_confine(struct core *core, const struct entry *entry, JobSpec *spec,
-                      struct arena *arena);
-
-struct replica_wait {
-    const char *summary; /* NULL unless it backs off, or the rules of the group hold it */
-    struct spread_hold hold;
-};
-
-struct replica_wait replicas_explain(struct core *core, const struct entry *entry,
-                                     struct arena *arena);
+/* The spec, with the nodes closed that a waiting entry must keep off if that were its own. */
+NEVER_NULL const JobSpec *replicas_confine(struct core *core, const struct entry *entry,
+                                           const JobSpec *spec, struct arena *arena);
+/* The rule of the group that keeps a waiting entry from room that is free now, if any does. */
+struct spread_hold replicas_find_hold(struct core *core, const struct entry *entry,
+                                      struct arena *arena);

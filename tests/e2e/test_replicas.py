@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 from collections import Counter
 
@@ -139,10 +140,31 @@ def test_a_replacement_keeps_the_spread_or_waits_and_says_why(zones):
     assert zones.out("squeue", "-h", "-t", "PD", "-j", job, "-o", "%r").splitlines() == [
         f"ReqNodeNotAvail, UnavailableNodes:{zone}[1-2]"] * 2
 
+    why = json.loads(zones.out("berth", "why", "--json", job))
+    assert (why["reason"], why["cause"]) == ("ReqNodeNotAvail", "replicas")
+    assert "--across=zone" in why["summary"]
+    for name in "abc":
+        assert f"zone:{name} ({by_zone(zones, job).get(name, 0)} running)" in why["summary"]
+
     zones.run(f"scontrol update NodeName={zone}[1-2] State=RESUME")
     running(zones, job, 5)
     assert sorted(by_zone(zones, job).values()) == [1, 2, 2]
     assert zones.account(job, "Relaxed") == ""
+
+
+def test_the_remedy_for_a_waiting_replica_starts_it(zones):
+    job = serve(zones, 5, "--across=zone")
+    fail_zone(zones, zone_with(zones, job, 2))
+    running(zones, job, 3)
+    advice = zones.out("berth", "why", job)
+    zones.run(re.search(r"scontrol update \S+ Across=zone:2", advice).group())
+    running(zones, job, 4)
+    assert sorted(by_zone(zones, job).values()) == [2, 2]
+
+
+def test_a_crash_loop_backs_off_and_says_so(zones):
+    job = zones.submit("exit 3", "--replicas=1")
+    until(lambda: "times in a row" in zones.out("berth", "why", job), "a back-off")
 
 
 def test_on_failure_relax_breaks_the_spread_as_little_as_it_can_and_shows_it(zones):

@@ -4,6 +4,7 @@
 #include "core/describe.h"
 #include "core/jobs.h"
 #include "core/list.h"
+#include "core/replicas.h"
 #include "core/select.h"
 #include "core/why.h"
 
@@ -56,7 +57,8 @@ static void explain_wait(struct job_case *job)
     job->inquiry = inquiry_open(job->core->sched, &job->entry->job);
     job->answer->expected_start = job->record->start_time;
     levers_list(job);
-    causes_find(job);
+    if (!service_explain(job))
+        causes_find(job);
     remedies_find(job);
     inquiry_close(job->inquiry);
     vec_free(&job->levers);
@@ -87,12 +89,17 @@ int handle_explain(struct core *core, struct call *call, struct error *err)
     const struct entry *entry = find_subject(core, call->request->explain);
     if (!entry)
         return fail_no_such_job(err);
+    const struct entry *named = entry, *ahead = replicas_ahead_of(core, entry);
+    entry = ahead ? ahead : entry;
     struct arena *arena = &core->scratch;
     Explanation *answer = call->reply->explanation = MESSAGE_NEW(arena, explanation);
     answer->job = describe_job(core, entry, WITH_SPEC | WITH_GRANTS, arena);
     answer->job->payload = 0;
     struct job_case job = {core,        call,  entry,           spec_unpack(entry->spec, arena),
                            answer->job, arena, .answer = answer};
+    if (ahead)
+        case_note(&job, "Replicas are placed one at a time, and %s comes after this one.",
+                  case_name(&job, named));
     if (job_is_waiting(entry))
         explain_wait(&job);
     else if (job_is_running(entry))

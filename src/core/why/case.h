@@ -51,6 +51,9 @@ NEVER_NULL const char *case_name(const struct job_case *job, const struct entry 
 /* causes.c: the summary of a waiting job. */
 void causes_find(struct job_case *job);
 
+/* service.c: the same, if it is a replica and its service is the cause. */
+bool service_explain(struct job_case *job);
+
 /* room.c: the same, for one that only lacks room or its turn; or whose nodes are down. */
 void room_explain(struct job_case *job);
 void room_explain_outage(struct job_case *job);

@@ -111,7 +111,8 @@ static void widen(struct workshop *shop, struct lever *lever, const Rule *rule)
 static void skew(struct workshop *shop, struct lever *lever, const Rule *rule)
 {
     Rule looser = *rule;
-    uint32_t workers = MAX(shop->part->tasks, shop->part->min_nodes);
+    uint32_t replicas = shop->job->spec->replicas;
+    uint32_t workers = replicas ? replicas : MAX(shop->part->tasks, shop->part->min_nodes);
     for (looser.skew = MAX(rule->skew, 1U) + 1; looser.skew < MIN(workers, rule->skew + 8);
          looser.skew++)
         add_value(lever, rules_with(shop, rule, &looser), true);

@@ -45,7 +45,8 @@ static bool is_gated(const struct job_case *job, const JobSpec *spec)
 {
     const struct entry *entry = job->entry;
     return (entry->dependency && *spec->dependency) || spec->begin > job->core->now ||
-           (entry->member && !array_has_room_for(entry));
+           (entry->member &&
+            (!array_has_room_for(entry) || entry->member->restart_time > job->core->now));
 }
 
 static struct prospect try_spec(struct search *search, const JobSpec *spec, enum arrival arrival)
@@ -59,14 +60,15 @@ static struct prospect try_spec(struct search *search, const JobSpec *spec, enum
     return helps ? prospect : (struct prospect){0};
 }
 
-/* A job that is submitted again loses its age, and so does no better than one that is changed. */
+/* A job that is submitted again loses its age, and so does no better than one that is changed.
+ * A trial of one replica says nothing of a whole service. */
 static bool try_pulls(struct search *search, struct outcome *outcome)
 {
     const JobSpec *spec = stand_in_spec(search->job, outcome->pulls, outcome->count);
     outcome->updated = outcome->resubmitted = (struct prospect){0};
     if (spec && !is_gated(search->job, spec))
         outcome->updated = try_spec(search, spec, IN_PLACE);
-    if (outcome->updated.start && !spec->hold)
+    if (outcome->updated.start && !spec->hold && !spec->replicas)
         outcome->resubmitted = try_spec(search, spec, AFRESH);
     return spec;
 }

@@ -4,6 +4,7 @@
 #include "core/admit.h"
 #include "core/budgets.h"
 #include "core/jobs.h"
+#include "core/replicas.h"
 #include "core/why/case.h"
 #include "options/update.h"
 
@@ -82,6 +83,7 @@ void stand_in_adopt(struct job_case *job, const JobSpec *spec, enum arrival arri
         stand_in->submit_time = own->submit_time;
         if (!job->entry->reason)
             stand_in->eligible_time = own->eligible_time;
+        spec = replicas_confine(job->core, job->entry, spec, job->arena);
     }
     inquiry_adopt(job->inquiry, stand_in, spec);
 }
