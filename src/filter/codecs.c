@@ -326,3 +326,36 @@ const struct codec as_priority = {read_priority, spell_plainly, clear_priority, 
 const struct codec as_requeue = {read_requeue, spell_plainly, clear_32, false};
 const struct codec as_sharing = {read_sharing, spell_sharing, clear_32, false};
 const struct codec as_mail_types = {read_mail_types, spell_mail_types, clear_text, false};
+
+/* ---- Switches: two fields, which are one option ---- */
+
+static struct value read_switch_wait(const struct slot *slot)
+{
+    const Part *part = slot->part;
+    return part->switches_wait || part->switches_at_once
+               ? value_of_number((double)part->switches_wait)
+               : nil;
+}
+
+static int spell_switches(const struct slot *slot, struct value value, Assignment *made,
+                          UNUSED struct error *err)
+{
+    struct value wait = read_switch_wait(slot);
+    return wait.is_number ? say(slot, made, "%.0f@0:%.0f", value.number, wait.number)
+                          : say(slot, made, "%.0f", value.number);
+}
+
+static int spell_switch_wait(const struct slot *slot, struct value value, Assignment *made,
+                             UNUSED struct error *err)
+{
+    return say(slot, made, "%u@0:%.0f", slot->part->switches, value.number);
+}
+
+static void clear_switch_wait(const struct slot *slot)
+{
+    slot->part->switches_wait = 0;
+    slot->part->switches_at_once = false;
+}
+
+const struct codec as_switches = {read_count, spell_switches, clear_32, false};
+const struct codec as_switch_wait = {read_switch_wait, spell_switch_wait, clear_switch_wait, false};

@@ -25,3 +25,4 @@ extern const struct codec as_text, as_count, as_size, as_milli, as_flag, as_minu
 extern const struct codec as_fewest_nodes, as_most_nodes, as_all_cpus, as_cpus_per_gpu, as_devices;
 extern const struct codec as_memory, as_either_memory, as_memory_per_gpu;
 extern const struct codec as_nice, as_priority, as_requeue, as_sharing, as_mail_types;
+extern const struct codec as_switches, as_switch_wait;

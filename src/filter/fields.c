@@ -52,7 +52,7 @@ static const struct field fields[] = {
     {"priority", &as_priority, JOB(priority), "Priority", UNSET(NO_VAL)},
     {"qos", &as_text, JOB(qos), "QOS", NIL},
     {"req_nodes", &as_text, PART(nodelist), "ReqNodeList", NIL},
-    {"req_switch", &as_count, PART(switches), "Switches", UNSET(NO_VAL)},
+    {"req_switch", &as_switches, PART(switches), "Switches", UNSET(NO_VAL)},
     {"requeue", &as_requeue, JOB(requeue), "Requeue", UNSET(NO_VAL16)},
     {"reservation", &as_text, PART(reservation), "Reservation", NIL},
     {"shared", &as_sharing, PART(sharing), "OverSubscribe", UNSET(NO_VAL16)},
@@ -67,6 +67,7 @@ static const struct field fields[] = {
     {"tres_per_node", &as_devices, DEVICE_ASK__PER__NODE, "TresPerNode", NIL},
     {"tres_per_socket", &as_devices, DEVICE_ASK__PER__SOCKET, "TresPerSocket", NIL},
     {"tres_per_task", &as_devices, DEVICE_ASK__PER__TASK, "TresPerTask", NIL},
+    {"wait4switch", &as_switch_wait, PART(switches_wait), "Switches", UNSET(NO_VAL)},
     {"wckey", &as_text, JOB(wckey), "WCKey", NIL},
     {"work_dir", &as_text, PROCESS(work_dir), "WorkDir", NIL},
 };

@@ -34,7 +34,6 @@ static const struct lack {
     {"ntasks_per_board", MARK(NO_VAL16)},
     {"reboot", MARK(NO_VAL16)},
     {"sockets_per_board", MARK(NO_VAL16)},
-    {"wait4switch", MARK(NO_VAL)},
     {.name = "batch_features"},
     {.name = "burst_buffer"},
     {.name = "container"},

@@ -61,6 +61,15 @@ def test_it_reads_a_job_in_slurms_units(site):
         assert re.findall(r"^sbatch: (\w+=.*)", said, re.M) == expected.split()
 
 
+@pytest.mark.parametrize("flags, change, shown", [
+    ("", "job.wait4switch = 300 job.req_switch = 1", "1@00:05:00"),
+    ("--switches=2@10", "assert(job.wait4switch == 600) job.req_switch = 1", "1@00:10:00"),
+])
+def test_it_sets_the_switches_and_their_wait_apart(site, flags, change, shown):
+    install(site, change)
+    assert site.show("job", site.submit(flags=f"-H {flags}"))["Switches"] == shown
+
+
 def test_it_changes_a_job(site):
     install(site, """
         assert(job.pn_min_memory == slurm.NO_VAL64 and parts.short.nodes == "n2")
