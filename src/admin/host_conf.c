@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "hardware/hardware.h"
 
+#define XML_FILE "hwloc.xml"
+
 const char *host_short_name(void)
 {
     struct utsname host;
@@ -35,7 +37,7 @@ static void put_gres(struct buf *out, const struct hardware *hardware)
     }
 }
 
-static void put_slurm_conf(struct buf *out, const struct hardware *hardware)
+static void put_slurm_conf(struct buf *out, const struct hardware *hardware, bool has_xml)
 {
     uint32_t cpus = hardware->sockets * hardware->cores_per_socket * hardware->threads_per_core;
     buf_printf(
@@ -53,6 +55,8 @@ static void put_slurm_conf(struct buf *out, const struct hardware *hardware)
                host_short_name(), hardware->sockets, hardware->cores_per_socket,
                hardware->threads_per_core, (uintmax_t)hardware->memory_mib);
     put_gres(out, hardware);
+    if (has_xml)
+        buf_puts(out, " Hwloc=" XML_FILE);
     buf_puts(out, "\nPartitionName=main Nodes=ALL Default=YES\n");
 }
 
@@ -63,7 +67,10 @@ static void put_gres_conf(struct buf *out, const struct hardware *hardware)
         buf_printf(out, "Name=gpu Type=%s%s%s", gpu->type, *gpu->file ? " File=" : "", gpu->file);
         vec_each (other, &hardware->gpus) {
             buf_puts(out, other == hardware->gpus.at ? " Links=" : ",");
-            buf_puts(out, other == gpu ? "-1" : "0");
+            if (other == gpu)
+                buf_puts(out, "-1");
+            else
+                buf_printf(out, "%u", hardware_link(hardware, gpu, other));
         }
         buf_puts(out, " # ");
         text_put_printable(out, gpu->model);
@@ -71,27 +78,41 @@ static void put_gres_conf(struct buf *out, const struct hardware *hardware)
     }
 }
 
-static int write_file(const struct home *home, const char *name, const struct hardware *hardware,
-                      void (*put)(struct buf *, const struct hardware *), struct error *err)
+/* Frees the text. An empty one makes no file. */
+static int write_file(const struct home *home, const char *name, struct buf *text,
+                      struct error *err)
+{
+    const char *path = path_join(home->path, name);
+    int result = text->length ? file_replace(path, text->data, text->length, 0644, err) : 0;
+    buf_free(text);
+    return result;
+}
+
+static int write_files(const struct home *home, const struct hardware *hardware, struct buf *xml,
+                       struct error *err)
 {
     struct buf text = {0};
-    put(&text, hardware);
-    int result = file_replace(path_join(home->path, name), text.data, text.length, 0644, err);
-    buf_free(&text);
-    return result;
+    bool has_xml = xml->length;
+    if (write_file(home, XML_FILE, xml, err) < 0)
+        return -1;
+    if (hardware->gpus.count)
+        put_gres_conf(&text, hardware);
+    if (write_file(home, "gres.conf", &text, err) < 0)
+        return -1;
+    put_slurm_conf(&text, hardware, has_xml);
+    return write_file(home, "slurm.conf", &text, err);
 }
 
 int home_write_conf(const struct home *home, struct error *err)
 {
     struct hardware hardware = {0};
     struct warnings warnings = {0};
-    int result = hardware_inspect(&hardware, &warnings, err);
+    struct buf xml = {0};
+    int result = hardware_inspect(&hardware, &xml, &warnings, err);
     vec_each (line, &warnings.lines)
         say("warning", "%s", *line);
-    if (result == 0 && hardware.gpus.count)
-        result = write_file(home, "gres.conf", &hardware, put_gres_conf, err);
     if (result == 0)
-        result = write_file(home, "slurm.conf", &hardware, put_slurm_conf, err);
+        result = write_files(home, &hardware, &xml, err);
     warnings_free(&warnings);
     hardware_free(&hardware);
     return result;

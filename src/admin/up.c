@@ -186,6 +186,7 @@ static int agent_spawn(struct start *start, struct daemon *agent, struct error *
         "--spool-dir", agent->spool_dir,
         "--pid-file", agent->pid_file,
         "--listen", "127.0.0.1:0",
+        start->home.emulate || text_equal(agent->host, LOGIN_HOST) ? "--no-discovery" : NULL,
         NULL,
     };
     /* clang-format on */

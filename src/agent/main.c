@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "agent/discovery.h"
 #include "base/descriptors.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -25,12 +26,13 @@ static const char usage[] =
     "  --run-dir DIR             for the sockets of local commands (" RUN_DIR_DEFAULT ")\n"
     "  --spool-dir DIR           for the state of running steps (/var/spool/berth)\n"
     "  --pid-file FILE\n"
+    "  --no-discovery            do not label the node by this host's hardware\n"
     "  --stop-jobs               terminate every step of the spool, wait for them, and exit\n"
     "  --help, --version\n";
 
 struct settings {
     const char *controller, *controller_file, *key_file, *listen, *run_dir, *spool_dir, *pid_file;
-    const char *stop_jobs, *help, *version;
+    const char *no_discovery, *stop_jobs, *help, *version;
 };
 
 static int parse_options(struct settings *settings, int argc, char **argv)
@@ -47,6 +49,7 @@ static int parse_options(struct settings *settings, int argc, char **argv)
         {"run-dir", required_argument, &settings->run_dir},
         {"spool-dir", required_argument, &settings->spool_dir},
         {"pid-file", required_argument, &settings->pid_file},
+        {"no-discovery", no_argument, &settings->no_discovery},
         {"stop-jobs", no_argument, &settings->stop_jobs},
         {"help", no_argument, &settings->help},
         {"version", no_argument, &settings->version},
@@ -152,6 +155,8 @@ static int serve(const struct settings *settings, struct error *err)
     static uv_signal_t stoppers[2];
     closefrom(STDERR_FILENO + 1); /* or jobs would inherit them */
     descriptors_prepare();
+    if (!settings->no_discovery)
+        discover_facts(&agent.host.arena, &agent.host.facts);
     signal(SIGPIPE, SIG_IGN);
     umask(022);
     agent.loop = uv_default_loop();

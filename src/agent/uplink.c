@@ -77,6 +77,8 @@ static void on_opened(struct channel *channel)
         arena_printf(&agent->scratch, "%s/%016" PRIx64, agent->host.boot_id, agent->spool.id);
     hello.port = listener_port(agent->peer_listener);
     hello.status = host_status(&agent->host, &agent->scratch);
+    hello.facts = agent->host.facts.at;
+    hello.n_facts = agent->host.facts.count;
     ledger_fill_hello(&agent->ledger, &hello, &agent->scratch);
 
     Report report = REPORT__INIT;

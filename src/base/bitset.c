@@ -76,6 +76,14 @@ size_t bitset_count(const struct bitset *set)
     return count;
 }
 
+size_t bitset_count_common(const struct bitset *a, const struct bitset *b)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < MIN(a->word_count, b->word_count); i++)
+        count += (size_t)__builtin_popcountll(a->words[i] & b->words[i]);
+    return count;
+}
+
 bool bitset_overlaps(const struct bitset *a, const struct bitset *b)
 {
     for (size_t i = 0; i < a->word_count; i++)

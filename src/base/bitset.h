@@ -27,6 +27,7 @@ void bitset_intersect(struct bitset *set, const struct bitset *other);
 void bitset_subtract(struct bitset *set, const struct bitset *other);
 
 size_t bitset_count(const struct bitset *set);
+size_t bitset_count_common(const struct bitset *a, const struct bitset *b);
 bool bitset_overlaps(const struct bitset *a, const struct bitset *b);
 bool bitset_covers(const struct bitset *set, const struct bitset *subset);
 /* The least member that is `from` or more, or BITSET_END. */

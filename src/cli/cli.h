@@ -7,6 +7,7 @@
 /* Each takes the arguments as main() does, and returns the exit status. */
 int drill_main(int argc, char **argv);
 int metric_main(int argc, char **argv);
+int labels_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int sacct_main(int argc, char **argv);
 int sacctmgr_main(int argc, char **argv);

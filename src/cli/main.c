@@ -26,6 +26,7 @@ static const struct command {
     {"metric", metric_main, .summary = "Inside a job: record a figure, such as its step time"},
     {"why", why_main, .summary = "Say what holds a job back, and what would help"},
     {"report", report_main, .summary = "Sum up who used the cluster, or what topology bought"},
+    {"labels", labels_main, .summary = "List the nodes' labels, with their sources and ages"},
     {"sbatch", sbatch_main, .summary = "Submit a job script"},
     {"srun", srun_main, .summary = "Run a command on the cluster, or a step inside a job"},
     {"squeue", squeue_main, .summary = "List the jobs that wait or run"},

@@ -3,7 +3,7 @@
 #include "base/hostlist.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "config/gres.h"
+#include "config/machine.h"
 
 enum {
     MOST_UNPOOLED = 64, /* more things than this, with no files, are a pool, unless they are GPUs */
@@ -29,6 +29,8 @@ struct fitting {
     struct node *node;
     VEC(struct offer) offers;
     VEC(struct unit) units;
+    VEC(const struct gres_row *) rows; /* of each device */
+    struct map layouts;
     struct bitset misnumbered_nodes;
 };
 
@@ -179,6 +181,7 @@ static void units_install(struct fitting *fitting)
     vec_each (unit, &fitting->units) {
         struct device *device =
             cluster_add_device(fitting->reader->cluster, node, unit->kind, unit->type);
+        vec_push(&fitting->rows, unit->row);
         device->file = unit->file;
         device->is_pool = unit->pool_size;
         device->milli = MAX(unit->pool_size, (uint64_t)1) * MILLI;
@@ -239,7 +242,7 @@ static void shards_fit(struct fitting *fitting, struct gres_item *item)
 
 static void node_fit(struct fitting *fitting, const struct gres_file *file, struct gres_list *list)
 {
-    fitting->offers.count = fitting->units.count = 0;
+    fitting->offers.count = fitting->units.count = fitting->rows.count = 0;
     vec_each (row, &file->by_node[fitting->node->index])
         vec_push(&fitting->offers, (struct offer){.row = *row});
     vec_each (row, &file->everywhere)
@@ -250,6 +253,9 @@ static void node_fit(struct fitting *fitting, const struct gres_file *file, stru
         if (!is_shard(list->items[i].kind))
             item_fit(fitting, &list->items[i]);
     units_install(fitting);
+    const struct machine *machine = list ? list->machine : NULL;
+    machine_describe_devices(machine, fitting->reader->cluster, fitting->node);
+    layout_assign(fitting->reader, &fitting->layouts, fitting->node, machine, fitting->rows.at);
     for (size_t i = 0; i < count; i++)
         if (is_shard(list->items[i].kind))
             shards_fit(fitting, &list->items[i]);
@@ -326,5 +332,7 @@ void devices_read(struct reader *reader, struct gres_list *const *lists)
     bitset_free(&fitting.misnumbered_nodes);
     vec_free(&fitting.offers);
     vec_free(&fitting.units);
+    vec_free(&fitting.rows);
+    map_free(&fitting.layouts);
     gres_file_free(&file, reader->cluster);
 }

@@ -85,6 +85,24 @@ static char *line_take(char **cursor)
     return line;
 }
 
+int text_read_lines(const char *path, struct buf *out, struct error *err)
+{
+    struct buf text = {0};
+    int result = text_load(path, &text, err);
+    for (char *cursor = buf_text(&text); result == 0 && *cursor;) {
+        buf_puts(out, line_take(&cursor));
+        buf_putc(out, '\n');
+    }
+    buf_free(&text);
+    return result;
+}
+
+seconds file_changed_at(const char *path)
+{
+    struct stat status;
+    return path && stat(path, &status) == 0 ? status.st_mtime : 0;
+}
+
 /* Appends the line without its comment and its last blanks. \# and "#" are not comments. */
 static void line_append(struct buf *out, const char *line)
 {

@@ -116,25 +116,24 @@ static int parse_old_cores(struct reader *reader, const char *value, void *field
 }
 
 /* The -1 is the device itself, so its place in the list is the device's number. */
-static int parse_links(struct reader *reader, const char *value, void *field, struct error *err)
+static int parse_links(UNUSED struct reader *reader, const char *value, void *field,
+                       struct error *err)
 {
+    struct gres_row *row = field;
     const char *at = value;
-    uint32_t position = 0, selves = 0;
-    uint64_t links, most_links = 0;
+    uint32_t selves = 0;
+    row->links.count = 0;
     do {
-        position++;
+        uint64_t links = 0;
         if (scan_word_nocase(&at, "-1") && ++selves)
-            *(uint32_t *)field = position;
-        else if (scan_number(&at, &links))
-            most_links = MAX(most_links, links);
+            row->position = (uint32_t)row->links.count + 1;
+        else
+            scan_number(&at, &links);
+        vec_push(&row->links, (uint32_t)MIN(links, (uint64_t)UINT32_MAX));
     } while (scan_char(&at, ','));
     if (*at || selves != 1)
         return fail(err, ERR_INVALID, "'%s' is not a list of counts with one -1, such as 2,-1,0",
                     value);
-    if (most_links)
-        reader_warn(reader, reader->place,
-                    "Links only numbers the devices: Berth does not choose "
-                    "GPUs by their links yet");
     return 0;
 }
 
@@ -170,7 +169,7 @@ static const struct keyword keys[] = {
     {"File", parse_files, IN(files)},
     {"CPUs", parse_old_cores, IN(cores)},
     {"Cores", parse_cores, IN(cores)},
-    {"Links", parse_links, IN(position)},
+    {"Links", parse_links, WHOLE_TARGET},
     {"Flags", parse_flags, WHOLE_TARGET},
     {"AutoDetect", .met = "off",
      .instead = "a node has the devices that its Gres= and this file give it"},
@@ -252,6 +251,7 @@ void gres_file_free(struct gres_file *file, const struct cluster *cluster)
 {
     vec_each (row, &file->rows) {
         vec_free(&(*row)->files);
+        vec_free(&(*row)->links);
         bitset_free(&(*row)->cores);
         bitset_free(&(*row)->spare_nodes);
     }

@@ -20,6 +20,7 @@ struct gres_list {
     struct gres_item *items;
     size_t count;
     struct place place;
+    const struct machine *machine; /* of the row's Hwloc=, or NULL */
 };
 
 value_parser conf_gres; /* struct gres_list *, in the reader's arena */
@@ -31,7 +32,8 @@ struct gres_row {
     uint64_t count;
     string_vec files; /* none, or one for each device; in the cluster's arena */
     struct bitset cores;
-    uint32_t position; /* its own in Links=, from 1; or 0 */
+    uint32_t position;   /* its own in Links=, from 1; or 0 */
+    VEC(uint32_t) links; /* to the device in each position */
     bool count_only;
     bool is_partial; /* MultipleFiles: other devices may have the same first file */
     struct pair nodes;

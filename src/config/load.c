@@ -2,7 +2,7 @@
 #include <libgen.h>
 
 #include "base/text.h"
-#include "config/keyword.h"
+#include "config/machine.h"
 
 enum row_kind {
     SETTINGS,
@@ -133,7 +133,9 @@ static void site_read(struct reader *reader, const char *path, const row_vec *by
         reader_warn(reader, file, "there is no PartitionName row, so no job can be submitted");
 
     devices_read(reader, lists);
+    machines_free(reader);
     topology_read(reader);
+    groups_label(reader);
     topology_survey(reader->cluster);
     attachments_read(reader, &by_kind[ATTACHMENTS]);
     warn_of_other_files(reader);

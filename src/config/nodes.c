@@ -1,7 +1,7 @@
 /* NodeName rows, and DownNodes rows. */
 #include "base/hostlist.h"
 #include "base/text.h"
-#include "config/gres.h"
+#include "config/machine.h"
 
 enum {
     MOST_NODE_NAME_BYTES = 128,
@@ -13,9 +13,11 @@ struct draft {
     uint32_t cpus, boards, sockets_per_board, cores_per_socket, threads_per_core, weight;
     uint64_t memory_mib, reserved_memory_mib, tmp_mib, bandwidth, memory_bandwidth;
     struct gres_list *gres;
+    const struct machine *machine;
     enum node_start start;
     const char *reason;
     string_vec feature_list, label_list; /* of a row that has nodes */
+    seconds labelled_at;
 };
 
 /* A node, until all are known and can be sorted. */
@@ -91,7 +93,7 @@ static const struct keyword keys[] = {
     {"Labels", parse_labels, IN(labels)},
     {"Bandwidth", conf_bandwidth, IN(bandwidth)},
     {"MemoryBandwidth", conf_bandwidth, IN(memory_bandwidth)},
-    {"Hwloc", .instead = "the node has the CPUs and devices that its row gives it"},
+    {"Hwloc", conf_machine, IN(machine)},
     {"Topology", .instead = NO_TOPOLOGY},
     {"Port", .instead = AGENT_PORT},
     {"BcastAddr", .instead = "Berth has no sbcast"},
@@ -129,6 +131,42 @@ static int layout_settle(struct reader *reader, struct draft *draft, struct erro
                     draft->threads_per_core, (uintmax_t)threads);
     draft->cpus = (uint32_t)threads;
     return 0;
+}
+
+/* Takes what the row leaves out from its Hwloc= file, unless that would go against its CPUs=. */
+static void layout_complete(struct draft *draft)
+{
+    const struct hardware *hardware = &draft->machine->hardware;
+    uint32_t boards = MAX(draft->boards, 1);
+    uint64_t sockets = draft->sockets_per_board ?: MAX(hardware->sockets / boards, 1);
+    uint64_t cores = draft->cores_per_socket ?: hardware->cores_per_socket;
+    uint64_t threads = draft->threads_per_core ?: hardware->threads_per_core;
+    if (!draft->memory_mib)
+        draft->memory_mib = hardware->memory_mib;
+    if (draft->cpus && draft->cpus != boards * sockets * cores &&
+        draft->cpus != boards * sockets * cores * threads)
+        return;
+    draft->sockets_per_board = (uint32_t)sockets;
+    draft->cores_per_socket = (uint32_t)cores;
+    draft->threads_per_core = (uint32_t)threads;
+}
+
+static void layout_compare(struct reader *reader, const struct draft *draft)
+{
+    const struct hardware *hardware = &draft->machine->hardware;
+    uint32_t sockets = draft->boards * draft->sockets_per_board;
+    if (sockets != hardware->sockets || draft->cores_per_socket != hardware->cores_per_socket ||
+        draft->threads_per_core != hardware->threads_per_core)
+        reader_warn(reader, draft->name.place,
+                    "%s has %u sockets x %u cores x %u threads, but %s has %u x %u x %u: the row "
+                    "holds, and its cores are laid over the file's in order",
+                    draft->name.value, sockets, draft->cores_per_socket, draft->threads_per_core,
+                    draft->machine->name, hardware->sockets, hardware->cores_per_socket,
+                    hardware->threads_per_core);
+    if (hardware->memory_mib && draft->memory_mib > hardware->memory_mib)
+        reader_warn(
+            reader, draft->name.place, "RealMemory=%ju is more than the %ju of %s: the row holds",
+            (uintmax_t)draft->memory_mib, (uintmax_t)hardware->memory_mib, draft->machine->name);
 }
 
 static int memory_check(struct reader *reader, const struct draft *draft, struct error *err)
@@ -208,15 +246,23 @@ static void entries_add(struct reader *reader, const struct draft *draft, entry_
 static void draft_finish(struct reader *reader, struct draft *draft)
 {
     struct error err;
+    if (draft->machine) {
+        layout_complete(draft);
+        draft->gres = machine_complete_gres(reader, draft->machine, draft->gres, draft->name.place);
+    }
     if (layout_settle(reader, draft, &err) < 0 || memory_check(reader, draft, &err) < 0) {
         reader_error(reader, draft->name.place, "%s", err.message);
         draft->boards = draft->sockets_per_board = draft->cores_per_socket = 1;
         draft->cpus = draft->threads_per_core = 1;
+    } else if (draft->machine) {
+        layout_compare(reader, draft);
     }
     if (draft->features.value)
         conf_list(reader, draft->features.value, &draft->feature_list, &err);
-    if (draft->labels.value)
+    if (draft->labels.value) {
         conf_list(reader, draft->labels.value, &draft->label_list, &err);
+        draft->labelled_at = file_changed_at(draft->labels.place.file);
+    }
 }
 
 static void node_add(struct cluster *cluster, const struct entry *entry)
@@ -243,9 +289,12 @@ static void node_add(struct cluster *cluster, const struct entry *entry)
         vec_push(&node->features, *feature);
     vec_each (label, &draft->label_list) {
         size_t length = strcspn(*label, ":");
-        vec_push(&node->labels, (struct label){arena_strndup(&cluster->arena, *label, length),
-                                               *label + length + 1});
+        node_add_label(node, (struct label){arena_strndup(&cluster->arena, *label, length),
+                                            *label + length + 1, LABEL_RECORD__SOURCE__SLURM_CONF,
+                                            .time = draft->labelled_at});
     }
+    for (size_t i = 0; draft->machine && i < draft->machine->labels.count; i++)
+        node_add_label(node, draft->machine->labels.at[i]);
 }
 
 /* Drafts lie in the order of their rows, which settles ties. */

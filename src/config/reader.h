@@ -33,6 +33,7 @@ struct reader {
     struct place place;    /* of the value that is being parsed */
     /* Something that may have defined nodes was unreadable, so a missing node is no news. */
     bool lost_nodes;
+    struct map machines; /* by path: see machine.h */
 };
 
 PRINTF(3, 4) void reader_warn(struct reader *reader, struct place place, const char *format, ...);
@@ -45,6 +46,11 @@ NEVER_NULL const char *reader_name_nodes(struct reader *reader, const struct bit
 void reader_warn_unknown_nodes(struct reader *reader, struct place place, const string_vec *names);
 /* The path of a file beside slurm.conf, or NULL if there is no such file. */
 const char *reader_find_beside(struct reader *reader, const char *name);
+
+/* Appends a file's text as UTF-8 with plain line ends, however it was saved. */
+int text_read_lines(const char *path, struct buf *out, struct error *err);
+/* 0 if that is not known. */
+seconds file_changed_at(const char *path);
 
 /* Appends the rows of the file, and of those that it includes. */
 void rows_read(struct reader *reader, const char *path, row_vec *rows);
@@ -71,5 +77,7 @@ void devices_read(struct reader *reader, struct gres_list *const *lists);
 /* Takes over `defaults`, which is what settings_read() returned. */
 void partitions_read(struct reader *reader, const row_vec *rows, struct partition defaults);
 void topology_read(struct reader *reader);
+/* Labels each node with its leaf switch and its block. */
+void groups_label(struct reader *reader);
 void attachments_read(struct reader *reader, const row_vec *rows);
 void filter_warn_unused(struct reader *reader);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "core/finish.h"
 #include "core/jobs.h"
+#include "core/labels.h"
 #include "core/nodes.h"
 #include "core/orders.h"
 #include "core/outbox.h"
@@ -193,6 +194,7 @@ void core_hello(struct core *core, peer_id link, const char *name, const char *a
             outbox_effect(core, EFFECT_DROP_LINK, host->link, NULL, 0);
         host->link = 0; /* no order goes out until it is known what the node holds */
         take_inventory(core, host, link, hello);
+        labels_take_facts(core, host, hello);
         note_return(core, host, address, hello);
         host_set_status(host, hello->status);
         host_heard(core, host);

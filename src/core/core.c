@@ -3,6 +3,7 @@
 
 #include "core/budgets.h"
 #include "core/jobs.h"
+#include "core/labels.h"
 #include "core/lessons.h"
 #include "core/nodes.h"
 #include "core/outbox.h"
@@ -54,6 +55,7 @@ struct core *core_create(struct cluster *cluster, const struct core_options *opt
     core->cluster = cluster;
     core->roster = roster_create();
     roster_list_root_user(core->roster);
+    labels_impose(core, cluster); /* it may have served a core whose last changes were not stored */
     core->sched = sched_create(cluster, core->roster);
     core->timers.key = due_time;
     counters__init(&core->counters);

@@ -158,6 +158,10 @@ NodeInfo *describe_node(struct core *core, struct host *host, struct arena *aren
     struct node_use use = sched_node_use(core->sched, node->index);
     NodeInfo *info = MESSAGE_NEW(arena, node_info);
     info->record = host->record;
+    if (host->record->n_labels) { /* they are details */
+        info->record = arena_memdup(arena, host->record, sizeof *host->record);
+        info->record->n_labels = 0;
+    }
     info->status = host->status;
     info->hostname = node->hostname;
     info->cpus = node->cpus;
@@ -174,6 +178,8 @@ NodeInfo *describe_node(struct core *core, struct host *host, struct arena *aren
     for (size_t i = 0; i < node->devices.count; i++)
         MESSAGE_APPEND(arena, info, devices,
                        describe_device(&node->devices.at[i], use.device_milli[i], arena));
+    for (size_t i = 0; node->layout && i < node->devices.count; i++)
+        info->devices[i]->name = node->layout->spots[i].name;
     info->used_cpu_milli = use.cpu_milli;
     info->used_memory_mib = use.memory_mib;
     info->bandwidth = node->bandwidth;
@@ -187,6 +193,32 @@ NodeInfo *describe_node(struct core *core, struct host *host, struct arena *aren
     vec_each (entry, &host->jobs)
         info->completing |= !job_is_running(*entry);
     return info;
+}
+
+static void describe_spot(const struct node *node, size_t index, DeviceInfo *info,
+                          struct arena *arena)
+{
+    const struct layout *layout = node->layout;
+    struct spot spot = layout->spots[index];
+    info->numa = bitset_text(&(struct bitset){&spot.numa, 1}, arena);
+    if (spot.island == NO_ISLAND)
+        return;
+    info->island = arena_printf(arena, "%u", spot.island);
+    for (size_t other = 0; other < layout->device_count; other++)
+        if (layout->spots[other].island != NO_ISLAND)
+            MESSAGE_APPEND(arena, info, links, layout_bond(layout, index, other)->link);
+}
+
+void describe_node_details(const struct node *node, NodeInfo *info, struct arena *arena)
+{
+    vec_each (label, &node->labels)
+        MESSAGE_APPEND(arena, info, labels, label_to_record(label, arena));
+    if (!node->layout)
+        return;
+    for (uint32_t i = 0; i < node->layout->numa_count; i++)
+        MESSAGE_APPEND(arena, info, numa_cpus, bitset_text(&node->layout->numa_cpus[i], arena));
+    for (size_t i = 0; i < node->devices.count; i++)
+        describe_spot(node, i, info->devices[i], arena);
 }
 
 static const char *joined(const string_vec *words, struct arena *arena)

@@ -17,3 +17,5 @@ void describe_allocation(const struct core *core, const struct job *job, uint32_
 NEVER_NULL NodeInfo *describe_node(struct core *core, struct host *host, struct arena *arena);
 NEVER_NULL PartitionInfo *
 describe_partition(const struct core *core, const struct partition *partition, struct arena *arena);
+/* Adds the labels and the layout. */
+void describe_node_details(const struct node *node, NodeInfo *info, struct arena *arena);

@@ -116,8 +116,12 @@ int handle_list_history(struct core *core, struct call *call, UNUSED struct erro
 int handle_list_nodes(struct core *core, struct call *call, struct error *err)
 {
     struct arena *arena = &core->scratch;
-    vec_each (host, &core->hosts)
-        MESSAGE_APPEND(arena, call->reply, nodes, describe_node(core, *host, arena));
+    vec_each (host, &core->hosts) {
+        NodeInfo *info = describe_node(core, *host, arena);
+        if (call->request->body_case == REQUEST__BODY_LIST_NODE_DETAILS)
+            describe_node_details((*host)->node, info, arena);
+        MESSAGE_APPEND(arena, call->reply, nodes, info);
+    }
     vec_each (partition, &core->cluster->partitions)
         MESSAGE_APPEND(arena, call->reply, partitions, describe_partition(core, *partition, arena));
     reservations_describe(core, call->reply);

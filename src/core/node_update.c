@@ -1,6 +1,10 @@
 #include "core/node_update.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
+#include "core/device_drain.h"
+#include "core/labels.h"
 #include "core/nodes.h"
 #include "core/outbox.h"
 
@@ -22,13 +26,45 @@ static const struct transition {
 struct node_change {
     const struct transition *transition;
     const char *reason, *comment;
-    bool sets_weight;
+    const char *drained_devices, *resumed_devices;
+    bool sets_weight, sets_labels, sets_features;
     uint64_t weight;
+    label_vec labels;
+    string_vec features;
 };
 
-static int parse_assignment(struct node_change *change, const Assignment *assignment,
-                            struct error *err)
+static int parse_features(struct node_change *change, const char *list, struct arena *arena,
+                          struct error *err)
 {
+    change->sets_features = true;
+    change->features.count = 0;
+    text_split(arena, list, ", ", &change->features);
+    vec_each (feature, &change->features)
+        for (const char *at = *feature; *at; at++)
+            if (!isgraph((unsigned char)*at) || strchr("&|!()[]*", *at))
+                return fail(err, ERR_INVALID, "Features: --constraint could not name '%s'",
+                            *feature);
+    return 0;
+}
+
+static int parse_assignment(struct node_change *change, const Assignment *assignment,
+                            struct arena *arena, struct error *err)
+{
+    if (text_equal_nocase(assignment->key, "Labels")) {
+        change->sets_labels = true;
+        return labels_parse(assignment->value, arena, &change->labels, err);
+    }
+    if (text_equal_nocase(assignment->key, "Features") ||
+        text_equal_nocase(assignment->key, "AvailableFeatures"))
+        return parse_features(change, assignment->value, arena, err);
+    if (text_equal_nocase(assignment->key, "GresDrain")) {
+        change->drained_devices = assignment->value;
+        return 0;
+    }
+    if (text_equal_nocase(assignment->key, "GresResume")) {
+        change->resumed_devices = assignment->value;
+        return 0;
+    }
     if (text_equal_nocase(assignment->key, "Reason")) {
         change->reason = assignment->value;
         return 0;
@@ -45,10 +81,11 @@ static int parse_assignment(struct node_change *change, const Assignment *assign
         return 0;
     }
     if (!text_equal_nocase(assignment->key, "State"))
-        return fail(err, ERR_UNSUPPORTED,
-                    "a node's %s cannot be updated, only its State, Reason, Comment and Weight: "
-                    "change slurm.conf and run `scontrol reconfigure`",
-                    assignment->key);
+        return fail(
+            err, ERR_UNSUPPORTED,
+            "a node's %s cannot be updated, only its State, Reason, Comment, Weight, Features, "
+            "Labels, GresDrain and GresResume: change slurm.conf and run `scontrol reconfigure`",
+            assignment->key);
     for (size_t i = 0; i < ARRAY_LEN(transitions); i++) {
         if (text_equal_nocase(assignment->value, transitions[i].name)) {
             change->transition = &transitions[i];
@@ -61,9 +98,30 @@ static int parse_assignment(struct node_change *change, const Assignment *assign
         assignment->value);
 }
 
-static void apply(struct core *core, struct host *host, const struct node_change *change,
-                  const char *user)
+/* Fails if the node lacks a device that is named. */
+static int change_devices(struct core *core, const struct node *node,
+                          const struct node_change *change, NodeRecord *draft, struct error *err)
 {
+    if (!change->drained_devices && !change->resumed_devices)
+        return 0;
+    struct bitset drained = {0}, resumed = {0};
+    devices_drained(node, draft, &drained);
+    int result = 0;
+    if (change->resumed_devices && devices_select(node, change->resumed_devices, &resumed, err) < 0)
+        result = fail_within(err, "GresResume");
+    bitset_subtract(&drained, &resumed);
+    if (change->drained_devices && devices_select(node, change->drained_devices, &drained, err) < 0)
+        result = fail_within(err, "GresDrain");
+    devices_record_drained(node, &drained, &core->scratch, draft);
+    bitset_free(&drained);
+    bitset_free(&resumed);
+    return result;
+}
+
+static void apply(struct core *core, struct host *host, const struct node_change *change,
+                  struct call *call)
+{
+    const char *user = call->origin->caller->user;
     const struct transition *transition = change->transition;
     NodeRecord draft = *host->record;
     if (transition && transition->drain != KEEP)
@@ -78,7 +136,17 @@ static void apply(struct core *core, struct host *host, const struct node_change
         draft.sets_weight = true;
         draft.weight = (uint32_t)change->weight;
     }
-    bool has_reason = draft.drain || draft.down || (change->reason && !transition);
+    if (change->sets_labels)
+        labels_assign(core, host, &change->labels, call, &draft);
+    if (change->sets_features) {
+        draft.sets_features = true;
+        draft.features = change->features.at;
+        draft.n_features = change->features.count;
+        labels_outdate(core);
+    }
+    change_devices(core, host->node, change, &draft, &(struct error){0});
+    bool has_reason =
+        draft.drain || draft.down || draft.n_drained_devices || (change->reason && !transition);
     if (change->reason || !has_reason) {
         draft.reason = has_reason ? change->reason : "";
         draft.reason_user = has_reason ? user : "";
@@ -97,10 +165,34 @@ void node_updates_drop(struct core *core)
 {
     vec_each (host, &core->hosts) {
         NodeRecord draft = *(*host)->record;
-        draft.sets_weight = false;
-        if ((*host)->record->sets_weight)
+        draft.sets_weight = draft.sets_features = false;
+        draft.n_features = 0;
+        if ((*host)->record->sets_weight || (*host)->record->sets_features)
             host_set_record(core, *host, &draft);
     }
+}
+
+static int check(struct core *core, const UpdateNodes *update, struct node_change *change,
+                 struct bitset *nodes, struct error *err)
+{
+    for (size_t i = 0; i < update->n_assignments; i++)
+        if (parse_assignment(change, update->assignments[i], &core->scratch, err) < 0)
+            return -1;
+    const struct transition *transition = change->transition;
+    if (!update->n_assignments)
+        return fail(err, ERR_INVALID, "No changes specified");
+    if (transition && (transition->drain == SET || transition->down == SET) &&
+        (!change->reason || !*change->reason))
+        return fail(err, ERR_INVALID, "You must specify a reason when DOWNING or DRAINING a node");
+    if (cluster_select_nodes(core->cluster, update->nodes, nodes, err) < 0)
+        return fail_within(err, "Invalid node name specified");
+    bitset_each (index, nodes) {
+        const struct host *host = core->hosts.at[index];
+        NodeRecord trial = *host->record;
+        if (change_devices(core, host->node, change, &trial, err) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 int handle_update_nodes(struct core *core, struct call *call, struct error *err)
@@ -108,25 +200,20 @@ int handle_update_nodes(struct core *core, struct call *call, struct error *err)
     const UpdateNodes *update = call->request->update_nodes;
     const char *user = call->origin->caller->user;
     struct node_change change = {0};
-    for (size_t i = 0; i < update->n_assignments; i++)
-        if (parse_assignment(&change, update->assignments[i], err) < 0)
-            return -1;
-    const struct transition *transition = change.transition;
-    if (!update->n_assignments)
-        return fail(err, ERR_INVALID, "No changes specified");
-    if (transition && (transition->drain == SET || transition->down == SET) &&
-        (!change.reason || !*change.reason))
-        return fail(err, ERR_INVALID, "You must specify a reason when DOWNING or DRAINING a node");
-
     struct bitset nodes = {0};
-    int result = cluster_select_nodes(core->cluster, update->nodes, &nodes, err);
-    if (result < 0)
-        error_prefix(err, "Invalid node name specified");
-    else
+    int result = check(core, update, &change, &nodes, err);
+    if (result == 0) {
         bitset_each (index, &nodes)
-            apply(core, core->hosts.at[index], &change, user);
-    if (result == 0 && transition)
-        outbox_log(core, "%s set %s to %s", user, update->nodes, transition->name);
+            apply(core, core->hosts.at[index], &change, call);
+        if (change.transition)
+            outbox_log(core, "%s set %s to %s", user, update->nodes, change.transition->name);
+        if (change.drained_devices)
+            outbox_log(core, "%s drained %s of %s", user, change.drained_devices, update->nodes);
+        if (change.sets_labels || change.sets_features)
+            labels_settle(core);
+    }
     bitset_free(&nodes);
+    vec_free(&change.labels);
+    vec_free(&change.features);
     return result;
 }

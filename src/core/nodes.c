@@ -1,5 +1,6 @@
 #include "core/nodes.h"
 
+#include "core/device_drain.h"
 #include "core/finish.h"
 #include "core/orders.h"
 #include "core/outbox.h"
@@ -25,7 +26,11 @@ void host_refresh(struct core *core, struct host *host)
 {
     sched_set_usable(core->sched, host->node->index,
                      host->link && !host->record->drain && !host->record->down &&
-                         !host->stale.count);
+                         !host->stale.count && !host->is_mislabelled);
+    struct bitset drained = {0};
+    devices_drained(host->node, host->record, &drained);
+    sched_set_drained(core->sched, host->node->index, &drained);
+    bitset_free(&drained);
     sched_set_weight(core->sched, host->node->index,
                      host->record->sets_weight ? host->record->weight : host->node->weight);
 }

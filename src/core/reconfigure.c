@@ -6,6 +6,7 @@
 #include "core/describe.h"
 #include "core/finish.h"
 #include "core/jobs.h"
+#include "core/labels.h"
 #include "core/lessons.h"
 #include "core/node_update.h"
 #include "core/nodes.h"
@@ -120,6 +121,7 @@ static void move_jobs(struct core *core, struct move *move)
 void move_finish(struct core *core, struct move *move, struct cluster *cluster)
 {
     struct cluster *old = core->cluster;
+    labels_impose(core, cluster);
     core->cluster = cluster;
     core->sched = sched_succeed(cluster, core->roster, move->meters);
     sched_set_time(core->sched, core->now);
@@ -192,9 +194,9 @@ bool core_reconfigure(struct core *core, peer_id client, struct cluster *cluster
         return false;
     }
 
+    node_updates_drop(core);
     move_finish(core, move_begin(core), cluster);
     overrides_drop(core);
-    node_updates_drop(core);
     vec_each (host, &core->hosts) {
         order_welcome(core, (*host)->link, *host);
         if (!(*host)->record->down_for_silence || (*host)->link)

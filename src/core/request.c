@@ -31,6 +31,7 @@ static const struct route routes[] = {
     [REQUEST__BODY_LIST_JOBS] = {handle_list_jobs, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_LIST_HISTORY] = {handle_list_history, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_LIST_NODES] = {handle_list_nodes, ROLE_UNVOUCHED, false},
+    [REQUEST__BODY_LIST_NODE_DETAILS] = {handle_list_nodes, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_LIST_SETTINGS] = {handle_list_settings, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_READ_STATISTICS] = {handle_read_statistics, ROLE_UNVOUCHED, false},
     [REQUEST__BODY_LIST_ROSTER] = {handle_list_roster, ROLE_UNVOUCHED, false},

@@ -5,6 +5,7 @@
 #include "core/depend.h"
 #include "core/finish.h"
 #include "core/jobs.h"
+#include "core/labels.h"
 #include "core/lessons.h"
 #include "core/metrics.h"
 #include "core/nodes.h"
@@ -34,6 +35,8 @@ static void restore_node(struct core *core, const NodeRecord *record)
     }
     host_set_record(core, host, &draft);
     link_remove(&host->changed);
+    if (record->n_labels || record->sets_features)
+        labels_outdate(core);
 }
 
 /* The tasks of an array were stored with a copy each, and share one again. */
@@ -211,6 +214,8 @@ void core_restore(struct core *core, const Batch *batch)
         restore_node(core, batch->nodes[i]);
     for (size_t i = 0; i < batch->n_receipts; i++)
         receipt_restore(core, batch->receipts[i]);
+    if (batch->n_jobs)
+        labels_settle(core);
     for (size_t i = 0; i < batch->n_jobs; i++) {
         restore_job(core, batch->jobs[i]);
         arena_reset(&core->scratch);
@@ -226,9 +231,11 @@ void core_restore_failure(struct core *core, job_id id)
 
 void core_restore_done(struct core *core)
 {
+    bool is_taught = labels_settle(core);
     sched_follow_roster(core->sched);
     sched_catch_up(core->sched);
-    lessons_teach(core);
+    if (!is_taught)
+        lessons_teach(core);
     vec_each (slot, &core->slots) {
         if (slot->entry && job_is_waiting(slot->entry)) {
             /* It may wait for a job of a higher id, which was not there when it was restored. */

@@ -118,7 +118,8 @@ struct host {
     peer_id link;       /* 0 while its agent is not connected */
     seconds linked_at, last_busy;
     VEC(struct entry *) jobs;
-    VEC(StepKey) stale; /* steps that run there and should not */
+    VEC(StepKey) stale;  /* steps that run there and should not */
+    bool is_mislabelled; /* the scheduler has yet to learn that a label of it is false */
     struct timer silence;
     struct link changed;
 };
@@ -154,6 +155,11 @@ struct core {
     struct map overrides; /* partition name to struct override */
     VEC(struct kept_reservation *) reservations;
     struct heap timers;
+    struct {
+        bool are_outdated; /* the hosts' records say more than the cluster's nodes */
+        seconds quiet_until;
+        struct timer timer;
+    } labels;
     struct map traffic; /* by domain: see uplinks.h */
 
     struct lesson *lessons; /* a ring of CORE_LESSONS */

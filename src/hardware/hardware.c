@@ -1,8 +1,7 @@
-/* CPUs and memory, by hwloc; and what is common to GPUs of all makers. */
+/* What is common to hardware, however it was found. */
 #include "hardware/hardware.h"
 
 #include <ctype.h>
-#include <hwloc.h>
 
 #include "base/text.h"
 
@@ -29,87 +28,110 @@ static const char *type_of(struct arena *arena, const char *model)
         buf_puts(&type, *word);
         has_number = has_number || strpbrk(*word, "0123456789");
     }
-    const char *result = type.length ? arena_strdup(arena, buf_text(&type)) : "unknown";
+    const char *result = type.length ? arena_strdup(arena, buf_text(&type))
+                         : *model    ? "unknown"
+                                     : "";
     buf_free(&type);
     vec_free(&words);
     return result;
 }
 
-static int gpu_compare(const void *a, const void *b)
+struct card *hardware_add_gpu(struct hardware *hardware, const char *model, const char *file,
+                              uint64_t bus_address)
 {
-    const struct gpu *x = a, *y = b;
-    return x->bus_address != y->bus_address ? COMPARE(x->bus_address, y->bus_address)
-                                            : COMPARE(x->order, y->order);
-}
-
-void hardware_add_gpu(struct hardware *hardware, const char *model, const char *file,
-                      uint64_t bus_address)
-{
-    struct gpu gpu = {
+    struct card gpu = {
         .model = arena_strdup(&hardware->arena, model),
         .type = type_of(&hardware->arena, model),
         .file = arena_strdup(&hardware->arena, file),
+        .name = "",
         .bus_address = bus_address,
         .order = (uint32_t)hardware->gpus.count,
     };
-    vec_push(&hardware->gpus, gpu);
-    vec_sort(&hardware->gpus, gpu_compare);
+    size_t place = hardware->gpus.count;
+    while (place && hardware->gpus.at[place - 1].bus_address > bus_address)
+        place--;
+    vec_insert(&hardware->gpus, place, gpu);
+    return &hardware->gpus.at[place];
 }
 
-static uint32_t count_of(hwloc_topology_t topology, hwloc_obj_type_t type)
+static uint64_t strength_between(const struct hardware *hardware, uint64_t from, uint64_t to)
 {
-    return (uint32_t)MAX(hwloc_get_nbobjs_by_type(topology, type), 1);
+    uint64_t strength = 0;
+    vec_each (wire, &hardware->wires)
+        strength += wire->from == from && wire->to == to ? wire->strength : 0;
+    return strength;
 }
 
-static void measure_cpus(struct hardware *hardware, hwloc_topology_t topology)
+static bool is_switch(const struct hardware *hardware, uint64_t bus_address)
 {
-    uint32_t sockets = count_of(topology, HWLOC_OBJ_PACKAGE);
-    uint32_t cores = count_of(topology, HWLOC_OBJ_CORE), threads = count_of(topology, HWLOC_OBJ_PU);
-    /* A node has one kind of core. Where they differ, each thread counts as a core. */
-    if (threads % cores)
-        cores = threads;
-    if (cores % sockets)
-        sockets = 1;
-    hardware->sockets = sockets;
-    hardware->cores_per_socket = cores / sockets;
-    hardware->threads_per_core = threads / cores;
+    vec_each (gpu, &hardware->gpus)
+        if (gpu->bus_address == bus_address)
+            return false;
+    return true;
 }
 
-static void restrict_to_own_cpus(hwloc_topology_t topology)
+uint32_t hardware_link(const struct hardware *hardware, const struct card *a, const struct card *b)
 {
-    hwloc_cpuset_t own = hwloc_bitmap_alloc();
-    /* If either fails, the topology stays whole. */
-    if (own && hwloc_get_cpubind(topology, own, HWLOC_CPUBIND_PROCESS) == 0 &&
-        !hwloc_bitmap_iszero(own))
-        (void)!hwloc_topology_restrict(topology, own, 0);
-    hwloc_bitmap_free(own);
+    uint64_t strength = strength_between(hardware, a->bus_address, b->bus_address);
+    vec_each (wire, &hardware->wires)
+        if (wire->from == a->bus_address && is_switch(hardware, wire->to))
+            strength +=
+                MIN((uint64_t)wire->strength, strength_between(hardware, b->bus_address, wire->to));
+    return a == b ? 0 : (uint32_t)MIN(strength, (uint64_t)UINT32_MAX);
 }
 
-int hardware_inspect(struct hardware *hardware, struct warnings *warnings, struct error *err)
+int card_hops(const struct card *a, const struct card *b)
 {
-    hwloc_topology_t topology;
-    if (hwloc_topology_init(&topology) < 0)
-        return fail_errno(err, "cannot start hwloc");
-    if (hwloc_topology_load(topology) < 0) {
-        error_set_errno(err, "hwloc cannot read this host's CPUs");
-        hwloc_topology_destroy(topology);
-        return -1;
+    size_t shared = 0;
+    while (shared < MIN(a->bridges.count, b->bridges.count) &&
+           a->bridges.at[shared] == b->bridges.at[shared])
+        shared++;
+    return shared ? (int)(a->bridges.count + b->bridges.count - 2 * shared) : -1;
+}
+
+static bool has_linked_gpus(const struct hardware *hardware)
+{
+    vec_each (a, &hardware->gpus)
+        vec_each (b, &hardware->gpus)
+            if (hardware_link(hardware, a, b))
+                return true;
+    return false;
+}
+
+/* Finding no GPU or no link is not a fact: the driver, or hwloc's plugin, may have been missing. */
+void hardware_list_facts(struct hardware *hardware, string_vec *facts)
+{
+    struct arena *arena = &hardware->arena;
+    if (*hardware->arch)
+        vec_push(facts, arena_printf(arena, "arch:%s", hardware->arch));
+    vec_push(facts, arena_printf(arena, "numa_domains:%zu", hardware->numa_cores.count));
+    vec_each (gpu, &hardware->gpus) {
+        const char *fact = arena_printf(arena, "gpu:%s", gpu->type);
+        if (*gpu->type && !text_is_among(fact, facts->at, facts->count))
+            vec_push(facts, fact);
     }
-    hardware->memory_mib = hwloc_get_root_obj(topology)->total_memory >> 20;
-    restrict_to_own_cpus(topology);
-    measure_cpus(hardware, topology);
-    hwloc_topology_destroy(topology);
+    if (hardware->gpus.count)
+        vec_push(facts, arena_printf(arena, "gpus:%zu", hardware->gpus.count));
+    if (has_linked_gpus(hardware))
+        vec_push(facts, arena_printf(arena, "gpu_link:%s", hardware->link_kind));
+}
 
-    /* Each maker numbers its own GPUs from 0, so a node can offer only one's. Beside NVIDIA's
-     * cards, an AMD GPU is nearly always the processor's own graphics. */
-    hardware_find_nvidia(hardware, warnings);
-    if (!hardware->gpus.count)
-        hardware_find_amd(hardware, "");
-    return 0;
+static void cards_free(card_vec *cards)
+{
+    vec_each (card, cards) {
+        bitset_free(&card->cores);
+        vec_free(&card->bridges);
+    }
+    vec_free(cards);
 }
 
 void hardware_free(struct hardware *hardware)
 {
-    vec_free(&hardware->gpus);
+    cards_free(&hardware->gpus);
+    cards_free(&hardware->nics);
+    vec_each (cores, &hardware->numa_cores)
+        bitset_free(cores);
+    vec_free(&hardware->numa_cores);
+    vec_free(&hardware->wires);
     arena_free(&hardware->arena);
 }

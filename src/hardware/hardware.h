@@ -1,36 +1,66 @@
-/* What this host really has. */
+/* What a machine really has: this host, or one that an hwloc XML file stands for. */
 #pragma once
 
+#include "base/bitset.h"
 #include "base/error.h"
 
-struct gpu {
+/* A GPU or a NIC. */
+struct card {
     const char *model; /* as its maker writes it: NVIDIA H100 80GB HBM3 */
-    const char *type;  /* as a job asks for it: h100 */
+    const char *type;  /* as a job asks for it: h100; or "" */
     const char *file;  /* or "" */
+    const char *name;  /* the system's, such as mlx5_0; or "" */
     uint64_t bus_address;
-    uint32_t order; /* in which it was found */
+    uint32_t order;        /* in which it was found */
+    struct bitset cores;   /* the nearest, if that is known */
+    VEC(uint64_t) bridges; /* the PCI bridges above it, from the host's own down */
 };
 
-/* Zeroed is empty. */
+typedef VEC(struct card) card_vec;
+
+/* NVLink or xGMI, from a GPU to another or to a switch. Both ends are bus addresses. */
+struct wire {
+    uint64_t from, to;
+    uint32_t strength; /* a count of links, or a rate */
+};
+
+/* Zeroed is empty. Cores are numbered as an agent numbers them: by socket, then first thread. */
 struct hardware {
     struct arena arena;
-    uint32_t sockets, cores_per_socket,
-        threads_per_core; /* of the CPUs that this process may use */
+    const char *arch; /* or "" */
+    /* On this host: of the CPUs that this process may use. */
+    uint32_t sockets, cores_per_socket, threads_per_core;
     uint64_t memory_mib;
-    VEC(struct gpu) gpus; /* in the order of the PCI bus, which is how jobs number them */
+    VEC(struct bitset) numa_cores; /* of each NUMA domain that has any */
+    card_vec gpus, nics;           /* in the order in which jobs number them */
+    VEC(struct wire) wires;
+    const char *link_kind; /* of those: nvlink or xgmi */
 };
 
-/* A driver that is there but does not work is a warning: the host can still run other jobs. */
-int hardware_inspect(struct hardware *hardware, struct warnings *warnings, struct error *err);
+/* This host. A driver that is there but does not work is a warning: the host can still run other
+ * jobs. Unless `xml` is NULL, it gets a description for hardware_read_xml(), if there is more to
+ * say than the counts. */
+int hardware_inspect(struct hardware *hardware, struct buf *xml, struct warnings *warnings,
+                     struct error *err);
+/* The machine of a text that `lstopo --of xml` wrote. */
+int hardware_read_xml(struct hardware *hardware, const char *text, struct error *err);
 void hardware_free(struct hardware *hardware);
 
-/* The parts of that, each of which adds the GPUs of one maker. `root` is "", or holds a copy of
- * sys/ and dev/. */
+/* How strongly two GPUs are linked, directly and through switches. */
+uint32_t hardware_link(const struct hardware *hardware, const struct card *a, const struct card *b);
+/* How many PCI bridges lie on the way between two cards, or -1 if it leads through the CPUs. */
+int card_hops(const struct card *a, const struct card *b);
+/* Appends what is known as KEY:VALUE labels, which are in the hardware's arena. */
+void hardware_list_facts(struct hardware *hardware, string_vec *facts);
+
+/* ---- The parts of an inspection ---- */
+
+/* Each adds the GPUs of one maker. `root` is "", or holds a copy of sys/ and dev/. */
 void hardware_find_nvidia(struct hardware *hardware, struct warnings *warnings);
 void hardware_find_amd(struct hardware *hardware, const char *root);
-/* Copies the strings. */
-void hardware_add_gpu(struct hardware *hardware, const char *model, const char *file,
-                      uint64_t bus_address);
+/* Keeps them in the order of the bus, and copies the strings. Valid until the next is added. */
+struct card *hardware_add_gpu(struct hardware *hardware, const char *model, const char *file,
+                              uint64_t bus_address);
 
 static inline uint64_t pci_address(uint32_t domain, uint32_t bus, uint32_t device)
 {

@@ -5,11 +5,14 @@
 #include "hardware/nvml.h"
 
 #define LIBRARY "libnvidia-ml.so.1"
+/* A host's NVSwitches are one fabric, and the newer ones have no bus address. */
+#define FABRIC UINT64_MAX
 
 struct nvml {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): these are declarators */
 #define DECLARE(member, symbol, parameters) unsigned(*member) parameters;
     NVML_FUNCTIONS(DECLARE)
+    NVML_LINK_FUNCTIONS(DECLARE)
     const char *(*describe)(unsigned code);
 };
 
@@ -27,8 +30,31 @@ static const char *nvml_bind(struct nvml *nvml, void *library)
     const char *missing = NULL;
 #define BIND(member, symbol, parameters) nvml->member = find(library, #symbol, &missing);
     NVML_FUNCTIONS(BIND)
+#define BIND_IF_THERE(member, symbol, parameters) nvml->member = dlsym(library, #symbol);
+    NVML_LINK_FUNCTIONS(BIND_IF_THERE)
     nvml->describe = find(library, "nvmlErrorString", &missing);
     return missing;
+}
+
+static void add_links(struct hardware *hardware, const struct nvml *nvml,
+                      struct nvml_device *device, uint64_t bus_address)
+{
+    struct wire to_fabric = {bus_address, FABRIC, 0};
+    for (unsigned link = 0; nvml->link_state && link < NVML_MOST_LINKS; link++) {
+        unsigned state, type;
+        struct nvml_pci end;
+        if (nvml->link_state(device, link, &state) != NVML_OK || state != NVML_LINK_UP)
+            continue;
+        if (nvml->link_end_type && nvml->link_end_type(device, link, &type) == NVML_OK &&
+            type == NVML_LINK_TO_SWITCH)
+            to_fabric.strength++;
+        else if (nvml->link_end_pci && nvml->link_end_pci(device, link, &end) == NVML_OK)
+            vec_push(&hardware->wires,
+                     (struct wire){bus_address, pci_address(end.domain, end.bus, end.device), 1});
+    }
+    if (to_fabric.strength)
+        vec_push(&hardware->wires, to_fabric);
+    hardware->link_kind = "nvlink";
 }
 
 static void add_device(struct hardware *hardware, const struct nvml *nvml, unsigned index,
@@ -56,7 +82,9 @@ static void add_device(struct hardware *hardware, const struct nvml *nvml, unsig
         pci = (struct nvml_pci){0};
     if (nvml->minor_number(device, &minor_number) == NVML_OK)
         file = arena_printf(&hardware->arena, "/dev/nvidia%u", minor_number);
-    hardware_add_gpu(hardware, model, file, pci_address(pci.domain, pci.bus, pci.device));
+    uint64_t bus_address = pci_address(pci.domain, pci.bus, pci.device);
+    hardware_add_gpu(hardware, model, file, bus_address);
+    add_links(hardware, nvml, device, bus_address);
 }
 
 static void add_devices(struct hardware *hardware, const struct nvml *nvml,

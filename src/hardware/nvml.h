@@ -6,6 +6,9 @@ enum {
     NVML_OK = 0,
     NVML_NAME_BYTES = 96,
     NVML_MIG_ON = 1,
+    NVML_LINK_UP = 1,
+    NVML_LINK_TO_SWITCH = 2,
+    NVML_MOST_LINKS = 18,
 };
 
 struct nvml_device;
@@ -26,3 +29,11 @@ struct nvml_pci {
     X(minor_number, nvmlDeviceGetMinorNumber, (struct nvml_device *, unsigned *))                  \
     X(pci, nvmlDeviceGetPciInfo_v3, (struct nvml_device *, struct nvml_pci *))                     \
     X(mig_mode, nvmlDeviceGetMigMode, (struct nvml_device *, unsigned *, unsigned *))
+
+/* The same, for those that an older driver lacks. */
+#define NVML_LINK_FUNCTIONS(X)                                                                     \
+    X(link_state, nvmlDeviceGetNvLinkState, (struct nvml_device *, unsigned, unsigned *))          \
+    X(link_end_type, nvmlDeviceGetNvLinkRemoteDeviceType,                                          \
+      (struct nvml_device *, unsigned, unsigned *))                                                \
+    X(link_end_pci, nvmlDeviceGetNvLinkRemotePciInfo_v2,                                           \
+      (struct nvml_device *, unsigned, struct nvml_pci *))

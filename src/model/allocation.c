@@ -29,6 +29,25 @@ bool allocation_has_node(const struct allocation *allocation, uint32_t node)
     return false;
 }
 
+static void record_locality(const struct grant *grant, const struct layout *layout,
+                            struct arena *arena, NodeGrant *record)
+{
+    struct bitset islands = {0};
+    numa_set occupied = 0;
+    for (uint32_t domain = 0; domain < layout->numa_count; domain++)
+        if (bitset_overlaps(&grant->cpu_ids, &layout->numa_cpus[domain]))
+            occupied |= numa_only(domain);
+    vec_each (share, &grant->devices) {
+        const struct spot *spot = &layout->spots[share->device];
+        occupied |= spot->numa & occupied ? 0 : spot->numa;
+        if (spot->island != NO_ISLAND)
+            bitset_add(&islands, spot->island);
+    }
+    record->numa = bitset_text(&(struct bitset){&occupied, 1}, arena);
+    record->islands = bitset_text(&islands, arena);
+    bitset_free(&islands);
+}
+
 NodeGrant *grant_to_record(const struct grant *grant, const struct cluster *cluster,
                            struct arena *arena)
 {
@@ -41,6 +60,8 @@ NodeGrant *grant_to_record(const struct grant *grant, const struct cluster *clus
     record->cpu_ids = bitset_text(&grant->cpu_ids, arena);
     record->memory_mib = grant->memory_mib;
     record->tmp_mib = grant->tmp_mib;
+    if (node->layout)
+        record_locality(grant, node->layout, arena, record);
     record->bandwidth = grant->bandwidth;
     record->memory_bandwidth = grant->memory_bandwidth;
     vec_each (share, &grant->devices) {

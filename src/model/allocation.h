@@ -14,7 +14,9 @@ struct grant {
     uint32_t node, part, tasks;
     uint64_t cpu_milli, memory_mib, tmp_mib;
     uint64_t bandwidth, memory_bandwidth;
-    struct bitset cpu_ids;            /* empty if the job holds a fraction of a CPU */
+    /* Empty if the job holds a fraction of a CPU. Until it starts they only tell how many it has in
+     * each NUMA domain, and are empty on a node that has but one. */
+    struct bitset cpu_ids;
     VEC(struct device_share) devices; /* in ascending order */
 };
 

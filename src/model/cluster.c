@@ -61,6 +61,9 @@ static void node_free(struct node *node)
         bitset_free(&device->cores);
     vec_free(&node->devices);
     vec_free(&node->features);
+    if (node->own_features)
+        vec_free(node->own_features);
+    free(node->own_features);
     vec_free(&node->labels);
 }
 
@@ -321,14 +324,6 @@ void cluster_format_nodes(const struct cluster *cluster, const struct bitset *no
         vec_push(&names, cluster->nodes.at[index]->name);
     hostlist_compress(out, names.at, names.count);
     vec_free(&names);
-}
-
-const char *node_label(const struct node *node, const char *key)
-{
-    vec_each (label, &node->labels)
-        if (text_equal(label->key, key))
-            return label->value;
-    return NULL;
 }
 
 int node_find_device(const struct node *node, const char *kind, uint32_t number)

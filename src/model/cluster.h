@@ -10,6 +10,8 @@
 #include "base/map.h"
 #include "base/times.h"
 #include "model/attachment.h"
+#include "model/label.h"
+#include "model/layout.h"
 #include "model/placement_plugin.h"
 #include "model/preemption.h"
 #include "model/priority.h"
@@ -25,10 +27,6 @@ struct device {
     uint32_t shards; /* how many `shard` requests this GPU divides into, or 0 */
     const char *file;
     struct bitset cores; /* the cores that are nearest, if that is known */
-};
-
-struct label {
-    const char *key, *value;
 };
 
 enum node_start {
@@ -48,8 +46,10 @@ struct node {
     uint64_t bandwidth, memory_bandwidth; /* bits a second; 0 is no limit */
     uint32_t weight;
     string_vec features;
-    VEC(struct label) labels;
-    VEC(struct device) devices; /* by kind, then number */
+    string_vec *own_features; /* those of slurm.conf while an operator's replace them, or NULL */
+    label_vec labels;
+    VEC(struct device) devices;  /* by kind, then number */
+    const struct layout *layout; /* or NULL */
     enum node_start start;
     const char *start_reason;
 };
@@ -217,8 +217,6 @@ int cluster_select_nodes(const struct cluster *cluster, const char *hostlist, st
 void cluster_format_nodes(const struct cluster *cluster, const struct bitset *nodes,
                           struct buf *out);
 
-/* The value of its label of that key, or NULL. */
-const char *node_label(const struct node *node, const char *key);
 /* The index in `node->devices`, or -1. */
 int node_find_device(const struct node *node, const char *kind, uint32_t number);
 

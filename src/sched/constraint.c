@@ -37,17 +37,53 @@ static int expected(struct parser *parser, const char *what)
 
 static bool node_has(const struct node *node, const char *name)
 {
-    vec_each (label, &node->labels) {
-        size_t length = strlen(label->key);
-        if (text_starts_with(name, label->key) && name[length] == ':' &&
-            text_equal(name + length + 1, label->value))
-            return true;
+    const struct label *label = node_match_label(node, name);
+    return (label && !label->overridden) ||
+           text_is_among(name, node->features.at, node->features.count);
+}
+
+/* Says what there is of the key, if the label is not merely overridden. */
+static int refuse_label(const struct cluster *cluster, const char *name, struct error *err)
+{
+    enum {
+        MOST_LISTED = 8
+    };
+    vec_each (node, &cluster->nodes) {
+        const struct label *label = node_match_label(*node, name);
+        const struct label *rival = label ? node_find_label(*node, label->key) : NULL;
+        if (rival)
+            return fail(err, ERR_IMPOSSIBLE,
+                        "no node has the label %s: %s has it from %s, but %s:%s (%s) overrides it",
+                        name, (*node)->name, label_source_name(label->source), rival->key,
+                        rival->value, label_source_name(rival->source));
     }
-    return text_is_among(name, node->features.at, node->features.count);
+
+    char *key = xstrndup(name, strcspn(name, ":"));
+    const struct level *level = topology_find_level(&cluster->topology, key);
+    bool is_label = level && !text_equal(key, LEVEL_HOST);
+    struct suggestion near = {.typed = key};
+    struct buf hint = {0};
+    vec_each (known, &cluster->topology.levels)
+        suggestion_offer(&near, (*known)->name);
+    for (size_t i = 0; is_label && i < MIN(level->domains.count, (size_t)MOST_LISTED); i++)
+        buf_printf(&hint, "%s%s", i ? ", " : ", only ", level->domains.at[i]->name);
+    if (is_label && level->domains.count > MOST_LISTED)
+        buf_printf(&hint, " and %zu more", level->domains.count - MOST_LISTED);
+    else if (!level && near.best)
+        buf_printf(&hint, ", nor any %s (did you mean %s?)", key, near.best);
+    else if (level && !is_label)
+        buf_puts(&hint, ", and hosts are named by --nodelist");
+    error_set(err, ERR_IMPOSSIBLE, "no node has the label %s%s; `berth labels` lists them", name,
+              buf_text(&hint));
+    buf_free(&hint);
+    free(key);
+    return -1;
 }
 
 static int refuse_name(const struct cluster *cluster, const char *name, struct error *err)
 {
+    if (strchr(name, ':'))
+        return refuse_label(cluster, name, err);
     struct suggestion near = {.typed = name};
     vec_each (node, &cluster->nodes)
         vec_each (feature, &(*node)->features)

@@ -1,6 +1,7 @@
 #include "sched/fit.h"
 
 #include "base/sizes.h"
+#include "sched/cell.h"
 
 static amount gpu_milli_of(const struct shape *shape, struct portion portion)
 {
@@ -133,17 +134,21 @@ amount ask_supply(const struct ask *ask, const struct host *host, const amount *
     return pieces;
 }
 
+amount ask_wanted(const struct shape *shape, const struct ask *ask, struct portion portion)
+{
+    amount wanted = ask_pieces(ask, portion);
+    for (const struct ask *typed = shape->asks.at; !ask->type && typed < ask; typed++)
+        if (typed->kind == ask->kind)
+            wanted = MIN(wanted + ask_pieces(typed, portion), PLENTY);
+    return wanted;
+}
+
 static bool holds_devices(const struct shape *shape, const struct host *host, const amount *room,
                           struct portion portion)
 {
-    vec_each (ask, &shape->asks) {
-        amount wanted = ask_pieces(ask, portion);
-        for (const struct ask *typed = shape->asks.at; !ask->type && typed < ask; typed++)
-            if (typed->kind == ask->kind)
-                wanted = MIN(wanted + ask_pieces(typed, portion), PLENTY);
-        if (ask_supply(ask, host, room) < wanted)
+    vec_each (ask, &shape->asks)
+        if (ask_supply(ask, host, room) < ask_wanted(shape, ask, portion))
             return false;
-    }
     for (uint32_t lane = LANE_DEVICES; shape->exclusive && lane < host->device_end; lane++)
         if (room[lane] < host->capacity[lane])
             return false;
@@ -177,7 +182,9 @@ bool fit_holds(const struct shape *shape, const struct host *host, const amount 
            shape->tmp_mib <= MAX(room[LANE_TMP], 0) &&
            holds_rate(room, host->network_lane, shape->bandwidth) &&
            holds_rate(room, host->memory_bandwidth_lane, shape->memory_bandwidth) &&
-           holds_devices(shape, host, room, portion);
+           holds_devices(shape, host, room, portion) &&
+           (!(host->numa_lane || shape_is_confined(shape)) ||
+            cells_hold(shape, host, room, portion, usage.cpu_milli));
 }
 
 bool fit_most(const struct shape *shape, const struct host *host, const amount *room,
@@ -188,8 +195,8 @@ bool fit_most(const struct shape *shape, const struct host *host, const amount *
         return true;
     if (shape_is_rigid(shape) || !fit_holds(shape, host, room, shape->least))
         return false;
-    for (int kind = 0; kind < DEALT_KINDS; kind++) {
-        struct portion trial = shape->least;
+    struct portion trial = shape->least;
+    for (int kind = DEALT_KINDS; kind--;) {
         uint32_t fits = shape->least.of[kind];
         while (fits < most->of[kind]) {
             trial.of[kind] = most->of[kind] - (most->of[kind] - fits) / 2;
@@ -198,6 +205,7 @@ bool fit_most(const struct shape *shape, const struct host *host, const amount *
             else
                 most->of[kind] = trial.of[kind] - 1;
         }
+        trial.of[kind] = shape_is_confined(shape) ? fits : shape->least.of[kind];
     }
     return true;
 }

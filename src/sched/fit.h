@@ -18,13 +18,16 @@ amount ask_piece_of(const struct ask *ask, const struct device *device);
 /* How many pieces of the ask the room holds. */
 amount ask_supply(const struct ask *ask, const struct host *host, const amount *room);
 
+/* How many it must hold: the ask's own, and if any type will do those of the typed asks too. */
+amount ask_wanted(const struct shape *shape, const struct ask *ask, struct portion portion);
+
 /* The most memory that one job of the shape may have on the node. */
 amount fit_memory_limit(const struct shape *shape, const struct host *host);
 bool fit_has_layout(const struct shape *shape, const struct host *host);
 bool fit_holds(const struct shape *shape, const struct host *host, const amount *room,
                struct portion portion);
 /* The most of each that the room holds, up to `shape->most`; false if not even `shape->least`.
- * Workers and loose devices never compete, so the room holds both at once. */
+ * The room holds both at once. They compete only for a cell, and then the devices go first. */
 bool fit_most(const struct shape *shape, const struct host *host, const amount *room,
               struct portion *most);
 gist fit_gist(const struct shape *shape, const struct host *host, struct portion portion);

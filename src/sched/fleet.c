@@ -47,14 +47,17 @@ void fleet_init(struct fleet *fleet, const struct cluster *cluster)
 
 void fleet_free(struct fleet *fleet)
 {
-    for (size_t i = 0; i < fleet->count; i++)
+    for (size_t i = 0; i < fleet->count; i++) {
         bitset_free(&fleet->states[i].busy_cpus);
+        bitset_free(&fleet->states[i].drained);
+    }
     for (size_t i = 0; i < ARRAY_LEN(fleet->scratch); i++)
         free(fleet->scratch[i]);
     calendar_free(&fleet->calendar);
     hosts_destroy(fleet->hosts, fleet->count);
     heap_free(&fleet->by_next_step);
     bitset_free(&fleet->usable);
+    bitset_free(&fleet->impaired);
     vec_free(&fleet->fresh);
     vec_free(&fleet->scratch_nodes);
     free(fleet->states);

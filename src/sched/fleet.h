@@ -22,6 +22,7 @@ struct node_state {
     uint32_t jobs;
     bool fresh;
     struct bitset busy_cpus;
+    struct bitset drained; /* devices */
 };
 
 struct fleet {
@@ -32,6 +33,7 @@ struct fleet {
     struct node_state *states;
     gist *present; /* as in the latest change of each node */
     struct bitset usable;
+    struct bitset impaired; /* nodes that have drained devices */
     struct calendar calendar;
     struct heap by_next_step; /* the nodes whose room will change */
 
@@ -73,6 +75,11 @@ static inline uint64_t fleet_tidings(const struct fleet *fleet, concern_set conc
 /* As timeline_settle(), on each of the nodes. */
 void fleet_settle(struct fleet *fleet, int sign, const struct bitset *nodes, struct span span,
                   struct tenant tenant);
+
+/* The room of an idle node, less its drained devices: its capacity, or `scratch`. */
+const amount *fleet_serviceable(const struct fleet *fleet, uint32_t node, amount *scratch);
+/* Whether the node is usable, and none of the devices is drained. */
+bool fleet_can_serve(const struct fleet *fleet, const struct grant *grant);
 
 /* The fleet's one list of nodes to work through, emptied. */
 NEVER_NULL node_vec *fleet_scratch_nodes(struct fleet *fleet);

@@ -24,21 +24,15 @@ static void count_capacity(struct host *host, const struct settings *settings)
     if (host->memory_bandwidth_lane)
         host->capacity[host->memory_bandwidth_lane] =
             (amount)MIN(node->memory_bandwidth, PLENTY - 1);
-}
-
-static bool near_the_same_cores(const struct device *a, const struct device *b)
-{
-    return a->kind == b->kind && bitset_covers(&a->cores, &b->cores) &&
-           bitset_covers(&b->cores, &a->cores);
+    for (uint32_t i = 0; host->numa_lane && i < host->layout->numa_count; i++)
+        host->capacity[host->numa_lane + i] =
+            (amount)bitset_count(&host->layout->numa_cpus[i]) * MILLI;
 }
 
 static void survey_devices(struct host *host)
 {
     const struct device *devices = host->node->devices.at;
-    host->neighbourhood = NEW_ARRAY(uint32_t, host->node->devices.count);
     for (uint32_t i = 0; i < host->node->devices.count; i++) {
-        while (!near_the_same_cores(&devices[host->neighbourhood[i]], &devices[i]))
-            host->neighbourhood[i]++;
         if (text_equal(devices[i].kind, "gpu")) {
             host->gpu_lane = host->gpu_lane ? host->gpu_lane : LANE_DEVICES + i;
             host->gpu_end = LANE_DEVICES + i + 1;
@@ -59,6 +53,11 @@ static void host_init(struct host *host, const struct node *node, const struct c
     host->width = host->device_end + (uint32_t)host->capped.count;
     host->network_lane = node->bandwidth ? host->width++ : 0;
     host->memory_bandwidth_lane = node->memory_bandwidth ? host->width++ : 0;
+    host->layout = node->layout;
+    if (node->layout && node->layout->numa_count > 1) {
+        host->numa_lane = host->width;
+        host->width += node->layout->numa_count;
+    }
 
     uint64_t cores = (uint64_t)node->sockets * node->cores_per_socket;
     host->threads = node->cpus == cores * node->threads_per_core ? node->threads_per_core : 1;
@@ -122,7 +121,6 @@ void hosts_destroy(struct host *hosts, size_t count)
     for (size_t i = count; i--;) {
         if (!i || hosts[i].capacity != hosts[i - 1].capacity)
             free(hosts[i].capacity);
-        free(hosts[i].neighbourhood);
         vec_free(&hosts[i].capped);
     }
     free(hosts);
@@ -134,6 +132,13 @@ uint32_t host_cpu_lane(const struct host *host, const struct partition *partitio
         if (host->capped.at[i] == partition)
             return host->device_end + i;
     return LANE_CPU;
+}
+
+void host_add_cpu_ids(const struct host *host, amount *room, int sign, const struct bitset *ids)
+{
+    for (uint32_t i = 0; i < host->layout->numa_count; i++)
+        room[host->numa_lane + i] +=
+            sign * (amount)bitset_count_common(ids, &host->layout->numa_cpus[i]) * MILLI;
 }
 
 void host_add_grant(const struct host *host, amount *room, int sign, const struct grant *grant,
@@ -149,6 +154,8 @@ void host_add_grant(const struct host *host, amount *room, int sign, const struc
         room[host->network_lane] += sign * (amount)grant->bandwidth;
     if (host->memory_bandwidth_lane)
         room[host->memory_bandwidth_lane] += sign * (amount)grant->memory_bandwidth;
+    if (host->numa_lane)
+        host_add_cpu_ids(host, room, sign, &grant->cpu_ids);
     vec_each (share, &grant->devices)
         room[LANE_DEVICES + share->device] += sign * (amount)share->milli;
 }

@@ -12,7 +12,8 @@ typedef int64_t amount;
 #define PLENTY (INT64_C(1) << 60)
 
 /* Each device has a lane, and after them each partition that has a MaxCPUsPerNode here. Last
- * come the bandwidths, on a node that declares them. */
+ * come the bandwidths, on a node that declares them, and the CPUs of each NUMA domain, on a node
+ * that is known to have several. */
 enum {
     LANE_CPU,
     LANE_MEMORY,
@@ -46,12 +47,13 @@ struct host {
     uint32_t gpu_lane, gpu_end; /* the lanes of its GPUs */
     uint32_t device_end;
     uint32_t network_lane, memory_bandwidth_lane; /* 0 if there is none */
+    uint32_t numa_lane;                           /* the first, or 0 */
     uint32_t threads;                             /* CPU ids in each core */
     bool whole_cores;                             /* jobs get all of those, or none */
     amount memory_mib; /* the most that a job may ask for, scheduled or not; 0 if unknown */
     uint32_t model;
     VEC(const struct partition *) capped; /* in the order of their lanes */
-    uint32_t *neighbourhood; /* for each device: the first that is near the same cores */
+    const struct layout *layout;          /* the node's */
 };
 
 /* One for each node of the cluster. */
@@ -63,6 +65,8 @@ uint32_t host_cpu_lane(const struct host *host, const struct partition *partitio
 /* Adds `sign` times what a grant holds to a room. */
 void host_add_grant(const struct host *host, amount *room, int sign, const struct grant *grant,
                     const struct partition *partition);
+/* The same for the lanes of NUMA domains alone, which the host must have. */
+void host_add_cpu_ids(const struct host *host, amount *room, int sign, const struct bitset *ids);
 gist host_gist(const struct host *host, const amount *room);
 
 static inline const struct device *host_device(const struct host *host, uint32_t lane)

@@ -13,15 +13,19 @@ static bool fits_idle(struct sched *sched, struct demand *demand, const struct b
     return fits;
 }
 
-/* The nodes that are down or drained, of those that the demand could use. */
+/* The nodes that are down or drained, or have drained devices, of those that the demand could use.
+ */
 static char *name_unavailable(const struct sched *sched, const struct demand *demand)
 {
-    struct bitset missing = {0}, required = {0};
+    struct bitset missing = {0}, required = {0}, sound = {0};
     vec_each (shape, &demand->shapes) {
         bitset_unite(&missing, &shape->eligible);
         bitset_unite(&required, &shape->required);
     }
-    bitset_subtract(&missing, &sched->fleet.usable);
+    bitset_copy(&sound, &sched->fleet.usable);
+    bitset_subtract(&sound, &sched->fleet.impaired);
+    bitset_subtract(&missing, &sound);
+    bitset_free(&sound);
     if (bitset_overlaps(&missing, &required))
         bitset_intersect(&missing, &required);
     if (demand->enclave)
@@ -66,7 +70,8 @@ const struct obstacle *demand_obstacle(struct sched *sched, struct demand *deman
     if (enclave && (!enclave->exists || !enclave->has_begun || enclave->has_ended ||
                     !demand_is_possible(sched, demand, enclave))) {
         obstacle->reason = REASON__RESERVATION;
-    } else if (!bitset_covers(&sched->fleet.usable, &demand->turf->nodes) &&
+    } else if ((!bitset_covers(&sched->fleet.usable, &demand->turf->nodes) ||
+                bitset_overlaps(&sched->fleet.impaired, &demand->turf->nodes)) &&
                !fits_idle(sched, demand, NULL, NULL, enclave)) {
         obstacle->reason = REASON__NODE_NOT_AVAILABLE;
         obstacle->detail = name_unavailable(sched, demand);

@@ -41,6 +41,8 @@ const amount *view_room(struct view *view, const struct shape *shape, uint32_t n
         }
         view->hemmed |= line->bookings != 0;
         room = timeline_room(line, view->span, scratch);
+    } else if (!view->among) {
+        room = fleet_serviceable(view->fleet, node, scratch);
     }
     for (size_t i = 0; taken && i < taken->grants.count; i++) {
         const struct grant *grant = &taken->grants.at[i];

@@ -193,9 +193,10 @@ struct node_use sched_node_use(struct sched *sched, uint32_t node)
 {
     const struct host *host = &sched->fleet.hosts[node];
     const amount *room = sched->fleet.calendar.nodes[node].rooms.at;
+    const amount *idle = fleet_serviceable(&sched->fleet, node, sched->fleet.scratch[1]);
     uint64_t *used = (uint64_t *)sched->fleet.scratch[0];
     for (uint32_t lane = 0; lane < host->width; lane++)
-        used[lane] = (uint64_t)(host->capacity[lane] - room[lane]);
+        used[lane] = (uint64_t)(idle[lane] - room[lane]);
     return (struct node_use){sched->fleet.states[node].jobs,
                              used[LANE_CPU],
                              used[LANE_MEMORY],

@@ -18,6 +18,16 @@ struct pick {
  * for its CPU ids. */
 void pick_portion(const struct pick *pick, amount *room, struct grant *grant);
 
-/* Gives the grant CPU ids that are not `busy`: whole cores, and near its devices, if it can. */
+/* The same on a node with a layout, for a grant that will be held: the devices are the best
+ * connected, and the CPUs are counted in the NUMA domains nearest to them. */
+void pick_near(const struct pick *pick, amount *room, struct grant *grant);
+/* Its two halves. `barred` has lanes, and may be NULL. */
+void pick_portion_except(const struct pick *pick, const struct bitset *barred, amount *room,
+                         struct grant *grant);
+void pick_numa_cpus(const struct shape *shape, const struct host *host, numa_set among,
+                    amount *room, struct grant *grant);
+
+/* Gives the grant CPU ids that are not `busy`: whole cores, and near its devices, if it can.
+ * It keeps as many in each NUMA domain as it had. */
 void pick_cpus(const struct shape *shape, const struct host *host, const struct bitset *busy,
                struct grant *grant);

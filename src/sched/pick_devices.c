@@ -10,6 +10,7 @@ struct picking {
     amount *room;
     struct grant *grant;
     amount wanted; /* pieces */
+    const struct bitset *barred;
 };
 
 static void give(struct grant *grant, uint32_t lane, amount milli)
@@ -28,7 +29,7 @@ static void give(struct grant *grant, uint32_t lane, amount milli)
 /* The size of a piece of that device, if one is free. */
 static amount piece_free(const struct picking *picking, uint32_t lane)
 {
-    if (picking->room[lane] <= 0)
+    if (picking->room[lane] <= 0 || (picking->barred && bitset_has(picking->barred, lane)))
         return 0;
     amount piece = ask_piece_of(picking->ask, host_device(picking->pick->host, lane));
     return picking->room[lane] >= piece ? piece : 0;
@@ -72,70 +73,29 @@ static void take_shares(struct picking *picking)
     }
 }
 
-enum {
-    ANYWHERE = -1
-};
-
 static bool is_contested(const struct picking *picking, uint32_t lane)
 {
     const amount *always_free = picking->pick->always_free;
     return always_free && always_free[lane] < picking->room[lane];
 }
 
-static void take_wholes(struct picking *picking, int64_t neighbourhood, bool contested_only,
-                        amount most)
+static void take_wholes(struct picking *picking, bool contested_only)
 {
     const struct host *host = picking->pick->host;
-    amount spare = MAX(picking->wanted - most, 0);
-    for (uint32_t lane = LANE_DEVICES; picking->wanted > spare && lane < host->device_end; lane++)
-        if (piece_free(picking, lane) && (!contested_only || is_contested(picking, lane)) &&
-            (neighbourhood == ANYWHERE ||
-             host->neighbourhood[lane - LANE_DEVICES] == neighbourhood))
-            take(picking, lane, MILLI, picking->wanted - spare);
-}
-
-static amount free_in(const struct picking *picking, uint32_t neighbourhood)
-{
-    const struct host *host = picking->pick->host;
-    amount count = 0;
-    for (uint32_t lane = LANE_DEVICES + neighbourhood; lane < host->device_end; lane++)
-        count +=
-            host->neighbourhood[lane - LANE_DEVICES] == neighbourhood && piece_free(picking, lane);
-    return count;
-}
-
-/* Of the groups of devices that are near the same cores: the smallest that holds all that is
- * wanted, or else the largest. */
-static int64_t tightest_neighbourhood(const struct picking *picking)
-{
-    const struct host *host = picking->pick->host;
-    int64_t best = ANYWHERE;
-    amount best_count = 0;
-    for (uint32_t first = 0; first < host->node->devices.count; first++) {
-        amount count = host->neighbourhood[first] == first ? free_in(picking, first) : 0;
-        if (best_count < picking->wanted ? count > best_count
-                                         : count >= picking->wanted && count < best_count) {
-            best = first;
-            best_count = count;
-        }
-    }
-    return best;
+    for (uint32_t lane = LANE_DEVICES; picking->wanted && lane < host->device_end; lane++)
+        if (piece_free(picking, lane) && (!contested_only || is_contested(picking, lane)))
+            take(picking, lane, MILLI, picking->wanted);
 }
 
 static void take_whole_devices(struct picking *picking)
 {
-    const struct host *host = picking->pick->host;
-    if (picking->grant) {
-        for (uint32_t i = 0; picking->ask->per_socket && i < host->node->devices.count; i++)
-            take_wholes(picking, i, false, picking->ask->per_socket);
-        take_wholes(picking, ANYWHERE, true, picking->wanted);
-        for (int64_t near; picking->wanted && (near = tightest_neighbourhood(picking)) != ANYWHERE;)
-            take_wholes(picking, near, false, picking->wanted);
-    }
-    take_wholes(picking, ANYWHERE, false, picking->wanted);
+    if (picking->grant)
+        take_wholes(picking, true);
+    take_wholes(picking, false);
 }
 
-void pick_portion(const struct pick *pick, amount *room, struct grant *grant)
+void pick_portion_except(const struct pick *pick, const struct bitset *barred, amount *room,
+                         struct grant *grant)
 {
     const struct shape *shape = pick->shape;
     const struct host *host = pick->host;
@@ -161,7 +121,12 @@ void pick_portion(const struct pick *pick, amount *room, struct grant *grant)
         return;
     }
     vec_each (ask, &shape->asks) {
-        struct picking picking = {pick, ask, room, grant, ask_pieces(ask, pick->portion)};
+        struct picking picking = {pick, ask, room, grant, ask_pieces(ask, pick->portion), barred};
         (ask->in_shards || ask->piece < MILLI ? take_shares : take_whole_devices)(&picking);
     }
+}
+
+void pick_portion(const struct pick *pick, amount *room, struct grant *grant)
+{
+    pick_portion_except(pick, NULL, room, grant);
 }

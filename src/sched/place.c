@@ -36,7 +36,7 @@ static void grant_offer(struct placing *placing, const struct shape *shape,
         pick.always_free = timeline_room(&view->calendar->nodes[offer->node],
                                          (struct span){PRESENT, NEVER}, view->fleet->scratch[2]);
     struct grant grant;
-    pick_portion(&pick, room, &grant);
+    (host->layout ? pick_near : pick_portion)(&pick, room, &grant);
     grant.bandwidth = (uint64_t)shape->bandwidth;
     grant.memory_bandwidth = (uint64_t)shape->memory_bandwidth;
     vec_push(&placing->allocation->grants, grant);
@@ -70,8 +70,10 @@ static bool take_offers(struct placing *placing, struct shape *shape, offer_vec 
 
 static void drop_grants(struct allocation *allocation, size_t kept)
 {
-    for (; allocation->grants.count > kept; allocation->grants.count--)
+    for (; allocation->grants.count > kept; allocation->grants.count--) {
         vec_free(&vec_last(&allocation->grants).devices);
+        bitset_free(&vec_last(&allocation->grants).cpu_ids);
+    }
 }
 
 static bool is_allowed(struct placing *placing)
@@ -338,9 +340,10 @@ void place_cpus(const struct fleet *fleet, const struct demand *demand,
             const struct bitset *busy = &fleet->states[grant->node].busy_cpus;
             if (shape != demand->shapes.at) {
                 bitset_copy(&with_siblings, busy);
-                vec_each (sibling, &allocation->grants)
-                    if (sibling->node == grant->node)
-                        bitset_unite(&with_siblings, &sibling->cpu_ids);
+                for (const struct shape *done = demand->shapes.at; done < shape; done++)
+                    vec_each (sibling, &allocation->grants)
+                        if (sibling->node == grant->node && sibling->part == done->part)
+                            bitset_unite(&with_siblings, &sibling->cpu_ids);
                 busy = &with_siblings;
             }
             pick_cpus(shape, &fleet->hosts[grant->node], busy, grant);

@@ -32,6 +32,8 @@ NEVER_NULL struct meters *sched_meters(const struct sched *sched);
 void sched_set_time(struct sched *sched, seconds now);
 /* Whether new jobs may start on the node. Its running jobs keep what they hold. */
 void sched_set_usable(struct sched *sched, uint32_t node, bool usable);
+/* The node's devices that no job may be given, by index. */
+void sched_set_drained(struct sched *sched, uint32_t node, const struct bitset *devices);
 /* Takes the place of the Weight that the cluster gives the node. */
 void sched_set_weight(struct sched *sched, uint32_t node, uint32_t weight);
 

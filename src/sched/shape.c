@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/sizes.h"
+#include "sched/cell.h"
 #include "sched/placement.h"
 
 enum {
@@ -234,6 +235,7 @@ int shape_read(struct shape *shape, const Part *part, const struct partition *pa
     uint32_t loose = 0;
     int result = shape_read_asks(shape, part, cluster, &loose, err);
     read_amounts(shape, part, &cluster->settings);
+    shape_read_cells(shape, part);
 
     struct counts counts = {
         .workers = part->tasks,

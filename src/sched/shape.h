@@ -49,7 +49,8 @@ struct shape {
     struct memory_rule memory;
     bool memory_is_default;
     bool exclusive, overcommit;
-    VEC(struct ask) asks; /* those with a type come first */
+    bool within_numa, within_island; /* see cell.h */
+    VEC(struct ask) asks;            /* those with a type come first */
 
     struct constraint constraint;
     struct set_rules rules;

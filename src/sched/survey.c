@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/sizes.h"
+#include "sched/cell.h"
 #include "sched/fit.h"
 
 #define NOT_AVAILABLE "Requested node configuration is not available: "
@@ -132,6 +133,8 @@ static void describe_layout(const struct shape *shape, struct buf *out)
 static int refuse_hardware(const struct shape *shape, const struct fleet *fleet,
                            const struct bitset *nodes, struct error *err)
 {
+    if (cells_refuse(shape, fleet, nodes, err) < 0)
+        return -1;
     struct buf reason = {0}, all = {0};
     vec_each (ask, &shape->asks) {
         struct requirement devices = {shape, ask, measure_devices, count_format_milli,

@@ -97,6 +97,14 @@ void timeline_hold(struct timeline *line, int sign, struct span span, const amou
         line->bookings += sign;
 }
 
+void timeline_resize(struct timeline *line, uint32_t lane, amount more)
+{
+    for (size_t step = 0; more && step < line->steps.count; step++) {
+        room_at(line, step)[lane] += more;
+        summarise(line, step);
+    }
+}
+
 static bool tenancy_is(const struct tenancy *tenancy, struct span span, struct tenant tenant)
 {
     return tenancy->span.from == span.from && tenancy->span.until == span.until &&

@@ -52,6 +52,9 @@ void timeline_free(struct timeline *line);
 void timeline_hold(struct timeline *line, int sign, struct span span, const amount *taken);
 void timeline_settle(struct timeline *line, int sign, struct span span, struct tenant tenant);
 
+/* Adds to one lane, for all time. */
+void timeline_resize(struct timeline *line, uint32_t lane, amount more);
+
 /* What is free throughout the span: in `scratch`, or in the timeline until it next changes. */
 const amount *timeline_room(const struct timeline *line, struct span span, amount *scratch);
 /* Whether every gist in the span covers the need. */

@@ -356,6 +356,8 @@ static void describe_devices(struct builder *builder)
         set_members(builder, name, &numbers);
         bitset_free(&numbers);
     }
+    grant_device_names(builder->step, grant, "nic", &builder->value);
+    set_built(builder, "BERTH_NICS");
 }
 
 static int describe_gpus(struct builder *builder, uint32_t task, struct error *err)

@@ -41,6 +41,18 @@ void grant_devices(const struct step *step, const NodeGrant *grant, const char *
     }
 }
 
+void grant_device_names(const struct step *step, const NodeGrant *grant, const char *kind,
+                        struct buf *out)
+{
+    for (size_t i = 0; i < grant->n_devices; i++) {
+        const DeviceInfo *device = find_device(step, kind, grant->devices[i]->number);
+        if (text_equal(grant->devices[i]->kind, kind) && device && *device->name) {
+            buf_separate(out, ",");
+            buf_puts(out, device->name);
+        }
+    }
+}
+
 static void choose(const struct binding *binding, size_t position)
 {
     bitset_add(binding->chosen, binding->gpus.at[position % binding->gpus.count]);

@@ -8,4 +8,8 @@
 void grant_devices(const struct step *step, const NodeGrant *grant, const char *kind,
                    struct bitset *numbers);
 
+/* Appends the system's names for those of them that have one, with commas between. */
+void grant_device_names(const struct step *step, const NodeGrant *grant, const char *kind,
+                        struct buf *out);
+
 int gpus_of_task(const struct step *step, uint32_t task, struct bitset *numbers, struct error *err);

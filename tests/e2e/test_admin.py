@@ -65,6 +65,8 @@ def test_gpus_are_found_and_numbered_by_the_bus(idle, nvml):
     assert result.stderr == "berth: warning: NVIDIA GPU 3 is left out: GPU is lost\n"
     rows = [line.split() for line in (idle.dir / "gres.conf").read_text().splitlines()[1:]]
     assert [row[2] for row in rows] == [f"File=/dev/nvidia{minor}" for minor in (1, 2, 0)]
+    assert [row[3] for row in rows] == ["Links=-1,2,3", "Links=2,-1,0", "Links=3,0,-1"]
+    until(lambda: "gpu_link:nvlink" in idle.out("berth labels"))
     assert idle.out("srun --gres=gpu:h100:2 printenv CUDA_VISIBLE_DEVICES") == "0,2"
     assert idle.out("srun --gres=gpu:a100:1 printenv CUDA_VISIBLE_DEVICES") == "1"
 

@@ -8,7 +8,8 @@ from harness import BUILT, ROOT
 ROWS = [
     "base",
     "model",
-    "config hardware options sched wire",
+    "hardware",
+    "config options sched wire",
     "client core ledger net store",
     "admin agent cli controller filter shepherd sim",
 ]

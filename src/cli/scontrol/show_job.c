@@ -352,6 +352,10 @@ static void put_grants(struct records *records, const struct row *row)
         buf_printf(&records->out, "  Nodes=%s CPU_IDs=%s Mem=%" PRIu64 " GRES=", grant->node,
                    grant->cpu_ids, grant->memory_mib);
         grant_put_devices(&records->out, grant);
+        if (*grant->numa || *grant->islands) {
+            record_break_line(records);
+            buf_printf(&records->out, "    NUMA=%s Islands=%s", grant->numa, grant->islands);
+        }
     }
 }
 

@@ -42,6 +42,31 @@ static int64_t memory_bandwidth_used(const struct row *row)
     return row->node->memory_bandwidth ? (int64_t)row->node->used_memory_bandwidth : NO_NUMBER;
 }
 
+static void gres_drain(struct buf *out, const struct row *row)
+{
+    for (size_t i = 0; i < row->record->n_drained_devices; i++) {
+        const DeviceGrant *device = row->record->drained_devices[i];
+        buf_separate(out, ",");
+        buf_printf(out, "%s:%u", device->kind, device->number);
+    }
+}
+
+/* Those in force, each once. */
+static void labels(struct buf *out, const struct row *row)
+{
+    struct buf text = {0};
+    for (size_t i = 0; i < row->node->n_labels; i++) {
+        const LabelRecord *label = row->node->labels[i];
+        buf_clear(&text);
+        buf_printf(&text, "%s:%s", label->key, label->value);
+        if (!label->overridden && !text_list_has(buf_text(out), buf_text(&text))) {
+            buf_separate(out, ",");
+            buf_puts(out, buf_text(&text));
+        }
+    }
+    buf_free(&text);
+}
+
 static const struct column node_keys[] = {
     {"NodeName", AT(record, name)},
     {"Arch", AT(status, arch), .traits = IF_SET},
@@ -52,8 +77,9 @@ static const struct column node_keys[] = {
     {"CPULoad", TEXT(load), "N/A"},
     {"AvailableFeatures", TEXT(node_features), UNSET, .traits = NEW_LINE},
     {"ActiveFeatures", TEXT(node_features), UNSET, .traits = NEW_LINE},
+    {"Labels", TEXT(labels), .traits = NEW_LINE | IF_SET | IF_DETAILS},
     {"Gres", TEXT(node_gres), UNSET, .traits = NEW_LINE},
-    {"GresDrain", FIXED("N/A"), .traits = NEW_LINE | IF_DETAILS},
+    {"GresDrain", TEXT(gres_drain), "N/A", .traits = NEW_LINE | IF_DETAILS},
     {"GresUsed", TEXT(node_gres_used), UNSET, .traits = NEW_LINE | IF_DETAILS},
     {"NodeAddr", TEXT(node_address), .traits = NEW_LINE},
     {"NodeHostName", AT(node, hostname)},
@@ -92,6 +118,34 @@ static const struct column node_keys[] = {
     {"Comment", AT(record, comment), .traits = NEW_LINE | IF_SET},
 };
 
+static void put_device(struct buf *out, const DeviceInfo *device)
+{
+    buf_printf(out, "Device=%s:%u", device->kind, device->number);
+    if (*device->name) {
+        buf_puts(out, " Name=");
+        text_put_printable(out, device->name);
+    }
+    buf_printf(out, " NUMA=%s", *device->numa ? device->numa : "N/A");
+    if (*device->island)
+        buf_printf(out, " Island=%s", device->island);
+    for (size_t i = 0; i < device->n_links; i++) {
+        buf_puts(out, i ? "," : " Links=");
+        buf_printf(out, "%jd", i == device->number ? -1 : (intmax_t)device->links[i]);
+    }
+}
+
+static void put_layout(struct records *records, const NodeInfo *node)
+{
+    for (size_t i = 0; i < node->n_numa_cpus; i++) {
+        record_break_line(records);
+        buf_printf(&records->out, "NUMA=%zu CPU_IDs=%s", i, node->numa_cpus[i]);
+    }
+    for (size_t i = 0; node->n_numa_cpus && i < node->n_devices; i++) {
+        record_break_line(records);
+        put_device(&records->out, node->devices[i]);
+    }
+}
+
 static void show_node(struct records *records, const Reply *site, size_t index)
 {
     struct row row = site_node_row(site, (uint32_t)index, &records->scontrol->display);
@@ -100,6 +154,7 @@ static void show_node(struct records *records, const Reply *site, size_t index)
         return;
     }
     record_put(records, &(struct columns)COLUMNS(node_keys), &row);
+    put_layout(records, row.node);
     record_end(records);
 }
 
@@ -124,7 +179,9 @@ int show_nodes(struct scontrol *scontrol, struct words words, struct error *err)
 {
     struct records records = {scontrol, .json.key = "nodes"};
     string_vec names = {0};
-    const Reply *site = scontrol_ask(scontrol, REQUEST__BODY_LIST_NODES, err);
+    const Reply *site = scontrol_ask(
+        scontrol, scontrol->details ? REQUEST__BODY_LIST_NODE_DETAILS : REQUEST__BODY_LIST_NODES,
+        err);
     if (!site)
         return -1;
     int result = 0;

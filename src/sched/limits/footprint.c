@@ -19,7 +19,7 @@ static bool are_alike(const struct host *a, const struct host *b)
 {
     if (a->threads != b->threads || a->memory_mib != b->memory_mib ||
         a->node->sockets != b->node->sockets || a->width != b->width ||
-        a->device_end != b->device_end)
+        a->device_end != b->device_end || a->layout != b->layout)
         return false;
     for (uint32_t lane = LANE_DEVICES; a->devices != b->devices && lane < a->device_end; lane++) {
         const struct device *one = host_device(a, lane), *other = host_device(b, lane);

@@ -202,7 +202,7 @@ static bool is_within_limits(struct sched *sched, struct pledge *pledge)
 static bool is_usable(const struct sched *sched, const struct pledge *pledge)
 {
     vec_each (grant, &pledge->claim.allocation->grants)
-        if (!bitset_has(&sched->fleet.usable, grant->node))
+        if (!fleet_can_serve(&sched->fleet, grant))
             return false;
     return true;
 }

@@ -66,6 +66,7 @@ static const char *const allowed[] = {
     [REQUEST__BODY_LIST_JOBS] = "yyyyyyy",
     [REQUEST__BODY_LIST_HISTORY] = "yyyyyyy",
     [REQUEST__BODY_LIST_NODES] = "yyyyyyy",
+    [REQUEST__BODY_LIST_NODE_DETAILS] = "yyyyyyy",
     [REQUEST__BODY_LIST_SETTINGS] = "yyyyyyy",
     [REQUEST__BODY_LIST_TOPOLOGY] = "yyyyyyy",
     [REQUEST__BODY_LIST_SHARES] = "yyyyyyy",

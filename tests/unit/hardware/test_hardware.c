@@ -34,7 +34,7 @@ TEST(the_cpus_are_those_that_this_process_may_use)
     struct error err;
     cpu_set_t own;
     assert_int_equal(sched_getaffinity(0, sizeof own, &own), 0);
-    assert_int_equal(hardware_inspect(&hardware, NULL, &err), 0);
+    assert_int_equal(hardware_inspect(&hardware, NULL, NULL, &err), 0);
     assert_int_equal(hardware.sockets * hardware.cores_per_socket * hardware.threads_per_core,
                      CPU_COUNT(&own));
     assert_true(hardware.memory_mib > 0);

@@ -1,0 +1,208 @@
+/* Loading hwloc's tree, and reading the CPUs and memory from it. */
+#include "hardware/tree.h"
+
+#include <limits.h>
+
+#include "base/text.h"
+
+/* ---- CPUs ---- */
+
+static uint32_t count_of(hwloc_topology_t topology, hwloc_obj_type_t type)
+{
+    return (uint32_t)MAX(hwloc_get_nbobjs_by_type(topology, type), 1);
+}
+
+static const struct hwloc_obj *above(const struct hwloc_obj *object, hwloc_obj_type_t type)
+{
+    while (object && object->type != type)
+        object = object->parent;
+    return object;
+}
+
+static unsigned socket_of(const struct hwloc_obj *thread)
+{
+    const struct hwloc_obj *package = above(thread, HWLOC_OBJ_PACKAGE);
+    return package ? package->os_index : 0;
+}
+
+static int first_sibling_of(const struct hwloc_obj *thread)
+{
+    const struct hwloc_obj *core = above(thread, HWLOC_OBJ_CORE);
+    return hwloc_bitmap_first((core ? core : thread)->cpuset);
+}
+
+static int thread_compare(const void *left, const void *right)
+{
+    const struct hwloc_obj *a = *(const hwloc_obj_t *)left, *b = *(const hwloc_obj_t *)right;
+    int order = COMPARE(socket_of(a), socket_of(b));
+    if (!order)
+        order = COMPARE(first_sibling_of(a), first_sibling_of(b));
+    return order ? order : COMPARE(a->os_index, b->os_index);
+}
+
+void tree_add_cores(const struct tree *tree, hwloc_obj_t object, struct bitset *cores)
+{
+    hwloc_const_cpuset_t cpus = hwloc_get_non_io_ancestor_obj(tree->topology, object)->cpuset;
+    for (size_t i = 0; i < tree->threads.count; i++)
+        if (hwloc_bitmap_isset(cpus, tree->threads.at[i]->os_index))
+            bitset_add(cores, i / tree->hardware->threads_per_core);
+}
+
+/* Memory with no cores of its own, such as a GPU's or a slower tier, makes no domain. */
+static void read_numa(struct tree *tree)
+{
+    struct bitset taken = {0};
+    for (hwloc_obj_t memory = NULL;
+         (memory = hwloc_get_next_obj_by_type(tree->topology, HWLOC_OBJ_NUMANODE, memory));) {
+        struct bitset cores = {0};
+        tree_add_cores(tree, memory, &cores);
+        bitset_subtract(&cores, &taken);
+        bitset_unite(&taken, &cores);
+        if (bitset_count(&cores)) {
+            vec_push(&tree->hardware->numa_cores, cores);
+            tree->hardware->memory_mib += memory->attr->numanode.local_memory >> 20;
+        } else {
+            bitset_free(&cores);
+        }
+    }
+    bitset_free(&taken);
+}
+
+void tree_read_cpus(struct tree *tree)
+{
+    struct hardware *hardware = tree->hardware;
+    hwloc_topology_t topology = tree->topology;
+    uint32_t sockets = count_of(topology, HWLOC_OBJ_PACKAGE);
+    uint32_t cores = count_of(topology, HWLOC_OBJ_CORE), threads = count_of(topology, HWLOC_OBJ_PU);
+    /* A node has one kind of core. Where they differ, each thread counts as a core. */
+    if (threads % cores || hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE) < 1)
+        cores = threads;
+    if (cores % sockets)
+        sockets = 1;
+    hardware->sockets = sockets;
+    hardware->cores_per_socket = cores / sockets;
+    hardware->threads_per_core = threads / cores;
+
+    const char *arch = hwloc_obj_get_info_by_name(hwloc_get_root_obj(topology), "Architecture");
+    hardware->arch = arena_strdup(&hardware->arena, arch ? arch : "");
+    for (hwloc_obj_t thread = NULL;
+         (thread = hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_PU, thread));)
+        vec_push(&tree->threads, thread);
+    vec_sort(&tree->threads, thread_compare);
+    read_numa(tree);
+}
+
+/* ---- Loading ---- */
+
+static int tree_open(struct tree *tree, struct error *err)
+{
+    if (hwloc_topology_init(&tree->topology) < 0)
+        return fail_errno(err, "cannot start hwloc");
+    hwloc_topology_set_io_types_filter(tree->topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+    return 0;
+}
+
+static void tree_close(struct tree *tree)
+{
+    hwloc_topology_destroy(tree->topology);
+    vec_free(&tree->threads);
+}
+
+static int refuse_xml(const char *text, struct error *err)
+{
+    if (strstr(text, "<topology version=\"3"))
+        return fail(err, ERR_INVALID,
+                    "it is hwloc 3's XML, which this hwloc cannot read: write it with "
+                    "`lstopo --of xml --export-xml-flags v2`");
+    return fail(err, ERR_INVALID, "%s: write it with `lstopo --of xml`",
+                !strstr(text, "<topology")     ? "it is not hwloc's XML"
+                : !strstr(text, "</topology>") ? "it is cut short"
+                                               : "hwloc cannot read it");
+}
+
+int hardware_read_xml(struct hardware *hardware, const char *text, struct error *err)
+{
+    struct tree tree = {.hardware = hardware};
+    text += strspn(text, " \t\n");
+    size_t size = strlen(text) + 1;
+    if (size > INT_MAX || !strstr(text, "</topology>"))
+        return refuse_xml(text, err);
+    if (tree_open(&tree, err) < 0)
+        return -1;
+    /* A file written within a job's cgroup still tells of the whole machine. */
+    bool loaded =
+        hwloc_topology_set_flags(tree.topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) == 0 &&
+        hwloc_topology_set_xmlbuffer(tree.topology, text, (int)size) == 0 &&
+        hwloc_topology_load(tree.topology) == 0;
+    if (loaded) {
+        tree_read_cpus(&tree);
+        tree_read_cards(&tree);
+    }
+    tree_close(&tree);
+    return loaded ? 0 : refuse_xml(text, err);
+}
+
+/* ---- This host ---- */
+
+static void restrict_to_own_cpus(hwloc_topology_t topology)
+{
+    hwloc_cpuset_t own = hwloc_bitmap_alloc();
+    /* If either fails, the topology stays whole. */
+    if (own && hwloc_get_cpubind(topology, own, HWLOC_CPUBIND_PROCESS) == 0 &&
+        !hwloc_bitmap_iszero(own))
+        (void)!hwloc_topology_restrict(topology, own, HWLOC_RESTRICT_FLAG_ADAPT_IO);
+    hwloc_bitmap_free(own);
+}
+
+/* Returns how many of the GPUs the tree has. A virtual machine may show none. */
+static size_t mark_gpus(const struct tree *tree)
+{
+    size_t marked = 0;
+    vec_each (gpu, &tree->hardware->gpus) {
+        uint64_t address = gpu->bus_address;
+        hwloc_obj_t device = hwloc_get_pcidev_by_busid(tree->topology, (unsigned)(address >> 16),
+                                                       address >> 8 & 0xff, address & 0xff, 0);
+        marked += device && hwloc_obj_add_info(device, INFO_GPU_MODEL, gpu->model) == 0;
+    }
+    return marked;
+}
+
+static void export_if_telling(const struct tree *tree, struct buf *xml)
+{
+    const struct hardware *hardware = tree->hardware;
+    char *text;
+    int size;
+    if (mark_gpus(tree) == hardware->gpus.count &&
+        (hardware->gpus.count || hardware->numa_cores.count > 1) &&
+        hwloc_topology_export_xmlbuffer(tree->topology, &text, &size, 0) == 0) {
+        buf_puts(xml, text);
+        hwloc_free_xmlbuffer(tree->topology, text);
+    }
+}
+
+int hardware_inspect(struct hardware *hardware, struct buf *xml, struct warnings *warnings,
+                     struct error *err)
+{
+    struct tree tree = {.hardware = hardware};
+    if (tree_open(&tree, err) < 0)
+        return -1;
+    if (hwloc_topology_load(tree.topology) < 0) {
+        error_set_errno(err, "hwloc cannot read this host's CPUs");
+        tree_close(&tree);
+        return -1;
+    }
+    uint64_t all_memory_mib = hwloc_get_root_obj(tree.topology)->total_memory >> 20;
+    restrict_to_own_cpus(tree.topology);
+    tree_read_cpus(&tree);
+    hardware->memory_mib = all_memory_mib;
+
+    /* Each maker numbers its own GPUs from 0, so a node can offer only one's. Beside NVIDIA's
+     * cards, an AMD GPU is nearly always the processor's own graphics. */
+    hardware_find_nvidia(hardware, warnings);
+    if (!hardware->gpus.count)
+        hardware_find_amd(hardware, "");
+    if (xml)
+        export_if_telling(&tree, xml);
+    tree_close(&tree);
+    return 0;
+}
