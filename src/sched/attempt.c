@@ -123,7 +123,7 @@ bool attempt_later(struct view *view, const struct ticket *ticket, struct demand
         return false;
 
     seconds duration = MIN(cut_to_enclave(demand, starts.from, durations.shortest), LONGEST_RUN);
-    bool is_live = view->calendar == &view->fleet->calendar;
+    bool is_live = view->calendar == &view->fleet->calendar && !view->among;
     if (!view->allowance.less)
         view->allowance.less = PROMISE_BOOKED;
     struct allocation *allocation =

@@ -1,6 +1,11 @@
 /* Bookings: real nodes and devices, kept in the calendar for the first jobs that must wait. */
 #include "sched/scheduler.h"
 
+enum {
+    /* For larger domains, the demand's shortlist has fewer nodes to look at. */
+    MOST_NODES_IN_A_SMALL_DOMAIN = 256
+};
+
 static void forget_former(struct ticket *ticket)
 {
     if (ticket->former)
@@ -38,6 +43,41 @@ bool plan_redeem(struct sched *sched, struct entry *entry, struct decision *deci
     return true;
 }
 
+/* The level of small domains that the job must stay within, if only room bears on its start. */
+static const struct level *confinement_of(const struct sched *sched, const struct entry *entry)
+{
+    const struct demand *demand = entry->demand;
+    if (sched->policy->planning != PLAN_BY_ORDER || demand->shapes.count > 1 || demand->ties ||
+        demand->licenses || charter_of(entry->ticket, demand)->has_bounds)
+        return NULL;
+    vec_each (rule, &demand->shapes.at->rules.all)
+        if (rule->kind == SET_WITHIN &&
+            rule->level->domains.count * MOST_NODES_IN_A_SMALL_DOMAIN >= sched->fleet.count)
+            return rule->level;
+    return NULL;
+}
+
+/* A whole domain comes free far ahead, so a search for one takes in most of the cluster. But only a
+ * domain that has changed can better the last answer. False if it cannot be told which those are.
+ */
+static bool list_changed_domains(const struct sched *sched, const struct booking *former,
+                                 struct bitset *nodes)
+{
+    const struct fleet *fleet = &sched->fleet;
+    const struct level *level = confinement_of(sched, former->entry);
+    if (!level || !fleet_remembers(fleet, former->seen))
+        return false;
+    for (uint64_t seen = former->seen; seen < fleet->changes; seen++) {
+        uint32_t node = fleet_change(fleet, seen)->node;
+        if (level->of_node[node] && !bitset_has(nodes, node) &&
+            timeline_promises(&fleet->calendar.nodes[node], former->claim.span.from - 1,
+                              former->entry->demand->need))
+            vec_each (neighbour, &level->of_node[node]->nodes)
+                bitset_add(nodes, *neighbour);
+    }
+    return true;
+}
+
 static bool find_claim(struct sched *sched, const struct entry *entry, struct claim *claim)
 {
     struct claim *former = former_claim(sched, entry);
@@ -45,7 +85,11 @@ static bool find_claim(struct sched *sched, const struct entry *entry, struct cl
                       calendar_admits(&sched->fleet.calendar, former, former->span);
     struct span starts = {sched->now + 1, can_return ? former->span.from : NEVER};
     struct view view = attempt_view(sched, entry->ticket, entry->demand);
+    struct bitset changed = {0};
+    if (can_return && list_changed_domains(sched, entry->ticket->former, &changed))
+        view.among = &changed;
     bool found = attempt_later(&view, entry->ticket, entry->demand, starts, claim);
+    bitset_free(&changed);
     if (!found && can_return) {
         *claim = *former;
         former->allocation = NULL;

@@ -161,7 +161,7 @@ def test_json(site):
     ("show node n9", "Node n9 not found\n"), ("show part x", "Partition x not found\n"),
     ("show step 1.9", "Job step 1.9 not found\n"), ("requeue incomplete", "no job was named"),
     ("suspend 1", "'suspend' is not supported"), ("resume 1", "cannot be suspended or resumed"),
-    ("show topology", "'show topology' is not supported"),
+    ("show federation", "'show federation' is not supported"),
     ("update State=up", "say what to update"),
     ("update node=n1 reason=bad fan", "quote a value"), ("drain n1", "must specify a reason"),
     ("update jobid=2 colour=red", "colour"), ("hold name=x", "No job with the name x")])

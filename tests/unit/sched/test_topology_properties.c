@@ -294,6 +294,20 @@ static seconds first_fit(const struct job_ask *ask)
     return first;
 }
 
+/* Returns when the waiting job can start after that. */
+static seconds end_another_early(const struct job_ask *ask)
+{
+    struct test_job *other = world.jobs.at[between(0, (int)world.jobs.count - 1)];
+    if (!is_running(other))
+        return first_fit(ask);
+    seconds limit = other->job.time_limit;
+    other->job.time_limit = 0;
+    seconds due = first_fit(ask);
+    other->job.time_limit = limit;
+    finish(other);
+    return due;
+}
+
 static void try_a_job(void)
 {
     struct job_ask ask;
@@ -312,6 +326,10 @@ static void try_a_job(void)
         check(strstr(reason_of(job), "ReqNodeNotAvail"), options);
         finish(job);
         return;
+    }
+    if (!is_running(job)) {
+        check(expected_start(job) == due, options);
+        due = end_another_early(&ask);
     }
     if (!is_running(job)) {
         check(expected_start(job) == due, options);
