@@ -269,17 +269,26 @@ static bool is_anything_known(const struct node *node, const struct machine *mac
     return machine || gres_has_links(rows, node->devices.count);
 }
 
-/* All that a layout is made from. */
+static void put_array(struct buf *key, const void *items, size_t size)
+{
+    buf_add(key, &size, sizeof size);
+    if (size)
+        buf_add(key, items, size);
+}
+
+/* All that a layout is made from. Rows go by what they say, since each node may have its own. */
 static void put_key(struct buf *key, const struct node *node, const struct machine *machine,
                     const struct gres_row *const *rows)
 {
-    uintptr_t counts[] = {(uintptr_t)machine, node->cpus, node->sockets, node->cores_per_socket,
-                          node->threads_per_core};
+    uintptr_t counts[] = {(uintptr_t)machine, node->cpus, node->sockets, node->cores_per_socket};
     buf_add(key, counts, sizeof counts);
     for (size_t i = 0; i < node->devices.count; i++) {
         const struct device *device = &node->devices.at[i];
-        uintptr_t facts[] = {(uintptr_t)device->kind, device->is_pool, (uintptr_t)rows[i]};
+        const struct gres_row *row = rows[i] ? rows[i] : &(struct gres_row){0};
+        uintptr_t facts[] = {(uintptr_t)device->kind, device->is_pool, row->position};
         buf_add(key, facts, sizeof facts);
+        put_array(key, device->cores.words, device->cores.word_count * sizeof(uint64_t));
+        put_array(key, row->links.at, row->links.count * sizeof(uint32_t));
     }
 }
 

@@ -22,8 +22,10 @@ static const char *type_of(struct arena *arena, const char *model)
     vec_each (word, &words) {
         if (has_number && !text_is_among(*word, variants, ARRAY_LEN(variants)))
             break;
-        if (text_is_among(*word, brands, ARRAY_LEN(brands)))
+        if (text_is_among(*word, brands, ARRAY_LEN(brands))) {
+            buf_clear(&type); /* some drivers lose the first letters: "deon Instinct MI50" */
             continue;
+        }
         buf_separate(&type, "_");
         buf_puts(&type, *word);
         has_number = has_number || strpbrk(*word, "0123456789");

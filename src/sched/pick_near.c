@@ -180,16 +180,18 @@ static void try_seed(struct search *search, const struct ask *first, uint32_t se
 
 static void try_cell(struct search *search, const struct ask *first, struct cell cell)
 {
-    bool has_seed = false;
+    uint32_t end = search->pick->host->device_end;
+    amount candidates = 0;
     search->team.cell = cell;
-    for (uint32_t lane = LANE_DEVICES; first && lane < search->pick->host->device_end; lane++) {
-        if (is_candidate(search, first, lane)) {
-            try_seed(search, first, lane);
-            has_seed = true;
-        }
-    }
-    if (!has_seed)
+    for (uint32_t lane = LANE_DEVICES; first && lane < end; lane++)
+        candidates += is_candidate(search, first, lane);
+    if (!first || candidates <= ask_pieces(first, search->pick->portion)) {
         try_seed(search, first, 0);
+        return;
+    }
+    for (uint32_t lane = LANE_DEVICES; lane < end; lane++)
+        if (is_candidate(search, first, lane))
+            try_seed(search, first, lane);
 }
 
 static const struct ask *leading_ask(const struct pick *pick)

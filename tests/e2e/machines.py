@@ -11,7 +11,8 @@ def write_machine(path, links=None, matrix="NVLinkBandwidth", switches=0, runtim
 
     def element(kind, body="", number=None, **attributes):
         text = " ".join(f'{key}="{value}"' for key, value in attributes.items())
-        return f'<object type="{kind}" gp_index="{number or next(index)}" {text}>\n{body}</object>\n'
+        number = number or next(index)
+        return f'<object type="{kind}" gp_index="{number}" {text}>\n{body}</object>\n'
 
     def placed(kind, os_index, cpus, nodes, body="", **more):
         return element(kind, body, os_index=os_index, cpuset=hex(cpus), complete_cpuset=hex(cpus),

@@ -59,7 +59,8 @@ def assert_each_pair_is_the_best_that_is_free(cluster, machine):
         free -= set(gpus)
 
 
-@pytest.mark.parametrize("name", ["nvidia-dgx2h", "power8-4xp100", "sierra-4xv100", "corona-8xmi50"])
+@pytest.mark.parametrize("name",
+                         ["nvidia-dgx2h", "power8-4xp100", "sierra-4xv100", "corona-8xmi50"])
 def test_two_gpus_of_a_real_machine_are_the_best_pair_with_cores_beside_it(start, name):
     path = PUBLIC / f"{name}.xml"
     if not path.exists():
@@ -98,13 +99,14 @@ def test_a_job_with_a_nic_is_placed_beside_it_and_all_is_shown(start, scratch):
 
 def test_an_island_stays_down_across_a_restart_and_jobs_keep_to_the_other(start, scratch):
     cluster = start(site(write_machine(scratch / "node.xml", CROSSED)))
-    assert "n1 has no such device" in cluster.refusal("scontrol update NodeName=n1 GresDrain=gpu:3-4")
+    assert "no such device" in cluster.refusal("scontrol update NodeName=n1 GresDrain=gpu:3-4")
     cluster.run("scontrol update NodeName=n1 GresDrain=island:1 Reason=nvlink")
     first = run(cluster, "--gres=gpu:2 --within=island")
     cluster.kill("controller")
     cluster.up()
     cluster.run("scontrol reconfigure")
     assert "GresDrain=gpu:1,gpu:3" in cluster.out("scontrol -d show node n1")
+    assert cluster.out("sinfo -h -R -o %E,%N") == "nvlink,n1"
     second = cluster.submit("sleep 600", "--gres=gpu:2 --within=island")
     until(lambda: cluster.show("job", second)["Reason"] == "Resources")
     assert held(cluster, first)[0] == [0, 2]

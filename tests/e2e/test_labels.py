@@ -46,7 +46,8 @@ def test_a_discovered_fact_overrides_a_label_and_both_are_shown(start, scratch):
             ("rack:r9", "no node has the label rack:r9, only rack:r1, rack:r2"),
             ("rakc:r1", "did you mean rack?")]:
         assert hint in cluster.refusal("sbatch", "-C", constraint, "--wrap", "true")
-    assert "gpu:v100 overrides it" in cluster.run("scontrol update NodeName=n1 Labels=gpu:t4").stderr
+    update = cluster.run("scontrol update NodeName=n1 Labels=gpu:t4")
+    assert "gpu:v100 overrides it" in update.stderr
     assert "there is no node n3" in cluster.refusal("berth labels n[2-3]")
 
 

@@ -131,7 +131,8 @@ static bool wants_node(const struct sinfo *sinfo, const NodeInfo *node)
         return false;
     if (node->responding ? options->dead : options->responding)
         return false;
-    if (options->reasons && !node->record->down && !node->record->drain)
+    if (options->reasons && !node->record->down && !node->record->drain &&
+        !node->record->n_drained_devices)
         return false;
     return state_filter_has(&sinfo->states, node);
 }

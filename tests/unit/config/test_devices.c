@@ -97,3 +97,18 @@ TEST(mistakes_name_their_line)
     assert_null(site_load(NODE("gpu:2.5")));
     assert_null(site_load(NODE("gpu:4G")));
 }
+
+TEST(nodes_whose_rows_say_the_same_share_a_layout_and_plain_nodes_have_none)
+{
+    const struct cluster *cluster =
+        site_load("NodeName=a,b,c,d Sockets=2 CoresPerSocket=4 RealMemory=1 Gres=gpu:1\n" PARTITION,
+                  "gres.conf",
+                  "NodeName=a Name=gpu Cores=4-5\nNodeName=b Name=gpu Cores=4-5\n"
+                  "NodeName=c Name=gpu Cores=0-3\n");
+    struct node *const *nodes = cluster->nodes.at;
+    assert_ptr_equal(nodes[0]->layout, nodes[1]->layout);
+    assert_int_equal(nodes[0]->layout->numa_count, 3);
+    assert_int_equal(nodes[0]->layout->spots[0].numa, numa_only(1));
+    assert_int_equal(nodes[2]->layout->numa_count, 2);
+    assert_null(nodes[3]->layout);
+}

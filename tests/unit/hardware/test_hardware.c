@@ -18,6 +18,7 @@ TEST(a_type_is_what_a_user_would_type)
         {"NVIDIA RTX 6000 Ada Generation", "rtx_6000_ada"},
         {"NVIDIA TITAN V", "titan_v"},
         {"AMD Instinct MI300X OAM", "mi300x"},
+        {"deon Instinct MI50 32GB", "mi50"},
         {"#\n", "unknown"},
     };
     for (size_t i = 0; i < ARRAY_LEN(models); i++) {

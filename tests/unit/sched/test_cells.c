@@ -160,18 +160,20 @@ enum {
     IN_ISLAND,
 };
 
+/* On nodes that are CROSSED, with any NIC on the second socket. The rule is the first part's. */
 static void assert_keeps_rule(const struct test_job *job, uint32_t rule)
 {
-    const struct grant *grant = job->job.allocation->grants.at;
-    unsigned sockets = 0, islands = 0;
-    bitset_each (cpu, &grant->cpu_ids)
-        sockets |= 1U << cpu / 4;
-    vec_each (share, &grant->devices) {
-        sockets |= 1U << share->device / 2;
-        islands |= 1U << share->device % 2;
+    vec_each (grant, &job->job.allocation->grants) {
+        unsigned sockets = 0, islands = 0;
+        bitset_each (cpu, &grant->cpu_ids)
+            sockets |= 1U << 2 * cpu / world.cluster->nodes.at[grant->node]->cpus;
+        vec_each (share, &grant->devices) {
+            sockets |= share->device < 2 ? 1 : 2;
+            islands |= share->device < 4 ? 1U << share->device % 2 : 0;
+        }
+        assert_false(!grant->part && rule == IN_NUMA && sockets == 3);
+        assert_false(!grant->part && rule == IN_ISLAND && islands == 3);
     }
-    assert_false(rule == IN_NUMA && sockets == 3);
-    assert_false(rule == IN_ISLAND && islands == 3);
 }
 
 TEST(no_rule_is_broken_and_no_booking_is_missed)
@@ -198,5 +200,66 @@ TEST(no_rule_is_broken_and_no_booking_is_missed)
         }
         for (size_t i = 0; i < ARRAY_LEN(jobs); i++)
             assert_in_range(jobs[i]->started, 0, promised[i]);
+    }
+}
+
+#define ANY_OF(options) (options)[random_between(0, ARRAY_LEN(options) - 1)]
+
+/* The world checks that nothing is given twice. */
+TEST(jobs_of_every_shape_keep_to_their_cells_and_off_drained_devices_and_all_run)
+{
+    static const char *const sizes[] = {"",
+                                        "-n3",
+                                        "-N2",
+                                        "-N1-3 -n5",
+                                        "-c3",
+                                        "-n2 -c2",
+                                        "-O -n6",
+                                        "-n2 --hint=nomultithread",
+                                        "-n4 --ntasks-per-socket=2"};
+    static const char *const devices[] = {"",
+                                          "-G3",
+                                          "--gres=gpu:2",
+                                          "--gpus=0.5",
+                                          "--gres=nic:1",
+                                          "--gres=gpu:1,nic:1",
+                                          "--gpus-per-task=1",
+                                          "--gres=shard:2",
+                                          "--gpus-per-socket=1 --sockets-per-node=2",
+                                          "--exclusive"};
+    static const char *const rules[] = {"", "--within=numa", "--within=island"};
+    static const char *const others[] = {"", "", "", "-p high", "-p high", ": -c2 -G1"};
+    for (uint64_t seed = 1; seed <= 30; seed++) {
+        given_files("DefMemPerCPU=1\nPreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n"
+                    "NodeName=n[1-3] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=100 "
+                    "Gres=gpu:4,nic:1,shard:16\nPartitionName=main Nodes=ALL Default=YES\n"
+                    "PartitionName=high Nodes=ALL PriorityTier=2\n",
+                    CROSSED "Name=nic Cores=4-7\n");
+        random_seed(seed);
+        drain("1,3");
+        VEC(uint32_t) rule_of = {0};
+        VEC(struct test_job *) jobs = {0};
+        for (seconds time = 0; time < 40 * MINUTE; time += MINUTE / 2) {
+            uint32_t rule = random_between(ANYWHERE, IN_ISLAND), minutes = random_between(1, 9);
+            const char *size = ANY_OF(sizes), *device = ANY_OF(devices), *other = ANY_OF(others);
+            char *options =
+                xasprintf("-t%u %s %s %s %s", minutes, size, device, rules[rule], other);
+            if (!*refusal("%s", options)) {
+                vec_push(&jobs, submit("%s", options));
+                vec_push(&rule_of, rule);
+            }
+            free(options);
+            run_until(time);
+            for (size_t i = 0; i < jobs.count; i++)
+                if (is_running(jobs.at[i]))
+                    assert_keeps_rule(jobs.at[i], rule_of.at[i]);
+            assert_int_equal(sched_node_use(world.sched, 0).device_milli[1], 0);
+        }
+        drain("");
+        run_until(DAY);
+        vec_each (job, &jobs)
+            assert_true((*job)->ended);
+        vec_free(&jobs);
+        vec_free(&rule_of);
     }
 }
