@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "base/text.h"
 #include "core/array.h"
 #include "core/depend.h"
 #include "core/finish.h"
@@ -79,6 +80,7 @@ const struct owner *owner_intern(struct core *core, uid_t uid, gid_t gid, const 
 {
     uint32_t ids[] = {uid, gid};
     struct buf key = {0};
+    account = text_lower(&core->scratch, account); /* a stored job may have it as it was typed */
     buf_add(&key, ids, sizeof ids);
     buf_add(&key, user, strlen(user) + 1);
     buf_add(&key, account, strlen(account) + 1);

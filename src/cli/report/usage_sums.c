@@ -28,7 +28,9 @@ static struct group *group_of(struct usage_sums *sums, enum grouping grouping, c
 /* An account that is not in the tree, or no longer, hangs from the root. */
 static struct group *account_of(struct usage_sums *sums, const char *name)
 {
-    struct group *account = group_of(sums, BY_ACCOUNT, name);
+    struct arena scratch = {0}; /* old records have names as they were typed */
+    struct group *account = group_of(sums, BY_ACCOUNT, text_lower(&scratch, name));
+    arena_free(&scratch);
     for (struct group *at = account; at != sums->root && !at->parent; at = at->parent) {
         const char *parent = map_get_text(&sums->parents, at->name);
         at->parent = parent ? group_of(sums, BY_ACCOUNT, parent) : sums->root;
