@@ -1,6 +1,6 @@
 #include "sched/commons/tags.h"
 
-#include "base/text.h"
+#include <assert.h>
 
 /* One part of one job. */
 struct posting {
@@ -139,6 +139,7 @@ struct reach {
 
 static void reach_add(struct reach *reach, const struct level *level, const struct posting *posting)
 {
+    assert(level);
     if (reach->level != level)
         bitset_clear(&reach->domains);
     reach->level = level;
