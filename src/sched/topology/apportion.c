@@ -32,6 +32,10 @@ struct axis {
     struct quota_range range;
     /* Sums over the tallies. */
     int64_t used, reach, unsettled, doomed;
+    /* The same for SET_CROSSING. A domain with more nodes than may cross its uplink must hold
+     * the bulk of the job, so there can be only one, and it limits the job's size. */
+    int64_t bulks, most_with_bulk;
+    int64_t stranded; /* room for workers on nodes that the uplinks put out of reach */
 };
 
 struct search {
@@ -50,6 +54,15 @@ struct search {
 
 /* ---- What a rule makes of one domain ---- */
 
+/* Whether the rest of the job could be few enough nodes to cross the domain's uplink. */
+static bool may_hold_bulk(const struct search *search, const struct tally *tally, int64_t available)
+{
+    const struct shape *shape = search->shape;
+    int64_t outside = MIN(tally->most_crossing, search->most);
+    return available + outside >= search->fewest &&
+           tally->room + outside * shape->most.of[WORKERS] >= shape->total.of[WORKERS];
+}
+
 /* The most nodes that it can still come to have. */
 static int64_t reach_of(const struct search *search, const struct axis *axis,
                         const struct tally *tally)
@@ -61,9 +74,8 @@ static int64_t reach_of(const struct search *search, const struct axis *axis,
     case SET_SEGMENT:
         return available - available % axis->rule->count;
     case SET_CROSSING:
-        return available >= search->fewest - tally->most_crossing
-                   ? available
-                   : MIN(available, tally->most_crossing);
+        return may_hold_bulk(search, tally, available) ? available
+                                                       : MIN(available, tally->most_crossing);
     default:
         return available;
     }
@@ -79,6 +91,14 @@ static void weigh(const struct search *search, struct axis *axis, const struct t
     axis->reach += sign * reach;
     axis->unsettled += sign * (is_cut || tally->held < axis->range.low);
     axis->doomed += sign * (tally->nodes > reach || tally->room < axis->range.low);
+    if (axis->rule->kind != SET_CROSSING)
+        return;
+    int64_t addable = MAX(reach - tally->nodes, 0) * search->shape->most.of[WORKERS];
+    axis->stranded += sign * MAX(tally->room - tally->held - addable, 0);
+    if (tally->nodes > tally->most_crossing) {
+        axis->bulks += sign;
+        axis->most_with_bulk += sign * (tally->nodes + tally->most_crossing);
+    }
 }
 
 /* ---- Steps ---- */
@@ -116,6 +136,12 @@ static void advance(struct search *search, bool chosen)
     search->view->fleet->work += STEP_NS;
 }
 
+static bool overfills_an_uplink(const struct search *search, const struct axis *axis)
+{
+    return axis->bulks > 1 || (axis->bulks && search->nodes > axis->most_with_bulk) ||
+           search->room[WORKERS] - axis->stranded < search->shape->total.of[WORKERS];
+}
+
 static bool has_hope(const struct search *search)
 {
     const struct shape *shape = search->shape;
@@ -125,7 +151,7 @@ static bool has_hope(const struct search *search)
             return false;
     }
     vec_each (axis, &search->axes)
-        if (axis->doomed || axis->reach < search->fewest ||
+        if (axis->doomed || axis->reach < search->fewest || overfills_an_uplink(search, axis) ||
             axis->unsettled > search->most - search->nodes ||
             (axis->rule->kind == SET_SWITCHES && axis->used > axis->rule->count))
             return false;
@@ -162,18 +188,6 @@ static bool retreat(struct search *search)
 
 /* ---- A whole choice ---- */
 
-static bool overfills_an_uplink(const struct search *search)
-{
-    vec_each (axis, &search->axes) {
-        for (size_t i = 0; axis->rule->kind == SET_CROSSING && i < axis->tally_count; i++) {
-            const struct tally *tally = &axis->tallies[i];
-            if (MIN(tally->nodes, search->nodes - tally->nodes) > tally->most_crossing)
-                return true;
-        }
-    }
-    return false;
-}
-
 static bool looks_complete(const struct search *search)
 {
     if (search->nodes < search->fewest || !search->next ||
@@ -186,7 +200,7 @@ static bool looks_complete(const struct search *search)
     vec_each (axis, &search->axes)
         if (axis->unsettled)
             return false;
-    return !overfills_an_uplink(search);
+    return true;
 }
 
 static bool accept(struct search *search)
@@ -266,6 +280,7 @@ static bool begin_axis(const struct search *search, struct axis *axis)
         (axis->rule->kind == SET_SEGMENT && search->most / count * count < search->fewest))
         return false;
     axis->used = axis->unsettled = axis->doomed = 0;
+    axis->bulks = axis->most_with_bulk = axis->stranded = 0;
     axis->reach = (int64_t)search->offers.count;
     for (size_t i = 0; i < axis->tally_count; i++) {
         axis->reach -= axis->tallies[i].undecided; /* which leaves the offers in no domain */

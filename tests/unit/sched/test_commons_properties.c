@@ -295,6 +295,48 @@ TEST(a_job_starts_just_when_an_exhaustive_search_finds_a_way)
     vec_free(&wishes);
 }
 
+/* With --ntasks alone, on nodes that earlier jobs have left uneven. */
+static bool tasks_have_a_way(const struct wish *wish, unsigned tasks)
+{
+    struct company company = company_of(NULL);
+    for (unsigned set = 1; set < 1U << site.nodes; set++) {
+        unsigned room = CPUS * count(set);
+        for (size_t i = 0; i < company.count; i++)
+            room -= count(set & company.at[i].nodes) * company.at[i].wish->cpus;
+        if (room >= tasks && count(set) <= tasks && can_join(wish, set, company))
+            return true;
+    }
+    return false;
+}
+
+TEST(tasks_find_nodes_whose_uplinks_carry_them_if_there_are_any)
+{
+    unsigned started = 0, waited = 0;
+    for (uint64_t seed = 1; seed <= 600; seed++) {
+        random_seed(seed);
+        given_random_site("");
+        for (int i = 0; i < 4; i++) {
+            struct test_job *job = offer("-t10");
+            run_pass();
+            if (job && !is_running(job))
+                finish(job);
+        }
+        struct wish wish = {1,           MOST_NODES,   .cpus = 1,    .rate = random_between(1, 3),
+                            .tag = NONE, .near = NONE, .apart = NONE};
+        unsigned tasks = random_between(3, 12);
+        bool fits = tasks_have_a_way(&wish, tasks);
+        const char *options = arena_printf(&world.arena, "-n%u --bandwidth=%uG", tasks, wish.rate);
+        struct test_job *job = *refusal("%s", options) ? NULL : submit("%s", options);
+        if ((job && is_running(job)) != fits)
+            fail_msg("seed %ju: %s", (uintmax_t)seed, options);
+        assert_true(!fits || can_join(&wish, set_of(job), company_of(job)));
+        started += fits;
+        waited += !fits;
+    }
+    assert_true(started > 100 && waited > 100);
+    vec_free(&wishes);
+}
+
 /* With all gone that it may preempt: those of the low tier that it is not to be near. */
 static bool plainly_preempts(const struct wish *wish)
 {
