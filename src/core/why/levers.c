@@ -108,6 +108,18 @@ static void widen(struct workshop *shop, struct lever *lever, const Rule *rule)
     }
 }
 
+/* To keep apart from a job within a narrower domain is to give up less. */
+static void narrow(struct workshop *shop, struct lever *lever, const Rule *rule)
+{
+    const struct topology *topology = &shop->job->core->cluster->topology;
+    const struct level *level = topology_find_level(topology, rule->level);
+    Rule narrower = *rule;
+    for (size_t i = level ? level->index + 1 : SIZE_MAX; i < topology->ladder; i++) {
+        narrower.level = topology->levels.at[i]->name;
+        add_value(lever, rules_with(shop, rule, &narrower), true);
+    }
+}
+
 static void skew(struct workshop *shop, struct lever *lever, const Rule *rule)
 {
     Rule looser = *rule;
@@ -127,7 +139,7 @@ static void loosen_rules(struct workshop *shop)
         [RULE__KIND__WITHIN] = {{"Within", "PreferWithin"}, widen},
         [RULE__KIND__ACROSS] = {{"Across", "PreferAcross"}, skew},
         [RULE__KIND__NEAR] = {{"Near", "PreferNear"}, widen},
-        [RULE__KIND__APART] = {{"Apart", "PreferApart"}, NULL},
+        [RULE__KIND__APART] = {{"Apart", "PreferApart"}, narrow},
     };
     for (size_t i = 0; i < shop->part->n_rules; i++) {
         const Rule *rule = shop->part->rules[i];
@@ -137,7 +149,7 @@ static void loosen_rules(struct workshop *shop)
             add_lever(shop, rule_option(rule), kinds[rule->kind].keys[rule->soft != 0]);
         Rule impatient = *rule;
         impatient.wait = 0;
-        if (!rule->soft && kinds[rule->kind].loosen)
+        if (!rule->soft)
             kinds[rule->kind].loosen(shop, lever, rule);
         add_value(lever, rules_with(shop, rule, rule->soft ? &impatient : NULL), true);
 

@@ -56,6 +56,13 @@ static void note_rules(struct job_case *job)
                   case_duration(job, record->topology_wait));
 }
 
+static void note_range(struct job_case *job, uint32_t part)
+{
+    uint32_t nodes = job->record->parts[part]->nodes, most = job->spec->parts[part]->max_nodes;
+    if (nodes < most)
+        case_note(job, "It has %u of up to %u nodes.", nodes, most);
+}
+
 static void note_weights(struct job_case *job, uint32_t part)
 {
     const struct allocation *allocation = job->entry->job.allocation;
@@ -98,8 +105,10 @@ void placed_explain(struct job_case *job)
     bitset_free(&nodes);
 
     note_rules(job);
-    for (uint32_t part = 0; part < allocation->partitions.count; part++)
+    for (uint32_t part = 0; part < allocation->partitions.count; part++) {
+        note_range(job, part);
         note_weights(job, part);
+    }
     const struct partition *partition = allocation->partitions.at[0];
     if (partition)
         case_note(job, "Among nodes that were equally good, %s%s chose.",

@@ -175,6 +175,8 @@ static void offer_release(struct search *search)
 {
     struct job_case *job = search->job;
     const JobSpec *spec = stand_in_spec(job, NULL, 0);
+    if (inquiry_refusal(job->inquiry))
+        case_note(job, "It could not run if it were released: %s.", inquiry_refusal(job->inquiry));
     if (!spec || is_gated(job, spec))
         return;
     struct prospect prospect = try_spec(search, spec, IN_PLACE);

@@ -256,8 +256,11 @@ static bool sort_bookings(struct sequel *sequel)
 {
     struct inquiry *inquiry = sequel->inquiry;
     const struct sched *sched = inquiry->sched;
-    bool moves_singly = sched->policy->planning == PLAN_TO_KEEP;
-    bool stands = !sched->plan.is_stale && !(moves_singly && inquiry->subject->booked);
+    const struct entry *own = inquiry->subject->booked;
+    /* Licences and ties are in no node's journal, so their return has every booking made again. */
+    bool is_upheaval = own && (own->demand->licenses || own->demand->ties);
+    bool moves_singly = sched->policy->planning == PLAN_TO_KEEP && !is_upheaval;
+    bool stands = !sched->plan.is_stale && !is_upheaval && !(moves_singly && own);
     vec_each (booking, &sched->plan.bookings) {
         bool is_own = booking->entry->ticket == inquiry->subject;
         stands &= !is_own;
