@@ -5,6 +5,7 @@
  *        planner teams NODES WAITING [STARTS]     the same, with fair share and limits
  *        planner rules NODES WAITING [STARTS]     the same as steady, with racks and rules
  *        planner estimates NODES WAITING
+ *        planner why NODES WAITING                `berth why`, on the jobs of the rules case
  *
  * docs/scheduling.md describes the workload. */
 #include <stdio.h>
@@ -31,6 +32,7 @@ enum {
     RACK_NODES = 16,
     ZONE_NODES = 1024,
     TIMED_STARTS = 200000,
+    QUESTIONS = 200,
     EPOCH = 1800000000,
     SLICE_US = 1000,
 };
@@ -446,6 +448,60 @@ static void measure_estimates(size_t nodes, uint64_t waiting)
            nodes, (uintmax_t)bench.waiting, count_estimates(&bench), taken);
 }
 
+static int compare_doubles(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+/* How long the controller is busy with the question; or -1 if the job does not wait. */
+static double time_why(struct bench *bench, job_id id, uint64_t *with_remedy)
+{
+    JobRef ref = JOB_REF__INIT;
+    ref.id = id;
+    Request request = REQUEST__INIT;
+    request.body_case = REQUEST__BODY_EXPLAIN;
+    request.explain = &ref;
+    double cpu_start = cpu_seconds();
+    ask(bench, 0, &request);
+    struct outbox *outbox = core_collect(bench->core);
+    double taken = cpu_seconds() - cpu_start;
+    ProtobufCBinaryData packed = vec_last(&outbox->effects).message;
+    const Explanation *why =
+        MESSAGE_UNPACK(&outbox->arena, reply, packed.data, packed.len)->explanation;
+    bool waits = why && why->job->state == JOB_STATE__PENDING;
+    *with_remedy += waits && why->n_remedies;
+    outbox_destroy(outbox);
+    return waits ? taken : -1;
+}
+
+/* Asks about jobs from all through the queue, while it keeps moving. */
+static void measure_why(size_t nodes, uint64_t waiting)
+{
+    static struct bench bench;
+    open_cluster(&bench, nodes, WITH_RULES);
+    for (uint32_t i = 0; i < SHAPES; i++)
+        draw_shape(&bench, i, i < SHAPES / 10, i >= SHAPES - SHAPES / 5);
+    for (uint32_t i = 0; i < SHAPES / 3; i++)
+        give_rule(&bench, i);
+    while (bench.started < 20 * nodes)
+        advance(&bench, waiting);
+
+    double taken[QUESTIONS];
+    uint64_t with_remedy = 0;
+    for (size_t i = 0; i < QUESTIONS; i++) {
+        advance(&bench, waiting);
+        do {
+            job_id id = 1 + random_below(&bench, (uint32_t)(bench.started + bench.waiting));
+            taken[i] = time_why(&bench, id, &with_remedy);
+        } while (taken[i] < 0 && bench.waiting);
+    }
+    qsort(taken, QUESTIONS, sizeof *taken, compare_doubles);
+    printf("{\"case\": \"why\", \"nodes\": %zu, \"waiting\": %ju, \"questions\": %d, "
+           "\"with_remedy\": %ju, \"median_ms\": %.1f, \"longest_ms\": %.1f}",
+           nodes, (uintmax_t)waiting, QUESTIONS, (uintmax_t)with_remedy,
+           1000 * taken[QUESTIONS / 2], 1000 * taken[QUESTIONS - 1]);
+}
+
 static int measure(const char *name, uint64_t nodes, uint64_t waiting, uint64_t starts)
 {
     if (text_equal(name, "steady"))
@@ -456,6 +512,8 @@ static int measure(const char *name, uint64_t nodes, uint64_t waiting, uint64_t 
         measure_steady_state(name, nodes, waiting, starts, WITH_RULES);
     else if (text_equal(name, "estimates"))
         measure_estimates(nodes, waiting);
+    else if (text_equal(name, "why"))
+        measure_why(nodes, waiting);
     else
         return 2;
     return fflush(stdout) != 0;
@@ -470,7 +528,7 @@ static int measure_all(void)
     } cases[] = {
         {"estimates", 1024, 5000}, {"steady", 10000, 1000000}, {"steady", 10000, 100000},
         {"steady", 1000, 1000000}, {"teams", 10000, 1000000},  {"teams", 10000, 100000},
-        {"rules", 10000, 1000000}, {"rules", 10000, 100000},
+        {"rules", 10000, 1000000}, {"rules", 10000, 100000},   {"why", 10000, 1000000},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         fputs(i ? ",\n " : "[", stdout);
@@ -497,7 +555,8 @@ int main(int argc, char **argv)
         (argc == 4 || (text_to_number(argv[4], UINT32_MAX, &starts) && starts)))
         status = measure(argv[1], nodes, waiting, starts);
     if (status == 2)
-        fputs("usage: planner [steady|teams|rules|estimates NODES WAITING [STARTS]], with 64 nodes "
+        fputs("usage: planner [steady|teams|rules|estimates|why NODES WAITING [STARTS]], with 64 "
+              "nodes "
               "or more",
               stderr);
     putchar('\n');

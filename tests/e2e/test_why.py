@@ -41,7 +41,7 @@ def explain(cluster, flags):
     until(lambda: why(cluster, job)["reason"] != "None", "a reason")
     answer = why(cluster, job)
     assert answer["state"] == "PENDING"
-    assert answer["reason"] == cluster.out("squeue", "-h", "-j", job, "-o", "%r").split(",")[0]
+    assert cluster.out("squeue", "-h", "-j", job, "-o", "%r").startswith(answer["reason"])
     clear(cluster, job)
     for remedy in answer["remedies"]:
         changed = cluster.submit("sleep 600", f"{flags} {shlex.join(remedy['options'])}")
@@ -60,7 +60,7 @@ def check_start(cluster, job, promise):
     else:
         start = until(lambda: why(cluster, job)["expected_start"], "an estimate")
         submitted = int(cluster.out("squeue", "-h", "-j", job, "-o", "%V",
-                                    env={"SLURM_TIME_FORMAT": "%s"}))
+                                    env={"SLURM_TIME_FORMAT": "%s"}).split()[0])
         assert start <= submitted + promise["start_in"] + 1
     clear(cluster, job)
 

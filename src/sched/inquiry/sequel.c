@@ -31,6 +31,7 @@ struct sequel {
     struct heap cursors;
     struct map claims; /* by ticket */
     struct bitset closed;
+    bool is_upheaval;
     int64_t most_work; /* of the inquiry, by the end of this walk */
 };
 
@@ -153,7 +154,8 @@ static void book(struct sequel *sequel, struct cursor *cursor)
         return;
     const struct booking *former = NULL;
     vec_each (booking, &sched->plan.bookings)
-        if (booking->entry == entry && still_fits(inquiry, &booking->claim))
+        if (booking->entry == entry && !sequel->is_upheaval &&
+            booking->upheavals == sched->fleet.upheavals && still_fits(inquiry, &booking->claim))
             former = booking;
 
     struct view view = trial_view(inquiry, entry);
@@ -258,9 +260,9 @@ static bool sort_bookings(struct sequel *sequel)
     const struct sched *sched = inquiry->sched;
     const struct entry *own = inquiry->subject->booked;
     /* Licences and ties are in no node's journal, so their return has every booking made again. */
-    bool is_upheaval = own && (own->demand->licenses || own->demand->ties);
-    bool moves_singly = sched->policy->planning == PLAN_TO_KEEP && !is_upheaval;
-    bool stands = !sched->plan.is_stale && !is_upheaval && !(moves_singly && own);
+    sequel->is_upheaval = own && (own->demand->licenses || own->demand->ties);
+    bool moves_singly = sched->policy->planning == PLAN_TO_KEEP && !sequel->is_upheaval;
+    bool stands = !sched->plan.is_stale && !sequel->is_upheaval && !(moves_singly && own);
     vec_each (booking, &sched->plan.bookings) {
         bool is_own = booking->entry->ticket == inquiry->subject;
         stands &= !is_own;

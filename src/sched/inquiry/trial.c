@@ -2,7 +2,7 @@
 #include "sched/inquiry/state.h"
 
 enum {
-    MOST_WORK_NS = 45000000,
+    MOST_WORK_NS = 30000000,
     COPY_NS = 400,   /* for each node */
     SURVEY_NS = 150, /* the same, when a stand-in is adopted */
     /* A gap that only just fits would be gone before anyone could use it. */

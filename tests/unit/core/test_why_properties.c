@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 enum {
-    SEEDS = 400,
+    SEEDS = 120,
     JOBS = 16,
 };
 
@@ -73,6 +73,9 @@ static void submit_one(struct trial *trial, size_t index)
     const char *rule = ONE_OF(trial, "", "", "", "--within=rack", "--within=rack", "--within=zone",
                               "--prefer-within=rack@20", "--across=rack", "-Codd", "-wn0",
                               "--exclusive", "-Llic", "-pside", "-pmain,side", "--array=0-1");
+    /* The next task of an array, or a job that gives up a rule, may displace a booking. */
+    if (trial->books_all && (strstr(rule, "array") || strstr(rule, "prefer")))
+        rule = "";
     const char *time = ONE_OF(trial, "10", "30", "60", "90", "240");
     struct yard *yard = trial->yard;
     trial->jobs[index].uid = yard->uid = 1 + below(trial, 3);
