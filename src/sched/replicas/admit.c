@@ -20,10 +20,10 @@ static uint32_t most_that_fit(struct spread *spread)
 {
     const struct spread_rule *home = spread_home_rule(spread, true);
     if (!home)
-        return spread_capacity(spread, NULL);
+        return spread_capacity(spread);
     uint32_t most = 0;
     for (size_t i = 0; most < spread->wanted && i < home->level->domains.count; i++) {
-        uint32_t capacity = spread_capacity(spread, home->level->domains.at[i]);
+        uint32_t capacity = spread_capacity_in(spread, home->level->domains.at[i]);
         most = MAX(most, capacity);
     }
     return most;

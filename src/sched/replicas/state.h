@@ -50,5 +50,6 @@ uint32_t spread_viable_among(const struct spread_rule *rule, const struct bitset
 
 /* The --within rule of the narrowest level, of those that bind or of all; or NULL. */
 const struct spread_rule *spread_home_rule(const struct spread *spread, bool must_bind);
-/* How many of the wanted replicas the domain, or with NULL the cluster, holds when it is idle. */
-uint32_t spread_capacity(struct spread *spread, const struct domain *domain);
+/* How many of the wanted replicas the cluster, or one domain, holds when it is idle. */
+uint32_t spread_capacity(struct spread *spread);
+uint32_t spread_capacity_in(struct spread *spread, const struct domain *domain);

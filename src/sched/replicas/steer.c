@@ -26,31 +26,43 @@ static bool can_spread_over(const struct spread *spread, const struct bitset *no
     return true;
 }
 
-static uint32_t room_in(struct spread *spread, struct sketch *sketch, const struct job *job,
-                        const struct domain *domain)
+/* How many of the wanted replicas fit within the spread's bounds, when none is counted yet. */
+static uint32_t count_room(struct spread *spread, struct sketch *sketch, const struct job *job)
 {
-    struct bitset bounds = {0}, open = {0};
+    struct bitset open = {0};
     size_t kept = sketch_count(sketch);
-    if (domain)
-        domain_add_nodes(domain, &bounds);
-    spread->bounds = domain ? &bounds : NULL;
-    bool fits = !domain || can_spread_over(spread, &bounds);
-    while (fits && spread->counted.count < spread->wanted) {
+    while (spread->counted.count < spread->wanted) {
         spread_open(spread, ANY_SLACK, &open);
         const struct allocation *allocation = sketch_place(sketch, job, &open);
-        if ((fits = allocation))
-            spread_add(spread, allocation);
+        if (!allocation)
+            break;
+        spread_add(spread, allocation);
     }
     uint32_t room = (uint32_t)spread->counted.count;
-    spread->bounds = NULL;
     spread_undo(spread, 0);
     sketch_undo(sketch, kept);
-    bitset_free(&bounds);
     bitset_free(&open);
     return room;
 }
 
-uint32_t spread_capacity(struct spread *spread, const struct domain *domain)
+static uint32_t room_in(struct spread *spread, struct sketch *sketch, const struct job *job,
+                        const struct domain *domain)
+{
+    struct bitset bounds = {0};
+    domain_add_nodes(domain, &bounds);
+    spread->bounds = &bounds;
+    uint32_t room = can_spread_over(spread, &bounds) ? count_room(spread, sketch, job) : 0;
+    spread->bounds = NULL;
+    bitset_free(&bounds);
+    return room;
+}
+
+uint32_t spread_capacity(struct spread *spread)
+{
+    return count_room(spread, spread->idle, &spread->ideal);
+}
+
+uint32_t spread_capacity_in(struct spread *spread, const struct domain *domain)
 {
     return room_in(spread, spread->idle, &spread->ideal, domain);
 }
@@ -63,7 +75,7 @@ static void keep_homes(struct spread *spread, struct bitset *open)
         return;
     struct bitset homes = {0};
     vec_each (domain, &rule->level->domains)
-        if (spread_capacity(spread, *domain) == spread->wanted)
+        if (spread_capacity_in(spread, *domain) == spread->wanted)
             domain_add_nodes(*domain, &homes);
     if (!rule->rule->soft || bitset_count(&homes))
         bitset_intersect(open, &homes);
