@@ -96,7 +96,8 @@ static void find_domains(struct plotting *plotting)
 static const struct bitset *list_numa_cpus(const struct plotting *plotting)
 {
     const struct node *node = plotting->node;
-    size_t threads = node->cpus / ((size_t)node->sockets * node->cores_per_socket);
+    bool counts_cores = node->cpus == node->sockets * node->cores_per_socket;
+    size_t threads = counts_cores ? 1 : node->threads_per_core;
     struct bitset *all = ARENA_ARRAY(plotting->arena, struct bitset, plotting->numa_cores.count);
     for (size_t i = 0; i < plotting->numa_cores.count; i++) {
         struct bitset cpus = {0};

@@ -141,7 +141,7 @@ static void take_best(const struct shape *shape, const struct host *host, const 
         take_near_devices(&picking, grant, false);
     }
     take_threads(&picking, picking.wanted % host->threads, true);
-    if (host->numa_lane)
+    if (host->layout && host->layout->numa_count > 1)
         take_one_domain(&picking);
     take_one_socket(&picking);
     take_cores(&picking, NULL, 0, core_count(host), picking.wanted);
