@@ -166,9 +166,13 @@ static job_id submit_job(struct replay *replay, const struct trace_job *job, str
     spec->begin = job->begin > job->submit ? job->begin + CLOCK_LEAD : 0;
     if (job->dependency)
         spec->dependency = dependency_text(replay, job->dependency);
-    if (job->array_size)
+    if (spec->replicas) { /* those of them that the history has */
+        spec->replicas = MAX(job->array_size, 1);
+        spec->min_replicas = 0;
+    } else if (job->array_size) {
         spec->array = arena_printf(arena, job->array_throttle ? "0-%u%%%u" : "0-%u",
                                    job->array_size - 1, job->array_throttle);
+    }
     return rig_submit(&replay->rig, &job->submitter, spec, err);
 }
 

@@ -201,6 +201,13 @@ def test_replacements_of_all_jobs_compete_for_the_same_room(zones):
         "replaced", "no_room"]
 
 
+def test_the_simulator_replays_a_service_from_history(zones):
+    job = zones.submit("sleep 1", "--replicas=3 --min-replicas=2 --across=zone")
+    zones.finish(job)
+    replay = json.loads(zones.out("berth", "sim", "--history", "--conf", zones.conf, "--json"))
+    assert (replay["jobs"], replay["dropped"]) == (3, 0)
+
+
 def test_bad_requests_are_refused_by_name(zones):
     for flags, cause in [
             ("--replicas=13", "only 12 of the 13 replicas fit"),
