@@ -29,7 +29,7 @@ static int compare_sizes(const void *left, const void *right)
     return offers_compare_ranks(a, b);
 }
 
-static int compare_nodes(const void *a, const void *b)
+int offers_compare_nodes(const void *a, const void *b)
 {
     return COMPARE(((const struct offer *)a)->node, ((const struct offer *)b)->node);
 }
@@ -211,7 +211,7 @@ static bool choose_any(struct chooser *chooser)
 static bool choose_contiguous(struct chooser *chooser, size_t forced)
 {
     struct offer *offers = chooser->offers;
-    qsort(offers, chooser->count, sizeof *offers, compare_nodes);
+    qsort(offers, chooser->count, sizeof *offers, offers_compare_nodes);
     choose_none(chooser);
     for (size_t first = 0; first < chooser->count; first++) {
         size_t end = first, included = 0;
@@ -294,7 +294,8 @@ static bool choose_among(struct chooser *chooser, offer_vec *offers, const struc
     for (size_t i = 0; chosen < chooser->nodes; i++)
         if (offers->at[i].chosen)
             swap(&offers->at[chosen++], &offers->at[i]);
-    qsort(offers->at, chosen, sizeof *offers->at, shape->even ? compare_nodes : compare_sizes);
+    qsort(offers->at, chosen, sizeof *offers->at,
+          shape->even ? offers_compare_nodes : compare_sizes);
     return deal(shape, offers->at, chosen, WORKERS) &&
            deal(shape, offers->at, chosen, LOOSE_DEVICES);
 }

@@ -25,6 +25,7 @@ enum choice {
 enum choice choose(const struct shape *shape, offer_vec *offers);
 
 int offers_compare_ranks(const void *left, const void *right);
+int offers_compare_nodes(const void *a, const void *b);
 
 /* Whether the best-ranked few offers are all that choose() is likely to need. */
 bool choose_is_free(const struct shape *shape);

@@ -201,7 +201,9 @@ static void link_demands(const struct drafting *drafting, size_t index)
         struct demand *demand = request->demands.at[way];
         demand->relaxed = request->softness.relaxed;
         for (size_t i = 0; i < index; i++) {
-            struct demand *other = drafting->all.at[i]->demands.at[way];
+            /* A variant that is refused outright has one demand, whatever its partitions. */
+            const struct request *variant = drafting->all.at[i];
+            struct demand *other = variant->demands.at[MIN(way, variant->demands.count - 1)];
             if (!other->bar && is_as_strict(&drafting->terms.at[i], &drafting->terms.at[index]))
                 vec_push(&demand->stricter, other);
         }

@@ -121,11 +121,6 @@ static bool confine(struct arranging *arranging, const struct set_rule *rule,
 
 /* ---- Weights ---- */
 
-static bool is_no_worse(const struct offer *offer, const void *standing)
-{
-    return offer->forced || offer_standing(offer) <= *(const rank *)standing;
-}
-
 static rank best_standing(const offer_vec *offers, size_t from)
 {
     rank best = RANK_WORST;
@@ -160,7 +155,7 @@ static bool confine_by_standing(struct arranging *arranging, offer_vec *offers)
     offer_vec slice = {0};
     for (int round = 1; slice.count < offers->count; round++) {
         rank standing = round < MOST_STANDINGS ? best_standing(offers, slice.count) : RANK_WORST;
-        slice = offers_select(offers, is_no_worse, &standing);
+        slice = offers_select_standing(offers, standing);
         if (round == 1 && !arranging->level && confine_narrowly(arranging, &slice))
             return true;
         arranging->given_up = false;
@@ -173,11 +168,6 @@ static bool confine_by_standing(struct arranging *arranging, offer_vec *offers)
 }
 
 /* ---- The whole ---- */
-
-static bool is_chosen(const struct offer *offer, UNUSED const void *context)
-{
-    return offer->chosen;
-}
 
 /* For -N MIN-MAX: another domain may have more nodes than the first that has enough. */
 static void widen(struct arranging *arranging, offer_vec *offers)
@@ -211,7 +201,7 @@ enum choice arrange_by(struct view *view, const struct shape *shape, size_t rule
         offer->chosen = false;
     if (!confine_by_standing(&arranging, offers))
         return arranging.given_up ? CHOICE_GIVEN_UP : CHOICE_IMPOSSIBLE;
-    offers_select(offers, is_chosen, NULL);
+    offers_put_chosen_first(offers);
     if (shape->wide)
         widen(&arranging, offers);
     return CHOICE_MADE;

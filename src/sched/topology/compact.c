@@ -39,11 +39,6 @@ static const struct offer *find_replacement(struct view *view, const struct shap
     return NULL;
 }
 
-static int compare_nodes(const void *a, const void *b)
-{
-    return COMPARE(((const struct offer *)a)->node, ((const struct offer *)b)->node);
-}
-
 static void pack_one(struct view *view, struct shape *shape, bool is_partial, offer_vec *offers)
 {
     struct fleet *fleet = view->fleet;
@@ -55,7 +50,7 @@ static void pack_one(struct view *view, struct shape *shape, bool is_partial, of
     group_vec groups = {0};
     gather_pool(view, shape, is_partial, offers, &pool);
     if (!is_partial)
-        vec_sort(&pool, compare_nodes);
+        vec_sort(&pool, offers_compare_nodes);
     groups_form(fleet, topology_narrowest(&fleet->cluster->topology), &pool, &groups);
     const struct offer *found = find_replacement(view, shape, &groups, &chosen);
     if (found && found->node != chosen.node) {
@@ -98,11 +93,6 @@ static bool choose_again(struct view *view, const struct shape *shape, const off
     return !rules && arrange_by(view, shape, 0, NULL, pool) == CHOICE_MADE;
 }
 
-static bool is_no_worse(const struct offer *offer, const void *standing)
-{
-    return offer->forced || offer_standing(offer) <= *(const rank *)standing;
-}
-
 static void tighten(struct view *view, struct shape *shape, bool is_partial, offer_vec *offers)
 {
     const struct level *narrowest = topology_narrowest(&view->fleet->cluster->topology);
@@ -121,7 +111,7 @@ static void tighten(struct view *view, struct shape *shape, bool is_partial, off
 
     offer_vec pool = {0};
     gather_pool(view, shape, is_partial, offers, &pool);
-    pool.count = offers_select(&pool, is_no_worse, &worst).count;
+    pool.count = offers_select_standing(&pool, worst).count;
     if (pool.count > settled.min_nodes &&
         choose_again(view, &settled, offers, best == worst, &pool)) {
         if (is_partial)

@@ -184,9 +184,24 @@ offer_vec offers_select(offer_vec *offers, bool (*test)(const struct offer *, co
     return slice;
 }
 
+static bool is_no_worse(const struct offer *offer, const void *standing)
+{
+    return offer->forced || offer_standing(offer) <= *(const rank *)standing;
+}
+
+offer_vec offers_select_standing(offer_vec *offers, rank worst)
+{
+    return offers_select(offers, is_no_worse, &worst);
+}
+
 static bool is_chosen(const struct offer *offer, UNUSED const void *context)
 {
     return offer->chosen;
+}
+
+void offers_put_chosen_first(offer_vec *offers)
+{
+    offers_select(offers, is_chosen, NULL);
 }
 
 void offers_adopt_choice(struct fleet *fleet, offer_vec *offers, const offer_vec *copies)
@@ -201,7 +216,7 @@ void offers_adopt_choice(struct fleet *fleet, offer_vec *offers, const offer_vec
         if (mark)
             offer->given = copies->at[mark - 1].given;
     }
-    offers_select(offers, is_chosen, NULL);
+    offers_put_chosen_first(offers);
 }
 
 void offers_copy(offer_vec *to, const offer_vec *from)

@@ -32,6 +32,9 @@ void offers_order_compactly(struct fleet *fleet, const struct shape *shape,
 /* Moves the offers that pass the test to the front, and returns them as a slice. */
 offer_vec offers_select(offer_vec *offers, bool (*test)(const struct offer *, const void *),
                         const void *context);
+/* The same for those that are forced, or whose standing is no worse. */
+offer_vec offers_select_standing(offer_vec *offers, rank worst);
+void offers_put_chosen_first(offer_vec *offers);
 /* Makes the choice that was made among copies of the offers. The chosen go first. */
 void offers_adopt_choice(struct fleet *fleet, offer_vec *offers, const offer_vec *copies);
 void offers_copy(offer_vec *to, const offer_vec *from);

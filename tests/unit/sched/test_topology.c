@@ -202,6 +202,16 @@ TEST(nobody_holds_out_for_what_could_never_be)
     assert_string_equal(nodes_of(job), "n[1-6]");
 }
 
+TEST(a_preference_that_contradicts_a_rule_gives_way_in_every_partition)
+{
+    given_racks("PartitionName=one Nodes=n[1-4] Default=YES\nPartitionName=two Nodes=n[5-12]");
+    block("n[1-4]", 60);
+    struct test_job *job = submit("-p one,two -N2 --within=rack --prefer-across=rack@10");
+    assert_string_equal(nodes_of(job), "n[5-6]");
+    job = submit("-p one,two --apart=db@rack --prefer-near=db@rack@10");
+    assert_string_equal(job->relaxed, "--prefer-near=db@rack@00:10:00");
+}
+
 TEST(a_job_that_may_break_its_rules_does_so_only_if_it_must)
 {
     given_racks("");
