@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from harness import until
+from machines import write_machine
 
 RACKS = """\
 SchedulerType=sched/backfill
@@ -56,7 +57,7 @@ def explain(cluster, flags):
 
 def check_start(cluster, job, promise):
     if promise["start_in"] == 0:
-        cluster.reach(job, "RUNNING")
+        until(lambda: why(cluster, job)["state"] == "RUNNING", f"job {job} to start")
     else:
         start = until(lambda: why(cluster, job)["expected_start"], "an estimate")
         submitted = int(cluster.out("squeue", "-h", "-j", job, "-o", "%V",
@@ -142,6 +143,47 @@ def test_a_switch_that_is_down(start, scratch):
     assert amounts(answer, "gpu") == {"switch:s2": (3, 4), "switch:s1": (0, 4)}
     assert answer["domains"][1]["note"] == "2 nodes down or drained"
     assert at_once(answer) == ["--gpus-per-node=1", "--nodes=1"]
+
+
+@pytest.fixture
+def islands(start, scratch):
+    """n1 has two pairs of linked V100s, and is labelled as having A100s."""
+    xml = write_machine(scratch / "node.xml", {(0, 1): 1, (2, 3): 1})
+    return start(f"""\
+DefMemPerCPU=10
+KillWait=1
+NodeName=n1 Hwloc={xml} Labels=gpu:a100
+NodeName=n2 CPUs=2 RealMemory=100 Labels=gpu:a100
+PartitionName=main Nodes=ALL Default=YES
+""")
+
+
+def test_an_island_that_is_down(islands):
+    islands.run("scontrol update NodeName=n1 GresDrain=island:1 Reason=nvlink")
+    answer = explain(islands, "--gres=gpu:4 --time=30")
+    assert answer["summary"] == "It needs nodes or devices that are down or drained: n1."
+    assert answer["notes"] == ["n1 has these drained: gpu 2, gpu 3."]
+    assert at_once(answer) == ["--gres=gpu:2"]
+
+
+def test_two_free_gpus_in_different_islands(islands):
+    islands.run("scontrol update NodeName=n1 GresDrain=gpu:3 Reason=ecc")
+    occupy(islands, "--gres=gpu:2 --within=island")
+    islands.run("scontrol update NodeName=n1 GresResume=ALL")
+    occupy(islands, "--gres=gpu:1")
+    clear(islands, 1)
+    islands.run("scontrol update NodeName=n1 GresDrain=gpu:0 Reason=ecc")
+    answer = explain(islands, "--gres=gpu:2 --within=island --time=30")
+    assert "it needs 2 GPUs in one island, and host:n1 has 1 free" in answer["summary"]
+    assert at_once(answer)[0] == "--within="
+
+
+def test_a_label_that_a_discovered_fact_overrides(islands):
+    occupy(islands, "-w n2 -c2")
+    answer = explain(islands, "--constraint=gpu:a100 --time=30")
+    assert answer["rules"] == ["--constraint=gpu:a100"]
+    assert answer["notes"] == ["On n1, the label gpu:a100 (from slurm.conf) is overridden by "
+                               "gpu:v100 (discovered by hwloc)."]
 
 
 def test_a_volume_on_one_host(start):

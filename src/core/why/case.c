@@ -104,5 +104,7 @@ int handle_explain(struct core *core, struct call *call, struct error *err)
         explain_wait(&job);
     else if (job_is_running(entry))
         placed_explain(&job);
+    if (*answer->cause)
+        labels_explain(&job);
     return handle_ping(core, call, err);
 }

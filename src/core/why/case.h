@@ -71,6 +71,9 @@ void blockers_add(struct job_case *job, Blocker__Role role, const struct entry *
 /* Those that have the nodes which it is after, or will have them first. */
 void blockers_find(struct job_case *job);
 
+/* labels.c */
+void labels_explain(struct job_case *job);
+
 /* levers.c */
 void levers_list(struct job_case *job);
 

@@ -8,6 +8,7 @@
 enum {
     MOST_COUNTED = 1000,
     MOST_RULES = 16,
+    MOST_OUTAGES = 3,
 };
 
 typedef bool fit_test(struct job_case *job, const struct job *stand_in);
@@ -171,25 +172,47 @@ void room_explain(struct job_case *job)
     note_queue(job);
 }
 
+static bool lacks_only_devices(const NodeRecord *node)
+{
+    return node->n_drained_devices && !node->down && !node->drain;
+}
+
+/* Notes what is wrong with the first few. Returns whether any has only lost devices. */
+static bool note_outages(struct job_case *job, const char *names)
+{
+    struct bitset nodes = {0};
+    struct error ignored;
+    bool has_devices = false;
+    size_t count = 0;
+    cluster_select_nodes(job->core->cluster, names, &nodes, &ignored);
+    bitset_each (index, &nodes) {
+        const NodeRecord *node = job->core->hosts.at[index]->record;
+        has_devices |= lacks_only_devices(node);
+        if (++count > MOST_OUTAGES)
+            continue;
+        struct buf devices = {0};
+        for (size_t i = 0; i < node->n_drained_devices; i++) {
+            buf_separate(&devices, ", ");
+            buf_printf(&devices, "%s %u", node->drained_devices[i]->kind,
+                       node->drained_devices[i]->number);
+        }
+        if (lacks_only_devices(node))
+            case_note(job, "%s has these drained: %s.", node->name, buf_text(&devices));
+        else if (*node->reason)
+            case_note(job, "%s is out for the reason '%s'.", node->name, node->reason);
+        buf_free(&devices);
+    }
+    bitset_free(&nodes);
+    return has_devices;
+}
+
 void room_explain_outage(struct job_case *job)
 {
     const char *detail = job->record->reason_detail, *colon = strchr(detail, ':');
     const char *nodes = colon ? colon + 1 : detail;
     const struct lever *binding = find_binding(job, fits_idle);
     supplies_list(job, binding);
-    if (binding)
-        case_conclude(job, "down", "With %s it needs nodes that are down or drained: %s.",
-                      binding_rules(job), nodes);
-    else
-        case_conclude(job, "down", "It needs nodes that are down or drained: %s.", nodes);
-
-    const struct node *first = NULL;
-    struct bitset down = {0};
-    struct error ignored;
-    if (cluster_select_nodes(job->core->cluster, nodes, &down, &ignored) == 0 &&
-        bitset_count(&down))
-        first = job->core->cluster->nodes.at[bitset_next(&down, 0)];
-    if (first && *job->core->hosts.at[first->index]->record->reason)
-        case_note(job, "%s: %s.", first->name, job->core->hosts.at[first->index]->record->reason);
-    bitset_free(&down);
+    case_conclude(job, "down", "%s%s needs %s that are down or drained: %s.",
+                  binding ? "With " : "", binding ? arena_printf(job->arena, "%s it", binding_rules(job)) : "It",
+                  note_outages(job, nodes) ? "nodes or devices" : "nodes", nodes);
 }

@@ -11,6 +11,7 @@ struct table {
     struct job_case *job;
     uint32_t part;
     const struct level *level; /* NULL for the partition */
+    const char *cell; /* numa or island, if that rule binds: a node then counts for its best one */
     bool spreads;
     struct stocktaking taking;
 };
@@ -145,12 +146,14 @@ static const char *shortage_of(const struct table *table)
     else
         buf_puts(&text, "it needs ");
     put_need(&text, taking, column);
+    if (table->cell && !table->level)
+        buf_printf(&text, " with each node's in one %s", table->cell);
     if (!table->level)
         buf_printf(&text, ", and partition %s has ", taking->partition->name);
     else if (table->spreads)
         buf_printf(&text, " in each %s, and %s has ", table->level->name, stock->domain->name);
     else
-        buf_printf(&text, " in one %s, and %s%s%s has ", table->level->name,
+        buf_printf(&text, " in one %s, and %s%s%s has ", table->cell ? table->cell : table->level->name,
                    taking->stocks.count > 1 ? "the best, " : "", stock->domain->name,
                    taking->stocks.count > 1 ? "," : "");
     put_number(&text, column, stock->free[column]);
@@ -202,10 +205,15 @@ static void take_usual_stock(struct table *table)
 const char *supplies_list(struct job_case *job, const struct lever *binding)
 {
     struct table table = {.job = job};
-    if (binding && binding->level) {
+    if (binding && binding->level && !level_is_within_node(binding->level)) {
         table.part = binding->part;
         table.spreads = binding->spreads;
-        take_stock(&table, level_is_within_node(binding->level) ? LEVEL_HOST : binding->level);
+        take_stock(&table, binding->level);
+    } else if (binding) {
+        table.part = binding->part;
+        take_usual_stock(&table);
+        if (!table.level || text_equal(table.level->name, LEVEL_HOST))
+            table.cell = binding->level;
     } else {
         /* A part that is short, or else the first. */
         for (table.part = (uint32_t)job->spec->n_parts; table.part--;) {

@@ -1,5 +1,6 @@
 /* What is free for the subject in each domain, summed from the rooms that place() is shown. */
 #include "base/sizes.h"
+#include "sched/cell.h"
 #include "sched/fit.h"
 #include "sched/inquiry/state.h"
 
@@ -35,6 +36,22 @@ static void share_needs(struct stocktaking *taking, const struct shape *shape)
     taking->needed[STOCK_NODES] = DIV_CEIL(taking->needed[STOCK_NODES], MILLI) * MILLI;
 }
 
+/* A job that is confined within a node can have only what one cell has. */
+static amount supply_of(struct view *view, const struct shape *shape, const struct ask *ask,
+                        const struct host *host, const amount *room)
+{
+    if (!shape_is_confined(shape) || !host->layout)
+        return ask_supply(ask, host, room);
+    amount most = 0, *within = view->fleet->scratch[1];
+    for (uint32_t i = 0; i < cell_count(shape, host); i++) {
+        struct cell cell = cell_at(shape, host, i);
+        for (uint32_t lane = LANE_DEVICES; lane < host->device_end; lane++)
+            within[lane] = cell_has_device(cell, shape, host, lane) ? room[lane] : 0;
+        most = MAX(most, ask_supply(ask, host, within));
+    }
+    return most;
+}
+
 static void add_node(struct stock *stock, size_t width, struct view *view,
                      const struct shape *shape, uint32_t node)
 {
@@ -60,7 +77,7 @@ static void add_node(struct stock *stock, size_t width, struct view *view,
         MIN(stock->free[STOCK_MEMORY] + amount_times(MAX(room[LANE_MEMORY], 0), MILLI), PLENTY);
     for (size_t i = STOCK_DEVICES; i < width; i++) {
         const struct ask *ask = &shape->asks.at[i - STOCK_DEVICES];
-        stock->free[i] += milli_of(ask, ask_supply(ask, host, room));
+        stock->free[i] += milli_of(ask, supply_of(view, shape, ask, host, room));
     }
 }
 

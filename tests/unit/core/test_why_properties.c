@@ -73,8 +73,9 @@ static void submit_one(struct trial *trial, size_t index)
     const char *rule = ONE_OF(trial, "", "", "", "--within=rack", "--within=rack", "--within=zone",
                               "--prefer-within=rack@20", "--across=rack", "-Codd", "-wn0",
                               "--exclusive", "-Llic", "-pside", "-pmain,side", "--array=0-1");
-    /* The next task of an array, or a job that gives up a rule, may displace a booking. */
-    if (trial->books_all && (strstr(rule, "array") || strstr(rule, "prefer")))
+    /* A booking may be set back when an array's next task comes up, a job gives up a rule, or a
+     * licence is returned. */
+    if (trial->books_all && (strstr(rule, "array") || strstr(rule, "prefer") || strstr(rule, "lic")))
         rule = "";
     const char *time = ONE_OF(trial, "10", "30", "60", "90", "240");
     struct yard *yard = trial->yard;
