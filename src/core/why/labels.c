@@ -59,7 +59,8 @@ void labels_explain(struct job_case *job)
                 continue;
             const struct label *winner = node_find_label(*node, label->key);
             size_t i = 0;
-            while (i < count && !(is_same(found[i].loser, label) && is_same(found[i].winner, winner)))
+            while (i < count &&
+                   !(is_same(found[i].loser, label) && is_same(found[i].winner, winner)))
                 i++;
             if (i == MOST_NOTES)
                 continue;

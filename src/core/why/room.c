@@ -213,6 +213,7 @@ void room_explain_outage(struct job_case *job)
     const struct lever *binding = find_binding(job, fits_idle);
     supplies_list(job, binding);
     case_conclude(job, "down", "%s%s needs %s that are down or drained: %s.",
-                  binding ? "With " : "", binding ? arena_printf(job->arena, "%s it", binding_rules(job)) : "It",
+                  binding ? "With " : "",
+                  binding ? arena_printf(job->arena, "%s it", binding_rules(job)) : "It",
                   note_outages(job, nodes) ? "nodes or devices" : "nodes", nodes);
 }

@@ -153,7 +153,8 @@ static const char *shortage_of(const struct table *table)
     else if (table->spreads)
         buf_printf(&text, " in each %s, and %s has ", table->level->name, stock->domain->name);
     else
-        buf_printf(&text, " in one %s, and %s%s%s has ", table->cell ? table->cell : table->level->name,
+        buf_printf(&text, " in one %s, and %s%s%s has ",
+                   table->cell ? table->cell : table->level->name,
                    taking->stocks.count > 1 ? "the best, " : "", stock->domain->name,
                    taking->stocks.count > 1 ? "," : "");
     put_number(&text, column, stock->free[column]);

@@ -75,7 +75,8 @@ static void submit_one(struct trial *trial, size_t index)
                               "--exclusive", "-Llic", "-pside", "-pmain,side", "--array=0-1");
     /* A booking may be set back when an array's next task comes up, a job gives up a rule, or a
      * licence is returned. */
-    if (trial->books_all && (strstr(rule, "array") || strstr(rule, "prefer") || strstr(rule, "lic")))
+    if (trial->books_all &&
+        (strstr(rule, "array") || strstr(rule, "prefer") || strstr(rule, "lic")))
         rule = "";
     const char *time = ONE_OF(trial, "10", "30", "60", "90", "240");
     struct yard *yard = trial->yard;
