@@ -11,7 +11,7 @@ enum {
 uint32_t below(struct trial *trial, size_t limit)
 {
     trial->random = trial->random * 6364136223846793005U + 1442695040888963407U;
-    return (uint32_t)((trial->random >> 33) % limit);
+    return (uint32_t)((trial->random >> 33) % MAX(limit, (size_t)1));
 }
 
 bool one_in(struct trial *trial, size_t count)
