@@ -1,4 +1,6 @@
 /* The variants of a request that has soft rules: see patience.h. */
+#include <assert.h>
+
 #include "model/message.h"
 #include "model/rule.h"
 #include "sched/scheduler.h"
@@ -264,6 +266,7 @@ static struct request *create_all(struct drafting *drafting, struct qos *qos)
         vec_push(&drafting->all, origin);
         link_demands(drafting, drafting->all.count - 1);
     }
+    assert(origin);
     for (size_t i = 0; i + 1 < drafting->all.count; i++) {
         drafting->all.at[i]->softness.origin = origin;
         vec_push(&origin->softness.variants, drafting->all.at[i]);

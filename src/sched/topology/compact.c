@@ -19,7 +19,8 @@ static bool can_replace(struct view *view, const struct shape *shape, struct off
 {
     const gist *present = view->fleet->present;
     if (offer_standing(offer) != offer_standing(chosen) ||
-        memcmp(&present[offer->node], &present[chosen->node], sizeof(gist)) != 0)
+        !gist_covers(present[offer->node], present[chosen->node]) ||
+        !gist_covers(present[chosen->node], present[offer->node]))
         return false;
     offer_refine(view, shape, offer);
     return offer->rank == chosen->rank && offer->most.of[WORKERS] >= chosen->given.of[WORKERS] &&
