@@ -75,7 +75,7 @@ struct payer bill_payer_of(const struct sched *sched, struct association *associ
 struct payer bill_payer(const struct sched *sched, const struct ticket *ticket,
                         const struct partition *partition)
 {
-    return bill_payer_of(sched, ticket->association, ticket->qos, partition);
+    return bill_payer_of(sched, ticket->sponsor->association, ticket->sponsor->qos, partition);
 }
 
 struct device_tres bill_device(struct tariff *tariff, const char *kind, const char *type)

@@ -21,7 +21,11 @@ struct tenure {
     struct ticket *ticket;
     struct payer payer;
     tres_vec tres;
-    struct link link; /* in sched->tenures */
+    float usage_factor; /* the one that it is being charged by */
+    bool is_leaving;    /* it is being stopped, or has been told that it will be */
+    seconds held_until;
+    struct resident *resident; /* if there is preemption */
+    struct link link;          /* in sched->tenures */
 };
 
 /* The cluster's devices, licences and partitions in the roster's terms. */

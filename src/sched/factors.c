@@ -186,8 +186,8 @@ static struct terms terms_of(struct sched *sched, const struct ticket *ticket,
     const uint32_t *weights = ranking->settings->weights;
     const struct heft *heft = heft_of(sched, demand);
     const struct association *association =
-        heft->partition ? association_in(ticket->association, heft->partition->name)
-                        : ticket->association;
+        heft->partition ? association_in(ticket->sponsor->association, heft->partition->name)
+                        : ticket->sponsor->association;
     double *factors = terms.factors;
     factors[FACTOR_AGE] = age_factor(ranking, ticket);
     if (weights[FACTOR_ASSOCIATION])
@@ -198,7 +198,7 @@ static struct terms terms_of(struct sched *sched, const struct ticket *ticket,
     if (heft->partition)
         factors[FACTOR_PARTITION] =
             normalised(ranking, FACTOR_PARTITION, heft->partition->priority_job_factor);
-    factors[FACTOR_QOS] = normalised(ranking, FACTOR_QOS, ticket->qos->record->priority);
+    factors[FACTOR_QOS] = normalised(ranking, FACTOR_QOS, ticket->sponsor->qos->record->priority);
     factors[FACTOR_POLICY] = sched->policy->merit ? sched->policy->merit(order) : 0;
 
     double sum = heft->tres_term;
@@ -254,7 +254,7 @@ void factors_explain(struct sched *sched, const struct ticket *ticket, struct de
     const struct partition *partition = heft_of(sched, demand)->partition;
     priority->priority = (uint32_t)terms.priority;
     priority->unrounded = terms.priority;
-    priority->qos = ticket->qos->name;
+    priority->qos = ticket->sponsor->qos->name;
     priority->partition = partition ? partition->name : ticket->request->partitions.at[0];
     for (int factor = 0; factor < FACTOR_COUNT; factor++) {
         double term = terms.factors[factor] * sched->ranking->settings->weights[factor];

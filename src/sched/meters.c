@@ -323,8 +323,7 @@ static void charge(struct meters *meters, struct meter *meter, const struct tenu
         turn(dial_at(meter, WALL_DIAL), WALL_RATE, sign, duration);
         vec_each (count, &tenure->tres)
             turn(dial_at(meter, FIRST_TRES_DIAL + (size_t)count->id),
-                 (int64_t)MIN((double)count->milli * tenure->ticket->usage_factor + 0.5,
-                              highest_rate),
+                 (int64_t)MIN((double)count->milli * tenure->usage_factor + 0.5, highest_rate),
                  sign, duration);
     }
 }

@@ -17,9 +17,9 @@ struct contender {
 
 /* What a policy keeps with a job while it is enqueued. */
 struct standing {
-    seconds review;           /* when to be asked again; FOREVER before each call */
-    seconds deadline;         /* the policy's own; 0 at first */
-    bool has_deferred_enough; /* it now ranks as if it had the usual priority; false at first */
+    seconds review;               /* when to be asked again; FOREVER before each call */
+    seconds deadline : 63;        /* the policy's own; 0 at first */
+    bool has_deferred_enough : 1; /* it now ranks as if it had the usual priority; false at first */
 };
 
 enum planning {

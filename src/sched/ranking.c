@@ -71,7 +71,7 @@ static struct seat *seat_at(struct link *link)
 
 struct claimant *ranking_claimant(const struct priorities *ranking, const struct ticket *ticket)
 {
-    uint32_t index = ticket->association->index;
+    uint32_t index = ticket->sponsor->association->index;
     return index < ranking->claimants.count ? ranking->claimants.at[index] : NULL;
 }
 
@@ -87,7 +87,7 @@ static double factor_of(const struct priorities *ranking, const struct claimant 
 void ranking_seat(struct sched *sched, struct ticket *ticket)
 {
     struct priorities *ranking = sched->ranking;
-    uint32_t index = ticket->association->index;
+    uint32_t index = ticket->sponsor->association->index;
     while (ranking->claimants.count <= index)
         vec_push(&ranking->claimants, NULL);
     if (!ranking->claimants.at[index])
@@ -95,7 +95,7 @@ void ranking_seat(struct sched *sched, struct ticket *ticket)
 
     struct claimant *claimant = ranking->claimants.at[index];
     if (!claimant->count++) {
-        claimant->association = ticket->association;
+        claimant->association = ticket->sponsor->association;
         claimant->ranked_factor = factor_of(ranking, claimant);
         claimant->ranked_in = ranking->periods;
         if (index >= ranking->shares.count || !ranking->shares.at[index].counts)

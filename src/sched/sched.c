@@ -153,9 +153,10 @@ void sched_adopt(struct sched *sched, struct job *job, const JobSpec *spec)
     *job->ticket = (struct ticket){
         .job = job,
         .request = request_intern(sched, spec, job),
-        .association = roster_association(sched->roster, owner->account, owner->user, ""),
-        .qos = roster_qos(sched->roster, *spec->qos ? spec->qos : QOS_DEFAULT),
-        .time_min = MAX(spec->time_min, 0),
+        .sponsor =
+            sponsor_of(sched, roster_association(sched->roster, owner->account, owner->user, ""),
+                       roster_qos(sched->roster, *spec->qos ? spec->qos : QOS_DEFAULT)),
+        .time_min = (int32_t)MAX(0, MIN(spec->time_min, INT32_MAX)),
         .priority = spec->priority ? (int64_t)spec->priority : (int64_t)BASE_PRIORITY - spec->nice,
         .priority_is_fixed = spec->priority,
     };
@@ -171,8 +172,6 @@ void sched_adopt_like(struct sched *sched, struct job *job, const struct job *si
     *job->ticket = (struct ticket){
         .job = job,
         .request = ticket_origin(model),
-        .association = model->association,
-        .qos = model->qos,
         .sponsor = model->sponsor,
         .time_min = model->time_min,
         .priority = model->priority,
@@ -186,7 +185,7 @@ void sched_forget(struct sched *sched, struct job *job)
     struct ticket *ticket = job->ticket;
     if (!ticket)
         return;
-    assert(!ticket->enqueued && !ticket->held_until);
+    assert(!ticket->enqueued && !ticket->tenure);
     if (ticket->pledge)
         pledge_drop(sched, ticket);
     sched_count(sched, job, 0);
@@ -212,7 +211,7 @@ struct claim ticket_claim(const struct ticket *ticket)
         .allocation = job->allocation,
         .licenses = request->licenses,
         .tenant = {.uid = job->owner->uid, .sole = request->sole},
-        .span = {PRESENT, job->ticket->held_until},
+        .span = {PRESENT, job->ticket->tenure->held_until},
         .ties = request->ties,
     };
     vec_each (partition, &job->allocation->partitions)
@@ -248,7 +247,7 @@ static void begin_tenure(struct sched *sched, struct ticket *ticket)
     tenure->payer = payer_of(sched, ticket);
     bill_allocation(sched, ticket, ticket->job->allocation, &tenure->tres);
     list_append(&sched->tenures, &tenure->link);
-    ticket->usage_factor = (float)ticket->qos->record->usage_factor;
+    tenure->usage_factor = (float)ticket->sponsor->qos->record->usage_factor;
     meters_start(sched->meters, tenure);
 }
 
@@ -267,12 +266,12 @@ static void follow_payer(struct sched *sched, struct tenure *tenure)
     struct ticket *ticket = tenure->ticket;
     struct payer payer =
         sched->layout == sched->roster->layout ? tenure->payer : payer_of(sched, ticket);
-    float usage_factor = (float)ticket->qos->record->usage_factor;
-    if (payer.association == tenure->payer.association && usage_factor == ticket->usage_factor)
+    float usage_factor = (float)ticket->sponsor->qos->record->usage_factor;
+    if (payer.association == tenure->payer.association && usage_factor == tenure->usage_factor)
         return;
     meters_stop(sched->meters, tenure);
     tenure->payer = payer;
-    ticket->usage_factor = usage_factor;
+    tenure->usage_factor = usage_factor;
     meters_start(sched->meters, tenure);
 }
 
@@ -303,7 +302,7 @@ void sched_occupy(struct sched *sched, struct job *job)
         sched_keep_priority(sched, job, outlook_priority(sched, job->ticket));
     begin_tenure(sched, job->ticket);
     ticket_join_mix(sched, job->ticket);
-    job->ticket->held_until = end_of(job);
+    job->ticket->tenure->held_until = end_of(job);
     sched_count(sched, job, 1);
     limits_charge(sched, job->ticket, job->allocation, end_of(job));
     hold(sched, job, 1);
@@ -317,13 +316,12 @@ void sched_occupy(struct sched *sched, struct job *job)
 
 void sched_release(struct sched *sched, struct job *job)
 {
-    if (job->ticket->resident)
+    if (job->ticket->tenure->resident)
         resident_remove(sched, job->ticket);
-    job->ticket->is_leaving = false;
     hold(sched, job, -1);
     limits_discharge(sched, job->ticket);
     end_tenure(sched, job->ticket);
-    job->ticket->held_until = job->ticket->topology_wait = 0;
+    job->ticket->topology_wait = 0;
     vec_each (grant, &job->allocation->grants) {
         sched->fleet.states[grant->node].jobs--;
         bitset_subtract(&sched->fleet.states[grant->node].busy_cpus, &grant->cpu_ids);
@@ -346,7 +344,7 @@ void sched_catch_up(struct sched *sched)
 void sched_retime(struct sched *sched, struct job *job)
 {
     hold(sched, job, -1);
-    job->ticket->held_until = end_of(job);
+    job->ticket->tenure->held_until = end_of(job);
     limits_charge(sched, job->ticket, job->allocation, end_of(job));
     hold(sched, job, 1);
     sched->fleet.upheavals++;

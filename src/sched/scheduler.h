@@ -33,37 +33,33 @@ struct planned_nodes {
     } at[];
 };
 
+/* There may be ten million. What only a running job needs belongs in its tenure. */
 struct ticket {
     struct job *job;
     struct request *request;
-    struct association *association; /* its owner's, for no partition in particular */
-    struct qos *qos;
     struct tenure *tenure; /* while it occupies */
     struct sponsor *sponsor;
     struct charge *charge; /* what it adds to the counters of limits, if anything */
-    struct link in_submitted, in_unaged;
-    struct resident *resident; /* the same, if there is preemption */
-    struct pledge *pledge;     /* while it waits for its victims */
-    struct entry *entries;     /* while it is enqueued: one for each demand that it could run by */
+    struct link in_submitted;
+    struct unaged *unaged; /* while it waits for its turn to accrue */
+    struct pledge *pledge; /* while it waits for its victims */
+    struct entry *entries; /* while it is enqueued: one for each demand that it could run by */
     const struct entry *booked;
     struct booking *former; /* one that was lifted, to go back to unless there is better */
     struct planned_nodes *planned;
     seconds expected_start; /* or 0 */
-    seconds time_min;
-    seconds accrues_from;  /* its age counts from this, if it was eligible earlier */
-    seconds topology_wait; /* less the clock of the variant that it waits by: see patience.c */
+    seconds accrues_from;   /* its age counts from this, if it was eligible earlier */
+    seconds topology_wait;  /* less the clock of the variant that it waits by: see patience.c */
     struct standing standing;
-    seconds held_until; /* while it occupies */
     int64_t priority;
     struct heap_node by_review;
     uint32_t round; /* the last that gave it an estimate */
     uint32_t tasks; /* the submitted jobs that it stands for */
+    int32_t time_min;
     uint8_t entry_count;
-    bool is_leaving; /* it occupies, and is being stopped or has been told that it will be */
-    bool enqueued, in_mix;
-    bool priority_is_fixed; /* by an operator; or under multifactor, by its start */
-    bool age_stands_still;  /* at 0 */
-    float usage_factor;     /* while it occupies: the one that it is being charged by */
+    bool enqueued : 1, in_mix : 1;
+    bool priority_is_fixed : 1; /* by an operator; or under multifactor, by its start */
+    bool age_stands_still : 1;  /* at 0 */
 };
 
 /* Nodes and devices kept for a waiting job, which no job behind it may delay. */

@@ -24,9 +24,8 @@ static void total_running(struct lister *lister)
 {
     struct sched *sched = lister->sched;
     list_each (tenure, &sched->tenures, struct tenure, link) {
-        const struct ticket *ticket = tenure->ticket;
-        seconds left = MIN(MAX(ticket->held_until - sched->now, 0), (seconds)365 * DAY);
-        double minutes = (double)left / MINUTE * ticket->usage_factor;
+        seconds left = MIN(MAX(tenure->held_until - sched->now, 0), (seconds)365 * DAY);
+        double minutes = (double)left / MINUTE * tenure->usage_factor;
         for (const struct association *at = tenure->payer.association; at; at = at->parent)
             vec_each (count, &tenure->tres)
                 tres_add(&lister->running[at->index], count->id,

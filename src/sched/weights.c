@@ -50,7 +50,7 @@ uint32_t *sched_weights_for(const struct sched *sched, const struct job *job,
                             const struct partition *partition)
 {
     const char *layers[LAYERS];
-    list_layers(sched, partition, job->ticket->qos, layers);
+    list_layers(sched, partition, job->ticket->sponsor->qos, layers);
     uint32_t *weights = xmemdup(sched->weights.of_nodes, sched->fleet.count * sizeof *weights);
     for (size_t i = 0; i < LAYERS; i++)
         node_weights_apply(sched->cluster, layers[i], weights);

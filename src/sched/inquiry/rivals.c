@@ -77,9 +77,9 @@ seconds inquiry_find_claimants(struct inquiry *inquiry, struct bitset *nodes, ri
 static void add_occupant(const struct sched *sched, const struct ticket *ticket, rival_vec *rivals)
 {
     const struct job *job = ticket->job;
-    if (ticket->held_until)
+    if (ticket->tenure)
         vec_push(rivals, (struct rival){job, job->allocation, job->start_time,
-                                        in_sight(sched, ticket->held_until)});
+                                        in_sight(sched, ticket->tenure->held_until)});
 }
 
 void inquiry_find_payers(struct inquiry *inquiry, rival_vec *rivals)

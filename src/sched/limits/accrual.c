@@ -4,6 +4,19 @@
  * it accrues if there is a place for one task, and then takes a place for each. */
 #include "sched/scheduler.h"
 
+struct unaged {
+    struct link link; /* in the list of the counter that is full */
+    struct ticket *ticket;
+};
+
+static void stop_queueing(struct ticket *ticket)
+{
+    if (ticket->unaged)
+        link_remove(&ticket->unaged->link);
+    free(ticket->unaged);
+    ticket->unaged = NULL;
+}
+
 static struct counter *full_counter(const struct charter *charter)
 {
     vec_each (rule, &charter->rules)
@@ -22,11 +35,14 @@ void accrual_count(struct sched *sched, const struct ticket *ticket, int sign)
 void accrual_join(struct sched *sched, struct ticket *ticket)
 {
     struct counter *full = full_counter(charter_in(sched, ticket, NULL));
-    link_remove(&ticket->in_unaged);
-    if (full)
-        list_append(&full->unaged, &ticket->in_unaged);
-    else if (ticket->age_stands_still)
+    stop_queueing(ticket);
+    if (full) {
+        ticket->unaged = NEW(struct unaged);
+        ticket->unaged->ticket = ticket;
+        list_append(&full->unaged, &ticket->unaged->link);
+    } else if (ticket->age_stands_still) {
         ticket->accrues_from = sched->now;
+    }
     ticket->age_stands_still = full;
     accrual_count(sched, ticket, 1);
 }
@@ -44,17 +60,17 @@ static void rejoin(struct sched *sched, struct ticket *ticket)
 void accrual_promote(struct sched *sched, const struct ticket *ticket)
 {
     vec_each (counter, &charter_in(sched, ticket, NULL)->counters) {
-        list_each (next, &(*counter)->unaged, struct ticket, in_unaged) {
-            if (full_counter(charter_in(sched, next, NULL)) == *counter)
+        list_each (next, &(*counter)->unaged, struct unaged, link) {
+            if (full_counter(charter_in(sched, next->ticket, NULL)) == *counter)
                 break;
-            rejoin(sched, next);
+            rejoin(sched, next->ticket);
         }
     }
 }
 
 void accrual_leave(struct sched *sched, struct ticket *ticket)
 {
-    link_remove(&ticket->in_unaged);
+    stop_queueing(ticket);
     accrual_count(sched, ticket, -1);
     if (!ticket->age_stands_still)
         accrual_promote(sched, ticket);

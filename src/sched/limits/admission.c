@@ -36,11 +36,12 @@ static bool denies(const struct charter *charter, const struct rule *rule)
 int limits_admit(struct sched *sched, const struct ticket *ticket, struct warnings *warnings,
                  struct error *err)
 {
-    if (ticket->qos->record->requires_reservation && !ticket->request->demands.at[0]->enclave)
+    if (ticket->sponsor->qos->record->requires_reservation &&
+        !ticket->request->demands.at[0]->enclave)
         return fail(err, ERR_DENIED,
                     "Invalid qos specification: QOS %s is only for jobs in a reservation; name one "
                     "with --reservation",
-                    ticket->qos->name);
+                    ticket->sponsor->qos->name);
 
     /* A job need only be able to run in one of its partitions, or to wait in one. */
     struct allowance kindest = {0};

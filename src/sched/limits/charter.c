@@ -146,9 +146,9 @@ static void sum_up(struct charter *charter, double limit_factor)
 static struct charter settle(struct sched *sched, const struct sponsor *sponsor,
                              const struct partition *partition)
 {
-    const QosRecord *own = sponsor->key.qos->record;
+    const QosRecord *own = sponsor->qos->record;
     struct charter charter = {
-        .payer = bill_payer_of(sched, sponsor->key.association, sponsor->key.qos, partition),
+        .payer = bill_payer_of(sched, sponsor->association, sponsor->qos, partition),
         .partition = partition,
         .is_safe = sched->cluster->settings.safe_limits,
         .waives_time = own->partition_time_limit,
@@ -157,10 +157,10 @@ static struct charter settle(struct sched *sched, const struct sponsor *sponsor,
         .safe_factor = own->usage_factor_safe ? own->usage_factor : 1,
         .most_time = FOREVER,
     };
-    const struct qos *first = sponsor->key.qos, *second = charter.payer.partition_qos;
+    const struct qos *first = sponsor->qos, *second = charter.payer.partition_qos;
     if (second && !own->over_partition_qos) {
         first = second;
-        second = sponsor->key.qos;
+        second = sponsor->qos;
     }
     forbid_the_unlisted(sched, &charter);
     add_qos(sched, &charter, first);
@@ -210,16 +210,20 @@ bool charter_has_counter(const struct charter *charter, const struct counter *co
     return false;
 }
 
-void charter_adopt(struct sched *sched, struct ticket *ticket)
+struct sponsor *sponsor_of(struct sched *sched, struct association *association, struct qos *qos)
 {
-    struct sponsor_key key = {ticket->association, ticket->qos};
+    const struct sponsor key = {association, qos};
     struct sponsor *sponsor = map_get(&sched->limiter.sponsors, &key, sizeof key);
     if (!sponsor) {
         sponsor = xcalloc(1, sizeof *sponsor + slot_count(sched) * sizeof(struct charter *));
-        sponsor->key = key;
-        map_put(&sched->limiter.sponsors, &sponsor->key, sizeof key, sponsor);
+        *sponsor = key;
+        map_put(&sched->limiter.sponsors, sponsor, sizeof key, sponsor);
     }
-    ticket->sponsor = sponsor;
+    return sponsor;
+}
+
+void charter_adopt(struct sched *sched, const struct ticket *ticket)
+{
     vec_each (demand, &ticket->request->demands) {
         charter_in(sched, ticket, (*demand)->payee);
         if (!(*demand)->bar)

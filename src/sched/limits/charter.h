@@ -39,15 +39,15 @@ struct charter {
 
 /* A user's association and a QOS, with their charter in each partition that they have tried. */
 struct sponsor {
-    struct sponsor_key {
-        struct association *association;
-        struct qos *qos;
-    } key;
+    struct association *association; /* for no partition in particular */
+    struct qos *qos;
     struct charter *charters[]; /* for no partition, and then for each */
 };
 
-/* Gives the ticket its sponsor, with a charter for each of its demands. */
-void charter_adopt(struct sched *sched, struct ticket *ticket);
+NEVER_NULL struct sponsor *sponsor_of(struct sched *sched, struct association *association,
+                                      struct qos *qos);
+/* Gives the ticket's sponsor a charter for each of its demands. */
+void charter_adopt(struct sched *sched, const struct ticket *ticket);
 void charters_free_all(struct sched *sched);
 
 NEVER_NULL struct charter *charter_in(struct sched *sched, const struct ticket *ticket,

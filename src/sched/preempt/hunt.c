@@ -284,7 +284,7 @@ void hunt_note_failure(struct sched *sched, struct hunt *hunt, seconds duration)
 
 void hunt_note_denial(struct sched *sched, struct hunt *hunt, const struct entry *entry)
 {
-    struct denial denial = {entry->ticket->association, entry->shortest,
+    struct denial denial = {entry->ticket->sponsor->association, entry->shortest,
                             denial_stamp(sched, entry)};
     for (size_t i = hunt->denials.count; i--;)
         if (hunt->denials.at[i].payer == denial.payer)
@@ -295,7 +295,7 @@ void hunt_note_denial(struct sched *sched, struct hunt *hunt, const struct entry
 bool hunt_denies(struct sched *sched, const struct hunt *hunt, const struct entry *entry)
 {
     vec_each (denial, &hunt->denials)
-        if (denial->payer == entry->ticket->association)
+        if (denial->payer == entry->ticket->sponsor->association)
             return entry->shortest >= denial->duration &&
                    denial->easings == denial_stamp(sched, entry);
     return false;

@@ -27,11 +27,11 @@ seconds pledge_due_time(const struct sched *sched, const struct allocation *allo
     vec_each (grant, &allocation->grants)
         vec_each (resident, &sched->preemption->residents[grant->node])
             if ((*resident)->preemptor)
-                due = MAX(due, (*resident)->ticket->held_until);
+                due = MAX(due, (*resident)->ticket->tenure->held_until);
     if (ties)
         list_each (rival, &sched->preemption->tied, struct resident, tied)
             if (rival->preemptor && ties_contend(ties, rival->ticket->request->ties))
-                due = MAX(due, rival->ticket->held_until);
+                due = MAX(due, rival->ticket->tenure->held_until);
     return due;
 }
 

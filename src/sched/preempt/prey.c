@@ -132,7 +132,7 @@ struct hunter hunter_of(struct sched *sched, const struct entry *entry, const st
     const struct ticket *ticket = entry->ticket;
     return (struct hunter){
         .demand = entry->demand,
-        .qos = ticket->qos,
+        .qos = ticket->sponsor->qos,
         .tenant = attempt_view(sched, ticket, entry->demand).tenant,
         .priority =
             sched->preemption->goes_by_priority ? line_priority(sched, ticket, entry->demand) : 0,
@@ -186,17 +186,17 @@ void resident_judge(struct sched *sched, struct resident *resident)
 {
     const struct preempt_settings *settings = settings_of(sched);
     const struct ticket *ticket = resident->ticket;
-    struct qos_rule rule = rule_of(sched, ticket->qos);
+    struct qos_rule rule = rule_of(sched, ticket->sponsor->qos);
     judge_by_partitions(sched, resident);
     if (settings->type == PREEMPT_BY_QOS) {
         resident->class = rule.height;
         resident->mode = rule.mode;
-        resident->grace = ticket->qos->record->grace_time;
+        resident->grace = ticket->sponsor->qos->record->grace_time;
     } else if (!settings->type) {
         resident->class = 0;
         resident->mode = (struct preempt_mode){
             .fate = resident->mode.fate == FATE_CANCELLED ? FATE_CANCELLED : FATE_REQUEUED};
-        resident->grace = MAX(resident->grace, ticket->qos->record->grace_time);
+        resident->grace = MAX(resident->grace, ticket->sponsor->qos->record->grace_time);
     }
     if (settings->min_exempt_priority && resident->priority > settings->min_exempt_priority)
         resident->mode.fate = FATE_SPARED;
@@ -236,7 +236,7 @@ bool hunter_outclasses(const struct sched *sched, const struct hunter *hunter,
                        const struct entry *entry)
 {
     return entry->demand->can_be_preempted &&
-           is_above(sched, hunter, class_of(sched, entry->demand), entry->ticket->qos);
+           is_above(sched, hunter, class_of(sched, entry->demand), entry->ticket->sponsor->qos);
 }
 
 static bool is_peer(const struct sched *sched, const struct hunter *hunter,
@@ -244,7 +244,7 @@ static bool is_peer(const struct sched *sched, const struct hunter *hunter,
 {
     const struct ticket *ticket = resident->ticket;
     if (settings_of(sched)->type == PREEMPT_BY_QOS)
-        return ticket->qos == hunter->qos;
+        return ticket->sponsor->qos == hunter->qos;
     return resident->class == hunter->demand->tier &&
            ticket->job->allocation->partitions.at[0] == hunter->demand->shapes.at->partition;
 }
@@ -257,7 +257,7 @@ enum leave hunter_may_take(const struct sched *sched, const struct hunter *hunte
         (resident->mode.by_priority && !has_priority) ||
         ties_lean_on(hunter->demand->ties, resident->ticket->request->ties))
         return MAY_NOT;
-    if (is_above(sched, hunter, resident->class, resident->ticket->qos))
+    if (is_above(sched, hunter, resident->class, resident->ticket->sponsor->qos))
         return MAY;
 
     /* A claimant takes nothing from a job that could come back and preempt it. */

@@ -49,7 +49,7 @@ static void leave_team(struct sched *sched, struct resident *resident)
 void resident_add(struct sched *sched, struct ticket *ticket)
 {
     struct preemption *preemption = sched->preemption;
-    struct resident *resident = ticket->resident = NEW(struct resident);
+    struct resident *resident = ticket->tenure->resident = NEW(struct resident);
     resident->ticket = ticket;
     resident->priority = (uint32_t)MAX(ticket->priority, 1);
     judge(sched, resident);
@@ -63,14 +63,14 @@ void resident_add(struct sched *sched, struct ticket *ticket)
         list_append(&preemption->licensed, &resident->licensed);
     if (ticket->request->ties)
         list_append(&preemption->tied, &resident->tied);
-    if (ticket->is_leaving)
+    if (ticket->tenure->is_leaving)
         list_append(&preemption->leaving, &resident->leaving);
 }
 
 void resident_remove(struct sched *sched, struct ticket *ticket)
 {
     struct preemption *preemption = sched->preemption;
-    struct resident *resident = ticket->resident;
+    struct resident *resident = ticket->tenure->resident;
     leave_team(sched, resident);
     vec_each (grant, &ticket->job->allocation->grants) {
         resident_vec *residents = &preemption->residents[grant->node];
@@ -83,18 +83,20 @@ void resident_remove(struct sched *sched, struct ticket *ticket)
     link_remove(&resident->leaving);
     link_remove(&resident->tied);
     free(resident);
-    ticket->resident = NULL;
+    ticket->tenure->resident = NULL;
 }
 
 void sched_note_leaving(struct sched *sched, struct job *job)
 {
-    struct ticket *ticket = job->ticket;
-    ticket->is_leaving = true;
-    if (ticket->resident) {
-        link_remove(&ticket->resident->leaving);
-        list_append(&sched->preemption->leaving, &ticket->resident->leaving);
-        leave_team(sched, ticket->resident);
-        touch(sched, ticket->resident);
+    struct tenure *tenure = job->ticket->tenure;
+    if (!tenure)
+        return;
+    tenure->is_leaving = true;
+    if (tenure->resident) {
+        link_remove(&tenure->resident->leaving);
+        list_append(&sched->preemption->leaving, &tenure->resident->leaving);
+        leave_team(sched, tenure->resident);
+        touch(sched, tenure->resident);
     }
 }
 
@@ -103,10 +105,10 @@ void sched_evict(struct sched *sched, struct job *job, job_id preemptor, seconds
     struct ticket *ticket = job->ticket;
     preempt_arm(sched);
     sched_note_leaving(sched, job);
-    ticket->resident->preemptor = preemptor;
+    ticket->tenure->resident->preemptor = preemptor;
     struct claim claim = ticket_claim(ticket);
     fleet_hold(&sched->fleet, -1, &claim, false);
-    claim.span.until = ticket->held_until = MIN(ticket->held_until, deadline);
+    claim.span.until = ticket->tenure->held_until = MIN(ticket->tenure->held_until, deadline);
     fleet_hold(&sched->fleet, 1, &claim, false);
 }
 
@@ -116,7 +118,7 @@ size_t sched_victims(const struct sched *sched, const struct job *job, struct ar
     VEC(job_id) found = {0};
     if (job->ticket->pledge)
         list_each (tenure, &sched->tenures, struct tenure, link)
-            if (tenure->ticket->resident->preemptor == job->id)
+            if (tenure->resident->preemptor == job->id)
                 vec_push(&found, tenure->ticket->job->id);
     size_t count = found.count;
     *victims = count ? arena_memdup(arena, found.at, count * sizeof *found.at) : NULL;
@@ -126,7 +128,8 @@ size_t sched_victims(const struct sched *sched, const struct job *job, struct ar
 
 seconds sched_preemptable_from(const struct sched *sched, const struct job *job)
 {
-    const struct resident *resident = job->ticket->resident;
+    const struct tenure *tenure = job->ticket->tenure;
+    const struct resident *resident = tenure ? tenure->resident : NULL;
     bool is_at_risk = resident && resident->mode.fate &&
                       (sched->cluster->settings.preempt.type || sched->preemption->teams.count);
     return is_at_risk && resident->exempt_until < FOREVER ? resident->exempt_until : 0;
@@ -208,7 +211,7 @@ static void read_rules(struct sched *sched)
     teams_read(sched);
     stakes_rebuild(sched);
     list_each (tenure, &sched->tenures, struct tenure, link) {
-        struct resident *resident = tenure->ticket->resident;
+        struct resident *resident = tenure->resident;
         if (resident) {
             judge(sched, resident);
             join_team(sched, resident);

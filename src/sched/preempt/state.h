@@ -187,7 +187,7 @@ bool hunter_outclasses(const struct sched *sched, const struct hunter *hunter,
 
 static inline bool resident_is_leaving(const struct resident *resident)
 {
-    return resident->ticket->is_leaving;
+    return resident->ticket->tenure->is_leaving;
 }
 
 static inline void toll_add(struct toll *sum, int sign, const struct toll *toll)

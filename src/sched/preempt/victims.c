@@ -236,8 +236,8 @@ static bool ease(struct choosing *choosing, const struct rule *rule)
     struct search *search = choosing->search;
     resident_vec borrowers = {0};
     list_each (tenure, &search->sched->tenures, struct tenure, link)
-        if (eases(choosing, tenure->ticket->resident, rule))
-            vec_push(&borrowers, tenure->ticket->resident);
+        if (eases(choosing, tenure->resident, rule))
+            vec_push(&borrowers, tenure->resident);
     vec_sort(&borrowers, residents_compare);
     bool is_eased = false;
     for (size_t i = 0; !is_eased && i < borrowers.count; i++) {
