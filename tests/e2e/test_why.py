@@ -1,5 +1,6 @@
 """`berth why`, on real clusters. Each remedy is checked by applying it."""
 
+import getpass
 import json
 import shlex
 
@@ -298,6 +299,52 @@ def test_a_limit_with_its_use(start):
         "name": "GrpTRES", "limit": 4, "in_use": 3, "wanted": 2}
     assert [job["id"] for job in answer["jobs"]] == [holder]
     assert at_once(answer) == ["--gpus=1"]
+
+
+def test_only_a_qos_that_the_user_has_is_offered(start):
+    cluster = start(RACKS)
+    cluster.run("sacctmgr -i add qos small MaxTRESPerJob=gres/gpu=1")
+    cluster.run("sacctmgr -i add qos large,theirs")
+    cluster.run("sacctmgr -i add account team")
+    cluster.run(f"sacctmgr -i add user {getpass.getuser()} Account=team QOS=small,large")
+    answer = explain(cluster, "-A team --qos=small --gpus=2 --time=30")
+    assert answer["reason"] == "QOSMaxGRESPerJob"
+    assert at_once(answer) == ["--qos=large", "--gpus=1"]
+
+
+def test_a_smaller_job_could_claim_its_guarantee(start):
+    cluster = start(RACKS)
+    cluster.run("sacctmgr -i add account team GuaranteedTRES=gres/gpu=2")
+    cluster.run("sacctmgr -i add account others")
+    occupy(cluster, "-A others -N4 --gres=gpu:2 --no-requeue")
+    job = cluster.submit("sleep 600", "-A team --gpus=4 --time=30")
+    remedy = why(cluster, job)["remedies"][0]
+    assert (remedy["options"], remedy["preempts"]) == (["--gpus=2"], 1)
+    clear(cluster, job)
+    occupy(cluster, "-A team --gpus=4 --gpus=2", time=30)
+
+
+def test_nobody_passes_where_there_is_no_backfill(start):
+    cluster = start(RACKS.replace("sched/backfill", "sched/builtin"))
+    occupy(cluster, "--gpus=1")
+    large = cluster.submit("true", "--gpus=8 --time=10")
+    answer = explain(cluster, "--gpus=1 --time=1")
+    assert (answer["reason"], answer["cause"]) == ("Priority", "queue")
+    assert [(job["id"], job["role"]) for job in answer["jobs"]] == [(large, "ahead")]
+    assert answer["remedies"] == []
+
+
+def test_a_change_that_helps_only_while_the_job_keeps_its_place(start):
+    cluster = start(RACKS)
+    occupy(cluster, "-N3 --gres=gpu:2")
+    first = cluster.submit("sleep 600", "--gpus=8 --time=120")
+    cluster.submit("sleep 600", "--gpus=2 --time=120")
+    answer = why(cluster, first)
+    assert at_once(answer) == []
+    assert "if it keeps its place in the queue" in cluster.out("berth", "why", first)
+    assert answer["updates"][0]["command"][-1] == "TresPerJob=gpu:2"
+    cluster.run(*answer["updates"][0]["command"])
+    cluster.reach(first, "RUNNING")
 
 
 def test_a_time_limit_that_the_partition_does_not_allow(start):

@@ -82,6 +82,23 @@ static void put_amount(struct buf *out, const Supply *supply, uint64_t milli)
         count_format_milli(out, milli);
 }
 
+static void put_shortages(struct buf *out, const DomainSupply *domain)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < domain->n_supplies; i++) {
+        const Supply *supply = domain->supplies[i];
+        if (supply->free >= supply->needed)
+            continue;
+        buf_puts(out, count++ ? ", " : "  ");
+        text_put_printable(out, supply->resource);
+        buf_putc(out, ' ');
+        put_amount(out, supply, supply->free);
+        buf_puts(out, " of ");
+        put_amount(out, supply, supply->needed);
+    }
+    buf_puts(out, count ? "" : "  enough");
+}
+
 static void put_domains(struct buf *out, const Explanation *why)
 {
     size_t count = MIN(why->n_domains, (size_t)MOST_ROWS), width = 0;
@@ -91,15 +108,7 @@ static void put_domains(struct buf *out, const Explanation *why)
     for (size_t i = 0; i < count; i++) {
         const DomainSupply *domain = why->domains[i];
         put_cell(out, domain->name, width);
-        for (size_t k = 0; k < domain->n_supplies; k++) {
-            const Supply *supply = domain->supplies[k];
-            buf_puts(out, k ? ", " : "  ");
-            text_put_printable(out, supply->resource);
-            buf_putc(out, ' ');
-            put_amount(out, supply, supply->free);
-            buf_puts(out, " of ");
-            put_amount(out, supply, supply->needed);
-        }
+        put_shortages(out, domain);
         if (*domain->note) {
             buf_puts(out, "  (");
             text_put_printable(out, domain->note);
@@ -237,7 +246,7 @@ void print_text(const struct answer *answer)
     struct buf out = {0};
     buf_printf(&out, "Job %s (", answer->name);
     text_put_printable(&out, why->job->name);
-    buf_printf(&out, ") is %s%s%s.\n", answer->state, waits ? ", for " : "",
+    buf_printf(&out, ") is %s%s%s.\n", answer->state, waits ? ": " : "",
                waits ? answer->reason : "");
     put_paragraph(&out, why->summary);
     for (size_t i = 0; i < why->n_notes; i++)

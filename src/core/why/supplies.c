@@ -122,8 +122,8 @@ static void put_need(struct buf *out, const struct stocktaking *taking, size_t c
     else if (column == STOCK_CPU)
         buf_printf(out, " CPU%s", plural);
     else if (column == STOCK_NODES)
-        buf_printf(out, " node%s with room for %s", plural,
-                   *plural ? "a share of it" : "all of it");
+        buf_puts(out,
+                 *plural ? " nodes that each have room for their share" : " node with room for it");
     else if (text_equal(taking->kinds[column], "gpu"))
         buf_printf(out, " GPU%s", plural);
     else
@@ -139,6 +139,8 @@ static const char *shortage_of(const struct table *table)
     size_t column = short_column(taking, stock);
     if (column == SIZE_MAX)
         return NULL;
+    if (column == STOCK_NODES && table->level && text_equal(table->level->name, LEVEL_HOST))
+        return "no one node has all that it needs free";
 
     struct buf text = {0};
     if (table->job->spec->n_parts > 1)
