@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "base/text.h"
 #include "base/vec.h"
 
 static VEC(struct CMUnitTest) tests;
@@ -15,6 +16,14 @@ void unit_assert_contains(const char *text, const char *part, const char *file, 
         print_error("\"%s\" does not contain \"%s\"\n", text, part);
         _fail(file, line);
     }
+}
+
+unsigned unit_number(const char *variable, unsigned otherwise)
+{
+    uint64_t number = otherwise;
+    const char *text = getenv(variable);
+    assert_true(!text || text_to_number(text, INT32_MAX, &number));
+    return (unsigned)number;
 }
 
 /* An argument is a pattern for the names of the tests to run. */

@@ -29,3 +29,6 @@ void unit_register(const char *name, CMUnitTestFunction function);
 
 #define assert_contains(text, part) unit_assert_contains(text, part, __FILE__, __LINE__)
 void unit_assert_contains(const char *text, const char *part, const char *file, int line);
+
+/* From the environment. */
+unsigned unit_number(const char *variable, unsigned otherwise);

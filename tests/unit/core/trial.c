@@ -517,17 +517,9 @@ static void run_trial(const struct theme *theme, unsigned seed)
     world_destroy(trial.world);
 }
 
-static unsigned number_from(const char *variable, unsigned otherwise)
-{
-    uint64_t number = otherwise;
-    const char *text = getenv(variable);
-    assert_true(!text || text_to_number(text, INT32_MAX, &number));
-    return (unsigned)number;
-}
-
 void run_trials(const struct theme *theme)
 {
-    unsigned last = number_from("BERTH_SEED", number_from("BERTH_SEEDS", theme->seeds));
-    for (unsigned seed = number_from("BERTH_SEED", 1); seed <= last; seed++)
+    unsigned last = unit_number("BERTH_SEED", unit_number("BERTH_SEEDS", theme->seeds));
+    for (unsigned seed = unit_number("BERTH_SEED", 1); seed <= last; seed++)
         run_trial(theme, seed);
 }

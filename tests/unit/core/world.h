@@ -3,7 +3,7 @@
 
 #include "unit.h"
 
-#include "core/core.h"
+#include "stored.h"
 
 enum {
     ROOT = 0,
@@ -17,7 +17,7 @@ struct world {
     struct core *core;
     seconds now;
     struct arena arena;
-    VEC(Batch *) stored;
+    batch_vec stored;
     VEC(Order *) orders[2]; /* sent to n1 and n2 since the last take_orders() */
     peer_id links[2], last_peer;
     struct map replies;  /* the last for each client */

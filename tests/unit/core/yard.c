@@ -13,7 +13,8 @@ enum {
     CLIENT = 100000,
 };
 
-static void note_record(struct yard *yard, const JobRecord *job)
+/* Returns whether it tells of a start. */
+static bool note_record(struct yard *yard, const JobRecord *job)
 {
     bool is_known = false;
     for (size_t i = yard->running.count; i--;) {
@@ -23,11 +24,32 @@ static void note_record(struct yard *yard, const JobRecord *job)
         }
     }
     if (job->state != JOB_STATE__RUNNING && !job->completing)
-        return;
-    vec_push(&yard->running, message_copy(&yard->arena, job));
-    if (!is_known)
-        buf_printf(&yard->starts, "%jd %u %s\n", (intmax_t)(yard->now - EPOCH), job->id,
-                   job->parts[0]->nodelist);
+        return false;
+    vec_push(&yard->running, job);
+    return !is_known;
+}
+
+static void note_start(struct yard *yard, const JobRecord *job)
+{
+    buf_printf(&yard->starts, "%jd %u", (intmax_t)(yard->now - EPOCH), job->id);
+    for (size_t i = 0; i < job->n_grants; i++)
+        buf_printf(&yard->starts, " %s:%s", job->grants[i]->node, job->grants[i]->cpu_ids);
+    buf_putc(&yard->starts, '\n');
+    if (yard->on_start)
+        yard->on_start(yard, job);
+}
+
+static void store(struct yard *yard, const Batch *batch)
+{
+    VEC(const JobRecord *) started = {0};
+    vec_push(&yard->stored, message_copy(&yard->arena, batch));
+    batch = vec_last(&yard->stored);
+    for (size_t i = 0; i < batch->n_jobs; i++)
+        if (note_record(yard, batch->jobs[i]))
+            vec_push(&started, batch->jobs[i]);
+    vec_each (job, &started)
+        note_start(yard, *job);
+    vec_free(&started);
 }
 
 static const Reply *collect(struct yard *yard)
@@ -36,8 +58,8 @@ static const Reply *collect(struct yard *yard)
         continue;
     struct outbox *outbox = core_collect(yard->core);
     const Reply *reply = NULL;
-    for (size_t i = 0; outbox && outbox->batch && i < outbox->batch->n_jobs; i++)
-        note_record(yard, outbox->batch->jobs[i]);
+    if (outbox && outbox->batch)
+        store(yard, outbox->batch);
     for (size_t i = 0; outbox && i < outbox->effects.count; i++) {
         const struct effect *effect = &outbox->effects.at[i];
         if (effect->kind == EFFECT_REPLY)
@@ -47,27 +69,68 @@ static const Reply *collect(struct yard *yard)
     return reply;
 }
 
-/* Plays the agents, for the jobs that are out of time or have been told to stop. */
+/* ---- Agents ---- */
+
+static StepKey *script_of(struct yard *yard, const JobRecord *job)
+{
+    StepKey *key = MESSAGE_NEW(&yard->arena, step_key);
+    key->job = job->id;
+    key->attempt = job->attempt;
+    key->step = STEP_SCRIPT;
+    return key;
+}
+
+static void report_end(struct yard *yard, const JobRecord *job, uint32_t code)
+{
+    StepResult result = STEP_RESULT__INIT;
+    result.key = script_of(yard, job);
+    result.end_time = yard->now;
+    result.exit_code = code;
+    core_step_ended(yard->core, job->grants[0]->node, &result);
+}
+
+/* For the jobs that are out of time or have been told to stop. */
 static void end_jobs(struct yard *yard)
 {
     for (bool any = true; any; collect(yard)) {
         any = false;
-        vec_each (running, &yard->running) {
-            const JobRecord *job = *running;
-            if (!job->completing && job->start_time + job->time_limit > yard->now)
-                continue;
-            StepKey key = STEP_KEY__INIT;
-            key.job = job->id;
-            key.attempt = job->attempt;
-            key.step = STEP_SCRIPT;
-            StepResult result = STEP_RESULT__INIT;
-            result.key = &key;
-            result.end_time = yard->now;
-            core_step_ended(yard->core, job->grants[0]->node, &result);
-            any = true;
+        vec_each (job, &yard->running) {
+            if ((*job)->completing || (*job)->start_time + (*job)->time_limit <= yard->now) {
+                report_end(yard, *job, 0);
+                any = true;
+            }
         }
     }
 }
+
+static void settle(struct yard *yard)
+{
+    collect(yard);
+    end_jobs(yard);
+}
+
+void yard_exit(struct yard *yard, const JobRecord *job, uint32_t code)
+{
+    report_end(yard, job, code);
+    settle(yard);
+}
+
+static void connect_agents(struct yard *yard)
+{
+    NodeStatus status = NODE_STATUS__INIT;
+    vec_each (node, &core_cluster(yard->core)->nodes) {
+        Hello hello = HELLO__INIT;
+        hello.boot_id = "1";
+        hello.status = &status;
+        vec_each (job, &yard->running)
+            if (text_equal((*job)->grants[0]->node, (*node)->name))
+                MESSAGE_APPEND(&yard->arena, &hello, running, script_of(yard, *job));
+        core_hello(yard->core, (*node)->index + 1, (*node)->name, "", &hello);
+    }
+    settle(yard);
+}
+
+/* ---- The controller ---- */
 
 static const Reply *call(struct yard *yard, const Request *request)
 {
@@ -77,52 +140,85 @@ static const Reply *call(struct yard *yard, const Request *request)
     core_request(yard->core, &(struct origin){CLIENT, &caller, NULL}, request);
     const Reply *reply = collect(yard);
     assert_non_null(reply);
+    yard->refusal = reply->error        ? reply->error->message
+                    : reply->n_refusals ? reply->refusals[0]->message
+                                        : "";
     end_jobs(yard);
     return reply;
 }
 
-static struct cluster *load(const char *conf)
+static struct cluster *load(struct yard *yard)
 {
+    const struct site_files *site = &yard->files;
+    struct {
+        const char *path, *text;
+    } files[] = {
+        {"slurm.conf", site->slurm},
+        {"gres.conf", site->gres},
+        {"topology.conf", site->topology},
+    };
     char folder[] = "/tmp/berth-yard-XXXXXX";
     assert_non_null(mkdtemp(folder));
-    char *path = xasprintf("%s/slurm.conf", folder);
-    FILE *file = fopen(path, "w");
-    fputs(conf, file);
-    fclose(file);
+    for (size_t i = 0; i < ARRAY_LEN(files); i++) {
+        files[i].path = arena_printf(&yard->arena, "%s/%s", folder, files[i].path);
+        FILE *file = files[i].text ? fopen(files[i].path, "w") : NULL;
+        if (file) {
+            fputs(files[i].text, file);
+            fclose(file);
+        }
+    }
     struct findings findings = {0};
-    struct cluster *cluster = config_load(path, &findings);
-    unlink(path);
+    struct cluster *cluster = config_load(files[0].path, &findings);
+    for (size_t i = 0; i < ARRAY_LEN(files); i++)
+        unlink(files[i].path);
     rmdir(folder);
-    free(path);
     if (!cluster)
         fail_msg("%s", findings.errors.at[0].message);
     findings_free(&findings);
+    cluster->settings.node_timeout = 0;
     return cluster;
+}
+
+static void start(struct yard *yard)
+{
+    yard->core = core_create(load(yard), &(struct core_options){.emulated = true}, yard->now);
+    if (yard->stored.count)
+        stored_restore(&yard->stored, yard->core, &yard->arena);
+    else
+        core_restore_done(yard->core);
+    connect_agents(yard);
+}
+
+struct yard *yard_create_from(struct site_files files)
+{
+    struct yard *yard = NEW(struct yard);
+    *yard = (struct yard){files, .now = EPOCH, .uid = 1};
+    start(yard);
+    return yard;
 }
 
 struct yard *yard_create(const char *conf)
 {
-    struct yard *yard = NEW(struct yard);
-    struct cluster *cluster = load(conf);
-    cluster->settings.node_timeout = 0;
-    yard->now = EPOCH;
-    yard->uid = 1;
-    yard->core = core_create(cluster, &(struct core_options){.emulated = true}, EPOCH);
-    core_restore_done(yard->core);
-    NodeStatus status = NODE_STATUS__INIT;
-    Hello hello = HELLO__INIT;
-    hello.boot_id = "1";
-    hello.status = &status;
-    vec_each (node, &cluster->nodes)
-        core_hello(yard->core, (*node)->index + 1, (*node)->name, "", &hello);
-    collect(yard);
-    return yard;
+    return yard_create_from((struct site_files){.slurm = conf});
+}
+
+void yard_restart(struct yard *yard)
+{
+    core_destroy(yard->core);
+    start(yard);
+}
+
+void yard_reconfigure(struct yard *yard)
+{
+    assert_true(core_reconfigure(yard->core, 0, load(yard), &(struct findings){0}));
+    settle(yard);
 }
 
 void yard_destroy(struct yard *yard)
 {
     core_destroy(yard->core);
     vec_free(&yard->running);
+    vec_free(&yard->stored);
     buf_free(&yard->starts);
     arena_free(&yard->arena);
     free(yard);
@@ -136,8 +232,7 @@ void yard_pass(struct yard *yard, seconds time)
             next = MIN(next, (*job)->start_time + (*job)->time_limit);
         core_set_time(yard->core, yard->now = next);
         end_jobs(yard);
-        collect(yard);
-        end_jobs(yard);
+        settle(yard);
     }
 }
 
@@ -148,7 +243,7 @@ void yard_pass(struct yard *yard, seconds time)
     (name).body_case = REQUEST__BODY_##kind;                                                       \
     (name).member = (value)
 
-job_id yard_sbatch(struct yard *yard, const char *flags)
+static job_id sbatch(struct yard *yard, const char *flags, bool test_only)
 {
     static uint8_t script[] = "#!/bin/sh\n";
     string_vec words = {0};
@@ -156,9 +251,12 @@ job_id yard_sbatch(struct yard *yard, const char *flags)
     struct options options = {&yard->arena, (char *[]){NULL}, .now = yard->now};
     struct error err;
     job_id id = 0;
-    if (options_parse_sbatch(&options, (int)words.count, (char **)words.at, &err) == 0) {
+    if (options_parse_sbatch(&options, (int)words.count, (char **)words.at, &err) < 0) {
+        yard->refusal = arena_strdup(&yard->arena, err.message);
+    } else {
         REQUEST(request, SUBMIT, submit, MESSAGE_NEW(&yard->arena, submit));
         request.submit->spec = options.job;
+        request.submit->test_only = test_only;
         request.submit->payload = MESSAGE_NEW(&yard->arena, payload);
         request.submit->payload->script = (ProtobufCBinaryData){sizeof script - 1, script};
         const Reply *reply = call(yard, &request);
@@ -167,6 +265,16 @@ job_id yard_sbatch(struct yard *yard, const char *flags)
     options_free(&options);
     vec_free(&words);
     return id;
+}
+
+job_id yard_sbatch(struct yard *yard, const char *flags)
+{
+    return sbatch(yard, flags, false);
+}
+
+void yard_test_only(struct yard *yard, const char *flags)
+{
+    sbatch(yard, flags, true);
 }
 
 static Act *act_on(struct yard *yard, Act__Verb verb, const char *jobs)
@@ -182,8 +290,8 @@ static Act *act_on(struct yard *yard, Act__Verb verb, const char *jobs)
 static bool accepts(struct yard *yard, Act *act)
 {
     REQUEST(request, ACT, act, act);
-    const Reply *reply = call(yard, &request);
-    return !reply->error && !reply->n_refusals;
+    call(yard, &request);
+    return !*yard->refusal;
 }
 
 bool yard_scancel(struct yard *yard, job_id id)
@@ -203,20 +311,21 @@ bool yard_scontrol(struct yard *yard, const char *const *words, size_t count)
 {
     if (text_equal(words[1], "release"))
         return accepts(yard, act_on(yard, ACT__VERB__RELEASE, words[2]));
+    if (text_equal(words[1], "requeue"))
+        return accepts(yard, act_on(yard, ACT__VERB__REQUEUE, words[2]));
     Act *act = act_on(yard, ACT__VERB__UPDATE, assignment_of(yard, words[2])->value);
     for (size_t i = 3; i < count; i++)
         MESSAGE_APPEND(&yard->arena, act, assignments, assignment_of(yard, words[i]));
     return accepts(yard, act);
 }
 
-static void administer(struct yard *yard, const Request *request)
+static bool administer(struct yard *yard, const Request *request)
 {
     uid_t uid = yard->uid;
     yard->uid = 0;
-    const Reply *reply = call(yard, request);
+    call(yard, request);
     yard->uid = uid;
-    if (reply->error)
-        fail_msg("%s", reply->error->message);
+    return !*yard->refusal;
 }
 
 void yard_sacctmgr(struct yard *yard, const char *lines)
@@ -226,18 +335,59 @@ void yard_sacctmgr(struct yard *yard, const char *lines)
     if (roster_read_file(request.change_roster, lines, strlen(lines), "lines", &yard->arena, &err) <
         0)
         fail_msg("%s", err.message);
-    administer(yard, &request);
+    if (!administer(yard, &request))
+        fail_msg("%s", yard->refusal);
+}
+
+static Assignment **assignments_of(struct yard *yard, const char *settings, size_t *count)
+{
+    string_vec words = {0};
+    text_split(&yard->arena, settings, " ", &words);
+    Assignment **assignments = ARENA_ARRAY(&yard->arena, Assignment *, words.count);
+    for (*count = 0; *count < words.count; ++*count)
+        assignments[*count] = assignment_of(yard, words.at[*count]);
+    vec_free(&words);
+    return assignments;
+}
+
+bool yard_update_nodes(struct yard *yard, const char *nodes, const char *settings)
+{
+    UpdateNodes update = UPDATE_NODES__INIT;
+    update.nodes = nodes;
+    update.assignments = assignments_of(yard, settings, &update.n_assignments);
+    REQUEST(request, UPDATE_NODES, update_nodes, &update);
+    return administer(yard, &request);
 }
 
 void yard_drain(struct yard *yard, const char *nodes)
 {
-    REQUEST(request, UPDATE_NODES, update_nodes, MESSAGE_NEW(&yard->arena, update_nodes));
-    request.update_nodes->nodes = nodes;
-    MESSAGE_APPEND(&yard->arena, request.update_nodes, assignments,
-                   assignment_of(yard, "State=DRAIN"));
-    MESSAGE_APPEND(&yard->arena, request.update_nodes, assignments,
-                   assignment_of(yard, "Reason=fan"));
-    administer(yard, &request);
+    assert_true(yard_update_nodes(yard, nodes, "State=DRAIN Reason=fan"));
+}
+
+bool yard_reserve(struct yard *yard, ChangeReservation__Verb verb, const char *settings)
+{
+    ChangeReservation change = CHANGE_RESERVATION__INIT;
+    change.verb = verb;
+    change.name = "kept";
+    change.assignments = assignments_of(yard, settings, &change.n_assignments);
+    REQUEST(request, CHANGE_RESERVATION, change_reservation, &change);
+    return administer(yard, &request);
+}
+
+/* ---- Questions ---- */
+
+const Reply *yard_squeue(struct yard *yard)
+{
+    REQUEST(request, LIST_JOBS, list_jobs, MESSAGE_NEW(&yard->arena, list_jobs));
+    request.list_jobs->details = true;
+    return call(yard, &request);
+}
+
+const DrillReport *yard_drill(struct yard *yard, const char *failure)
+{
+    REQUEST(request, DRILL, drill, MESSAGE_NEW(&yard->arena, drill));
+    MESSAGE_APPEND(&yard->arena, request.drill, failures, failure);
+    return call(yard, &request)->drill;
 }
 
 const Explanation *yard_why(struct yard *yard, job_id id)
