@@ -82,6 +82,18 @@ static void warn_of_no_gap(struct sched *sched, const struct job *job, struct wa
     buf_free(&text);
 }
 
+static void warn_of_no_spread(const struct job *job, struct warnings *warnings)
+{
+    const struct request *request = job->ticket->request;
+    if (request->demands.count > 1)
+        return;
+    vec_each (shape, &request->demands.at[0]->shapes)
+        vec_each (rule, &shape->rules.all)
+            if (rule->kind == SET_ACROSS && rule->domains == 1 && shape_least_workers(shape) > 1)
+                warnings_add(warnings, "%s spreads nothing: only one %s can hold any of the job",
+                             rule->text, rule->level->name);
+}
+
 /* From best to worst. */
 enum verdict {
     CAN_RUN,
@@ -128,6 +140,7 @@ int sched_admit(struct sched *sched, const struct job *job, struct warnings *war
         warnings_add(warnings, "%s; the job will wait until that changes", err->message);
     warn_of_a_cut(sched, job, warnings);
     warn_of_no_gap(sched, job, warnings);
+    warn_of_no_spread(job, warnings);
     if (job->ticket->request->softness.hopeless)
         warnings_add(warnings, "no nodes could ever give the job %s, so it will not wait for that",
                      job->ticket->request->softness.hopeless);

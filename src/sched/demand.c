@@ -148,7 +148,7 @@ static int resolve_part(struct sched *sched, const struct demand *demand, struct
     if (shape_read(shape, part, partition, sched->cluster, err) < 0)
         return -1;
     commons_equip(shape, part, demand->ties, &sched->fleet);
-    if (shape_survey(shape, &sched->fleet, err) == 0)
+    if (shape_survey(shape, part, &sched->fleet, err) == 0)
         return 0;
     commons_annotate(part, demand->ties, shape, sched->cluster, err);
     return -1;

@@ -76,7 +76,8 @@ int shape_read_asks(struct shape *shape, const Part *part, const struct cluster 
                     uint32_t *in_job, struct error *err);
 /* Finds the eligible nodes, and narrows the counts to what their hardware allows. Fails, saying
  * what was asked and what exists, if that is too little. */
-int shape_survey(struct shape *shape, const struct fleet *fleet, struct error *err);
+int shape_survey(struct shape *shape, const Part *part, const struct fleet *fleet,
+                 struct error *err);
 /* Lowers `max_nodes`, and raises `least` to suit. */
 void shape_limit_nodes(struct shape *shape, const struct fleet *fleet, uint32_t max_nodes);
 void shape_free(struct shape *shape);

@@ -162,7 +162,43 @@ static int refuse_hardware(const struct shape *shape, const struct fleet *fleet,
     return -1;
 }
 
-static int check_required(const struct shape *shape, const struct fleet *fleet, struct error *err)
+/* The options that may keep a part off nodes of its partition, with `word` between them. */
+static void name_filters(const Part *part, const char *word, struct buf *out)
+{
+    const char *const options[][2] = {{"constraint", part->constraint}, {"exclude", part->exclude}};
+    for (size_t i = 0; i < ARRAY_LEN(options); i++) {
+        if (*options[i][1]) {
+            buf_separate(out, word);
+            buf_printf(out, "--%s=%s", options[i][0], options[i][1]);
+        }
+    }
+    for (size_t i = 0; i < part->n_volumes; i++) {
+        buf_separate(out, word);
+        buf_printf(out, "--volume=%s", part->volumes[i]->name);
+    }
+    if (!out->length)
+        buf_puts(out, "its rules");
+}
+
+/* `node` is one that it must have, or NULL if it may have none at all. */
+static int refuse_filters(const struct shape *shape, const Part *part, const char *node,
+                          struct error *err)
+{
+    struct buf filters = {0};
+    name_filters(part, node ? " or " : " and ", &filters);
+    if (node)
+        error_set(err, ERR_IMPOSSIBLE,
+                  NOT_AVAILABLE "--nodelist names %s, which is ruled out by %s", node,
+                  buf_text(&filters));
+    else
+        error_set(err, ERR_IMPOSSIBLE, NOT_AVAILABLE "no node of partition %s is left by %s",
+                  shape->partition->name, buf_text(&filters));
+    buf_free(&filters);
+    return -1;
+}
+
+static int check_required(const struct shape *shape, const Part *part, const struct fleet *fleet,
+                          struct error *err)
 {
     bitset_each (node, &shape->required) {
         const char *name = fleet->hosts[node].node->name;
@@ -171,7 +207,7 @@ static int check_required(const struct shape *shape, const struct fleet *fleet, 
                         "Requested nodes not in this partition: %s is not in %s", name,
                         shape->partition->name);
         if (!bitset_has(&shape->allowed, node))
-            return fail(err, ERR_IMPOSSIBLE, NOT_AVAILABLE "%s does not meet the constraint", name);
+            return refuse_filters(shape, part, name, err);
         if (!bitset_has(&shape->eligible, node)) {
             struct bitset only = {0};
             bitset_add(&only, node);
@@ -245,17 +281,15 @@ void shape_limit_nodes(struct shape *shape, const struct fleet *fleet, uint32_t 
         shape->need = gist_min(shape->need, fit_gist(shape, &fleet->hosts[node], shape->least));
 }
 
-int shape_survey(struct shape *shape, const struct fleet *fleet, struct error *err)
+int shape_survey(struct shape *shape, const Part *part, const struct fleet *fleet,
+                 struct error *err)
 {
     if (!bitset_count(&shape->partition->nodes))
         return fail(err, ERR_IMPOSSIBLE, NOT_AVAILABLE "partition %s has no nodes",
                     shape->partition->name);
     size_t allowed = bitset_count(&shape->allowed);
     if (!allowed)
-        return fail(err, ERR_IMPOSSIBLE,
-                    NOT_AVAILABLE "--constraint, --nodelist and --exclude leave no node of "
-                                  "partition %s",
-                    shape->partition->name);
+        return refuse_filters(shape, part, NULL, err);
     shape->max_nodes = MAX(MIN(shape->max_nodes, allowed), shape->min_nodes);
     raise_least(shape);
 
@@ -272,7 +306,7 @@ int shape_survey(struct shape *shape, const struct fleet *fleet, struct error *e
     }
 
     size_t eligible = counts[WORKERS].count;
-    int result = check_required(shape, fleet, err);
+    int result = check_required(shape, part, fleet, err);
     if (result == 0 && !eligible)
         result = refuse_hardware(shape, fleet, &shape->allowed, err);
     else if (result == 0 && eligible < shape->min_nodes)

@@ -134,3 +134,12 @@ def test_a_running_job_outlives_its_volume_and_a_narrower_uplink(start):
     uplink = cluster.show("uplink", "rack:r1")
     assert (uplink["AllocBandwidth"], uplink["FreeBandwidth"]) == ("80G", "0")
     assert waits(cluster, cluster.submit("true", "--apart=db@host"))
+
+
+def test_a_nodes_bandwidth_in_json(start):
+    cluster = start("NodeName=n1 CPUs=2 Bandwidth=100G MemoryBandwidth=24T\n"
+                    "PartitionName=main Nodes=ALL Default=YES\n")
+    cluster.reach(cluster.submit("sleep 600", "--bandwidth=25G --mem-bandwidth=8T"), "RUNNING")
+    node, = json.loads(cluster.out("scontrol --json show node n1"))["nodes"]
+    assert (node["bandwidth"], node["alloc_bandwidth"]) == (100e9, 25e9)
+    assert (node["memory_bandwidth"], node["alloc_memory_bandwidth"]) == (24e12, 8e12)

@@ -116,3 +116,20 @@ def test_segments_in_blocks(start):
     job = cluster.submit(flags="-N4 --segment=2")
     assert cluster.finish(job) == "COMPLETED|0:0"
     assert cluster.account(job, "NodeList") == "n[2-3,5-6]"
+
+
+def test_refusals_and_warnings_name_the_options_at_odds(start):
+    cluster = start("TopologyLevels=zone,rack\n"
+                    "NodeName=n1 CPUs=2 Labels=zone:a,rack:r1\n"
+                    "NodeName=n2 CPUs=2 Labels=zone:a,rack:r2\n"
+                    "VolumeName=nvme Nodes=n1\nPartitionName=main Nodes=ALL Default=YES\n")
+    for flags, complaint in [
+        ("--within=rack -w n[1-2]", "--nodelist names nodes in both rack:r1 and rack:r2"),
+        ("--volume=nvme -w n2", "--nodelist names n2, which is ruled out by --volume=nvme"),
+        ("--volume=nvme -C rack:r2", "is left by --constraint=rack:r2 and --volume=nvme"),
+        ("--near=a@rack --apart=a@rack", "contradicts --apart=a@rack: leave one of them out"),
+    ]:
+        assert complaint in cluster.refusal(f"sbatch {flags} --wrap true")
+    warning = cluster.run("sbatch -n2 --across=zone --wrap true").stderr
+    assert "--across=zone spreads nothing: only one zone can hold any of the job" in warning
+    assert not cluster.run("sbatch -n2 --across=rack --wrap true").stderr

@@ -226,7 +226,7 @@ static const struct column columns[] = {
     {"QOS", .width = 10, AT(spec, qos), QOS_DEFAULT, .traits = OF_JOBS},
     {"QOSRAW", .width = 6, FIXED("")},
     {"Reason", .width = 22, TEXT(reason)},
-    {"Relaxed", .width = 24, AT(job, relaxed), .traits = OF_JOBS | IS_ADDED},
+    {"Relaxed", .width = 32, AT(job, relaxed), .traits = OF_JOBS | IS_ADDED},
     {"Replica", .width = 7, NUMBER(row_replica), .traits = OF_JOBS | IS_ADDED},
     {"ReqCPUFreq", .width = 10, FIXED("Unknown")},
     {"ReqCPUFreqGov", .width = 13, FIXED("Unknown")},

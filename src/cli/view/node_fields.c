@@ -235,6 +235,10 @@ static const struct column members[] = {
     {"alloc_cpus", NUMBER(node_cpus_used)},
     {"idle_cpus", NUMBER(cpus_idle)},
     {"tres_used", TEXT(node_tres_used), .traits = OR_NULL},
+    {"bandwidth", AT(node, bandwidth), .traits = OR_NULL},
+    {"alloc_bandwidth", AT(node, used_bandwidth)},
+    {"memory_bandwidth", AT(node, memory_bandwidth), .traits = OR_NULL},
+    {"alloc_memory_bandwidth", AT(node, used_memory_bandwidth)},
 };
 
 json_t *node_to_json(const struct row *row)

@@ -44,6 +44,12 @@ static void keep_labelled(struct bitset *nodes, const struct level *level)
             bitset_remove(nodes, node);
 }
 
+/* Of a node in no domain, nobody can say that it is near a job, nor that it is apart from one. */
+static bool needs_label(const struct tie *tie, const struct shape *shape)
+{
+    return tie->part == shape->part && tie->level;
+}
+
 void commons_equip(struct shape *shape, const Part *part, const struct ties *ties,
                    const struct fleet *fleet)
 {
@@ -60,7 +66,7 @@ void commons_equip(struct shape *shape, const Part *part, const struct ties *tie
     if (!ties)
         return;
     vec_each (tie, &ties->all)
-        if (tie->part == shape->part && tie->kind == TIE_NEAR)
+        if (needs_label(tie, shape))
             keep_labelled(&shape->allowed, tie->level);
 }
 
@@ -79,13 +85,15 @@ void commons_annotate(const Part *part, const struct ties *ties, const struct sh
     }
     for (size_t i = 0; ties && i < ties->all.count; i++) {
         const struct tie *tie = &ties->all.at[i];
-        if (tie->part != shape->part || tie->kind != TIE_NEAR)
+        if (!needs_label(tie, shape))
             continue;
         bitset_copy(&nodes, &shape->partition->nodes);
         keep_labelled(&nodes, tie->level);
-        if (!bitset_covers(&nodes, &shape->partition->nodes))
-            buf_printf(&text, "; --near=%s@%s leaves out the nodes that are in no %s", tie->tag,
-                       tie->level->name, tie->level->name);
+        if (bitset_covers(&nodes, &shape->partition->nodes))
+            continue;
+        buf_puts(&text, "; ");
+        tie_format(tie, &text);
+        buf_printf(&text, " leaves out the nodes that are in no %s", tie->level->name);
     }
     error_set(err, err->code, "%s", buf_text(&text));
     bitset_free(&nodes);

@@ -85,9 +85,6 @@ static void find_holders(const struct sched *sched, const struct view *view, str
         if (is_behind(snag, view, &claim))
             vec_push(&snag->jobs, tenure->ticket->job->id);
     }
-    vec_each (booking, &sched->plan.bookings)
-        if (is_behind(snag, view, &booking->claim))
-            vec_push(&snag->jobs, booking->entry->ticket->job->id);
     if (sched->preemption)
         list_each (pledge, &sched->preemption->pledges, struct pledge, link)
             if (is_behind(snag, view, &pledge->claim))

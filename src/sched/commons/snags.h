@@ -8,7 +8,7 @@ struct snag {
     /* Of a volume or an uplink, in bits a second. Otherwise the snag is about the tie's tag. */
     const struct channel *channel;
     amount needed, free;
-    VEC(job_id) jobs; /* in ascending order: running, or with a booking or a pledge in the span */
+    VEC(job_id) jobs; /* in ascending order: running, or with a pledge */
 };
 
 typedef VEC(struct snag) snag_vec;

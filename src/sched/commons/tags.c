@@ -166,7 +166,7 @@ static void keep_off(const posting_vec *postings, const struct tie *tie, struct 
         if (!overlaps(posting->span, span))
             continue;
         reach_add(&reach, tie->level ? tie->level : posting->level, posting);
-        /* Jobs on one node are not apart at any level, even if its label is missing. */
+        /* Jobs on one node are not apart at any level, even if it has since lost its label. */
         vec_each (node, &posting->nodes)
             bitset_add(&bounds->off, *node);
         bounds->is_hemmed |= posting->span.from > span.from;

@@ -124,18 +124,24 @@ static bool nests_in(const struct level *inner, const struct level *outer)
     return true;
 }
 
+static int refuse_pair(const struct tie *near, const struct tie *apart, struct error *err)
+{
+    if (near->level == apart->level)
+        error_set(err, ERR_IMPOSSIBLE, "leave one of them out");
+    else
+        error_set(err, ERR_IMPOSSIBLE, "jobs in one %s are also in one %s", near->level->name,
+                  apart->level->name);
+    return fail_within(err, "--near=%s@%s contradicts --apart=%s@%s", near->tag, near->level->name,
+                       apart->tag, apart->level->name);
+}
+
 static int check_contradictions(const struct ties *ties, struct error *err)
 {
     vec_each (near, &ties->all)
         vec_each (apart, &ties->all)
             if (near->kind == TIE_NEAR && apart->kind == TIE_APART && near->part == apart->part &&
                 text_equal(near->key, apart->key) && nests_in(near->level, apart->level))
-                return fail(err, ERR_IMPOSSIBLE,
-                            "--near=%s@%s contradicts --apart=%s@%s: jobs in one %s are%s in one "
-                            "%s",
-                            near->tag, near->level->name, apart->tag, apart->level->name,
-                            near->level->name, near->level == apart->level ? "" : " also",
-                            apart->level->name);
+                return refuse_pair(near, apart, err);
     return 0;
 }
 

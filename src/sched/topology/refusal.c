@@ -24,14 +24,16 @@ static void describe_the_largest(struct fleet *fleet, const struct shape *shape,
             largest = *group;
     vec_free(&groups);
 
-    int64_t each = shape->tasks_per_worker;
+    /* Where the number of nodes is given, it is the plainest thing to be short of. */
+    int64_t each = shape->tasks_per_worker, nodes = (int64_t)largest.offers.count;
     const struct {
         int64_t needed, has;
         const char *noun;
     } rows[] = {
+        {shape->min_nodes == shape->max_nodes ? shape->min_nodes : 0, nodes, "nodes"},
         {shape->total.of[LOOSE_DEVICES], largest.most[LOOSE_DEVICES], "GPUs"},
         {shape->total.of[WORKERS] * each, largest.most[WORKERS] * each, "tasks"},
-        {shape->min_nodes, (int64_t)largest.offers.count, "nodes"},
+        {shape->min_nodes, nodes, "nodes"},
     };
     for (size_t i = 0; largest.domain && i < ARRAY_LEN(rows); i++) {
         if (rows[i].needed > rows[i].has) {
@@ -41,6 +43,23 @@ static void describe_the_largest(struct fleet *fleet, const struct shape *shape,
             return;
         }
     }
+}
+
+/* Returns whether the nodes that it must have lie in several domains. */
+static bool describe_the_required(const struct shape *shape, const struct level *level,
+                                  struct buf *out)
+{
+    const struct domain *first = NULL;
+    bitset_each (node, &shape->required) {
+        const struct domain *domain = level->of_node[node];
+        if (first && domain != first) {
+            buf_printf(out, ": --nodelist names nodes in both %s and %s", first->name,
+                       domain->name);
+            return true;
+        }
+        first = domain;
+    }
+    return false;
 }
 
 static void describe(struct view *view, struct shape *shape, struct buf *out)
@@ -57,7 +76,8 @@ static void describe(struct view *view, struct shape *shape, struct buf *out)
                    ": its workers cannot be dealt to each %s that could hold any, in counts that "
                    "differ by %u at most; change the numbers, or the skew",
                    binding->level->name, binding->count);
-    else if (binding && binding->kind == SET_WITHIN)
+    else if (binding && binding->kind == SET_WITHIN &&
+             !describe_the_required(shape, binding->level, out))
         describe_the_largest(view->fleet, shape, binding->level, &offers, out);
     vec_free(&offers);
 }

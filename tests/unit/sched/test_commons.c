@@ -281,9 +281,8 @@ TEST(a_node_without_the_label_is_in_no_domain)
     submit("--tag=db -w n7");
     assert_false(is_running(submit("--near=db@rack")));
     assert_string_equal(nodes_of(submit("--near=db@host")), "n7");
-    assert_false(is_running(submit("--apart=db@rack -w n7")));
-    submit("--tag=web -w n1");
-    assert_string_equal(nodes_of(submit("--apart=web@rack -w n7")), "n7");
+    assert_contains(refusal("--apart=web@rack -w n7"),
+                    "--apart=web@rack leaves out the nodes that are in no rack");
     assert_contains(refusal("--near=db@rack -w n7"), "leaves out the nodes that are in no rack");
 }
 

@@ -204,7 +204,8 @@ static bool can_join(const struct wish *wish, unsigned set, struct company compa
 {
     if (count(set) < wish->min_nodes || count(set) > wish->max_nodes ||
         (wish->has_volume && (set & ~site.volume_nodes)) ||
-        (wish->near != NONE && (set & ~around(wish->near_level, set))))
+        (wish->near != NONE && (set & ~around(wish->near_level, set))) ||
+        (wish->apart != NONE && (set & ~around(wish->apart_level, set))))
         return false;
     for (size_t i = 0; i < company.count; i++)
         if (keeps_out(wish, set, company.at[i].wish, company.at[i].nodes) ||
