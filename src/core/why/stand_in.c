@@ -128,5 +128,8 @@ void stand_in_spell(struct job_case *job, const struct pull *pulls, size_t count
 {
     for (size_t i = 0; i < count; i++)
         spell_options(job, &pulls[i], remedy);
+    /* A --begin that has passed may have been typed as a time from now. */
+    if (job->spec->begin && job->spec->begin <= job->core->now && job->spec->n_parts == 1)
+        MESSAGE_APPEND(job->arena, remedy, options, "--begin=now");
     spell_command(job, pulls, count, remedy);
 }

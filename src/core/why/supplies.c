@@ -133,7 +133,7 @@ static void put_need(struct buf *out, const struct stocktaking *taking, size_t c
 static const char *shortage_of(const struct table *table)
 {
     const struct stocktaking *taking = &table->taking;
-    if (!taking->stocks.count)
+    if (!taking->partition || !taking->stocks.count)
         return NULL;
     const struct stock *stock = table->spreads ? &vec_last(&taking->stocks) : taking->stocks.at;
     size_t column = short_column(taking, stock);

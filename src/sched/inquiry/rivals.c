@@ -28,7 +28,7 @@ static bool find_goal(struct inquiry *inquiry, const struct entry *entry, struct
     struct view view = trial_bare_view(inquiry, entry);
     struct decision decision;
     struct claim claim = {.span.from = FOREVER};
-    bool has_room = place_is_plausible(&sched->fleet, entry->demand) &&
+    bool has_room = trial_narrow(inquiry, &view, entry->demand) &&
                     attempt_now(sched, &view, entry->ticket, entry->demand, &decision);
     const struct planned_nodes *planned = entry->ticket->planned;
     if (has_room) {

@@ -53,7 +53,7 @@ void move_set(struct inquiry *inquiry, struct move *move, bool is_made)
         return;
     move->is_made = is_made;
     if (move->claim.allocation)
-        calendar_hold(&inquiry->calendar, is_made ? 1 : -1, &move->claim);
+        overlay_hold(inquiry, is_made ? 1 : -1, &move->claim);
     if (move->payer)
         limits_discount(inquiry->sched, move->payer, is_made ? 1 : -1);
 }
@@ -126,7 +126,7 @@ static bool start(struct sequel *sequel, struct cursor *cursor)
     struct view view = trial_view(inquiry, entry);
     view.closed = &sequel->closed;
     struct decision decision;
-    if (!place_is_plausible(&sched->fleet, entry->demand) ||
+    if (!trial_narrow(inquiry, &view, entry->demand) ||
         !attempt_now(sched, &view, entry->ticket, entry->demand, &decision)) {
         if (!view.denied)
             cursor->too_long = view.hemmed ? entry->shortest : 0;
@@ -196,7 +196,7 @@ static seconds decide(struct sequel *sequel, struct cursor *cursor)
         return NEVER;
     struct claims *claims = claims_of(sequel, entry);
     if (claims->lingering && claims->lingering->entry == entry) {
-        calendar_hold(&sequel->inquiry->calendar, -1, &claims->lingering->claim);
+        overlay_hold(sequel->inquiry, -1, &claims->lingering->claim);
         claims->lingering = NULL;
         cursor->too_long = NEVER;
     }
@@ -271,7 +271,7 @@ static bool sort_bookings(struct sequel *sequel)
         else if (moves_singly && !is_own)
             claims_of(sequel, booking->entry)->lingering = booking;
         else
-            calendar_hold(&inquiry->calendar, -1, &booking->claim);
+            overlay_hold(inquiry, -1, &booking->claim);
     }
     return stands;
 }

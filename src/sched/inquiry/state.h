@@ -23,6 +23,8 @@ struct inquiry {
     struct sched *sched;
     const struct ticket *subject;
     struct calendar calendar;
+    struct bitset copied; /* the nodes whose timelines in it are its own */
+    struct bitset roomy;  /* for trial_narrow() */
     VEC(struct move) moves;
     bool has_every_move; /* estimates too */
     int64_t work_before; /* the fleet's */
@@ -34,6 +36,15 @@ static inline int64_t inquiry_work(const struct inquiry *inquiry)
 {
     return inquiry->sched->fleet.work - inquiry->work_before;
 }
+
+/* ---- overlay.c ---- */
+
+void overlay_init(struct inquiry *inquiry);
+void overlay_free(struct inquiry *inquiry);
+/* As calendar_hold(). */
+void overlay_hold(struct inquiry *inquiry, int sign, const struct claim *claim);
+/* Call this after the fleet's calendar has been changed and put back: its memory may have moved. */
+void overlay_refresh(struct inquiry *inquiry);
 
 /* ---- sequel.c ---- */
 
@@ -52,6 +63,8 @@ struct entry trial_entry(struct sched *sched, const struct ticket *ticket, struc
 struct view trial_view(struct inquiry *inquiry, const struct entry *entry);
 /* The same with none of them made. */
 struct view trial_bare_view(struct inquiry *inquiry, const struct entry *entry);
+/* For a start now: keeps the view to the nodes that may have room. False if they are too few. */
+bool trial_narrow(struct inquiry *inquiry, struct view *view, struct demand *demand);
 /* The job's earliest claim that begins within `starts`, behind the moves that are ahead of it. */
 bool trial_claim(struct inquiry *inquiry, const struct entry *entry, enum arrival arrival,
                  struct span starts, struct claim *claim);

@@ -3,8 +3,7 @@
 
 enum {
     MOST_WORK_NS = 30000000,
-    COPY_NS = 400,   /* for each node */
-    SURVEY_NS = 150, /* the same, when a stand-in is adopted */
+    SURVEY_NS = 200, /* for each node, when a stand-in is adopted */
     /* A gap that only just fits would be gone before anyone could use it. */
     TYPING_TIME = 30,
 };
@@ -13,8 +12,7 @@ struct inquiry *inquiry_open(struct sched *sched, const struct job *subject)
 {
     struct inquiry *inquiry = NEW(struct inquiry);
     *inquiry = (struct inquiry){sched, subject->ticket, .work_before = sched->fleet.work};
-    calendar_copy(&inquiry->calendar, &sched->fleet.calendar);
-    sched->fleet.work += COPY_NS * (int64_t)sched->fleet.count;
+    overlay_init(inquiry);
     sequel_play(inquiry);
     return inquiry;
 }
@@ -22,7 +20,8 @@ struct inquiry *inquiry_open(struct sched *sched, const struct job *subject)
 void inquiry_close(struct inquiry *inquiry)
 {
     sequel_free(inquiry);
-    calendar_free(&inquiry->calendar);
+    overlay_free(inquiry);
+    bitset_free(&inquiry->roomy);
     inquiry->sched->fleet.work = inquiry->work_before;
     arena_free(&inquiry->arena);
     free(inquiry);
@@ -83,6 +82,23 @@ struct view trial_bare_view(struct inquiry *inquiry, const struct entry *entry)
     return trial_view(inquiry, entry);
 }
 
+bool trial_narrow(struct inquiry *inquiry, struct view *view, struct demand *demand)
+{
+    struct fleet *fleet = &inquiry->sched->fleet;
+    if (!place_is_plausible(fleet, demand))
+        return false;
+    node_vec *nodes = fleet_scratch_nodes(fleet);
+    vec_each (shape, &demand->shapes) {
+        census_update(&shape->census, fleet, &shape->eligible, shape->need);
+        census_list(&shape->census, fleet, nodes);
+    }
+    bitset_clear(&inquiry->roomy);
+    vec_each (node, nodes)
+        bitset_add(&inquiry->roomy, *node);
+    view->among = &inquiry->roomy;
+    return true;
+}
+
 /* Whether the job would be booked, were it to wait. */
 static bool leads(const struct inquiry *inquiry, const struct entry *entry)
 {
@@ -137,7 +153,7 @@ static bool starts_now(struct inquiry *inquiry, const struct entry *entry,
     struct view view = trial_view(inquiry, entry);
     view.closed = closed;
     seconds margin = entry->ticket == inquiry->subject ? 0 : TYPING_TIME;
-    return place_is_plausible(&sched->fleet, entry->demand) &&
+    return trial_narrow(inquiry, &view, entry->demand) &&
            attempt_probe(sched, &view, entry->demand, entry->shortest + margin);
 }
 
@@ -155,8 +171,10 @@ static bool preempts(struct inquiry *inquiry, struct entry *entry, struct bitset
         if (move->is_made && move->owns_claim)
             vec_each (grant, &move->claim.allocation->grants)
                 bitset_add(closed, grant->node);
-    if (!guarantee_try(sched, entry, turn) &&
-        !(entry->demand->preempts && preempt_try(sched, entry, turn, AFTER_FAILING)))
+    bool has_decided = guarantee_try(sched, entry, turn) ||
+                       (entry->demand->preempts && preempt_try(sched, entry, turn, AFTER_FAILING));
+    overlay_refresh(inquiry);
+    if (!has_decided)
         return false;
 
     allocation_destroy(decision.allocation);
@@ -244,11 +262,12 @@ struct fitting inquiry_fit(struct inquiry *inquiry, const struct job *job, struc
     struct sched *sched = inquiry->sched;
     struct fitting fitting = {0};
     vec_each (demand, &request_now(inquiry->sched, job->ticket)->demands) {
-        if (ticket_bar(job->ticket, *demand) || !place_is_plausible(&sched->fleet, *demand))
+        if (ticket_bar(job->ticket, *demand))
             continue;
         struct entry entry = trial_entry(sched, job->ticket, *demand);
         struct view view = trial_bare_view(inquiry, &entry);
-        if (attempt_probe(sched, &view, *demand, entry.shortest))
+        if (trial_narrow(inquiry, &view, *demand) &&
+            attempt_probe(sched, &view, *demand, entry.shortest))
             return (struct fitting){.fits = true};
         fitting.given_up |= view.given_up;
         if (view.denied && !fitting.denial)
