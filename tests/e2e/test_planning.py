@@ -178,4 +178,4 @@ def test_sdiag_has_the_labels_that_exporters_read(cluster):
         assert re.search(rf"^\s*{label}.*: +\d+$", text, re.M), label
     assert dict(re.findall(r"^Jobs (\w+): +(\d+)$", text, re.M)) == {
         "submitted": "3", "started": "1", "completed": "1", "canceled": "1", "failed": "0",
-        "pending": "5", "running": "0"}
+        "preempted": "0", "pending": "5", "running": "0"}
