@@ -126,6 +126,19 @@ void duration_format_short(struct buf *out, seconds duration)
     put_duration(out, duration, true);
 }
 
+void duration_format_words(struct buf *out, seconds duration)
+{
+    intmax_t minutes = (duration + MINUTE / 2) / MINUTE;
+    if (duration < MINUTE)
+        buf_printf(out, "%jd s", (intmax_t)MAX(duration, 0));
+    else if (minutes < 60)
+        buf_printf(out, "%jd min", minutes);
+    else if (duration < 2 * (seconds)DAY)
+        buf_printf(out, minutes % 60 ? "%jd h %jd min" : "%jd h", minutes / 60, minutes % 60);
+    else
+        buf_printf(out, "%jd d %jd h", minutes / 60 / 24, minutes / 60 % 24);
+}
+
 /* Moments. A calendar reading starts as today's midnight, and each word of the text refines it. */
 
 struct reading {

@@ -25,6 +25,8 @@ int time_limit_parse(const char *text, seconds *limit, struct error *err);
 void duration_format(struct buf *out, seconds duration);
 /* [D-][H:]M:SS as squeue and sinfo print, or UNLIMITED. */
 void duration_format_short(struct buf *out, seconds duration);
+/* Rounded, for a sentence: 40 s, 12 min, 3 h 5 min, 2 d 4 h. */
+void duration_format_words(struct buf *out, seconds duration);
 
 /* What --begin and sacct -S take, in local time: now+1hour, 16:00, tomorrow, 2026-01-02T10:00.
  * A bare time of day is its next occurrence, or with MOMENT_PAST today's. @SECONDS counts from

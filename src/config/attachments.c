@@ -47,7 +47,8 @@ static void warn_of_no_domain(struct reader *reader, const struct pair *name)
         vec_each (domain, &(*level)->domains)
             suggestion_offer(&near, (*domain)->name);
     reader_warn(reader, name->place,
-                "DomainName=%s has no effect: it is no node's label, leaf switch or block%s",
+                "DomainName=%s has no effect: it is no node's label, nor a switch or block that "
+                "divides the nodes%s",
                 name->value,
                 near.best ? arena_printf(&reader->arena, "; did you mean %s?", near.best) : "");
 }

@@ -18,11 +18,17 @@
 #include "core/run.h"
 #include "core/uplinks.h"
 
+struct held_out {
+    struct job *job;
+    seconds wait;
+};
+
 /* The allocations of running jobs, by name, in the order of the table of jobs. */
 struct move {
     struct arena arena;
     VEC(JobRecord *) records;
     VEC(JobRecord *) preemptors; /* those that have pledges */
+    VEC(struct held_out) waits;
     struct meters *meters;
 };
 
@@ -41,6 +47,9 @@ struct move *move_begin(struct core *core)
             const JobRecord *record = describe_job(core, entry, WITH_GRANTS, &move->arena);
             vec_push(&move->preemptors, message_copy(&move->arena, record));
         }
+        seconds wait = entry->run ? 0 : sched_topology_wait(core->sched, &entry->job);
+        if (wait)
+            vec_push(&move->waits, (struct held_out){&entry->job, wait});
         sched_dequeue(core->sched, &entry->job);
         sched_forget(core->sched, &entry->job);
     }
@@ -113,6 +122,8 @@ static void move_jobs(struct core *core, struct move *move)
             vec_push(&core->to_review, entry->job.id);
         }
     }
+    vec_each (held_out, &move->waits)
+        sched_add_topology_wait(held_out->job, held_out->wait);
     vec_each (record, &move->preemptors)
         preempt_recall_pledge(core, job_find(core, (*record)->id), *record);
     arena_free(&arena);
@@ -135,6 +146,7 @@ void move_finish(struct core *core, struct move *move, struct cluster *cluster)
         cluster_destroy(old);
     vec_free(&move->records);
     vec_free(&move->preemptors);
+    vec_free(&move->waits);
     arena_free(&move->arena);
     free(move);
 }

@@ -10,6 +10,7 @@ enum {
     MOST_REPLICAS = 1024,
     LONGEST_BACK_OFF = 5 * MINUTE,
     STEADY_RUN = 10 * MINUTE, /* an attempt that lasts this long wipes out earlier crashes */
+    LOOKS_IN_A_WAIT = 20,
 };
 
 /* ---- Submission ---- */
@@ -134,16 +135,68 @@ static seconds waiting_since(const struct core *core, const struct entry *entry)
     return entry->job.eligible_time ? MIN(entry->job.eligible_time, core->now) : core->now;
 }
 
-static struct spread *survey(struct core *core, const struct entry *entry, const JobSpec *spec)
+static struct spread *survey_after(struct core *core, const struct entry *entry,
+                                   const JobSpec *spec, seconds waited)
 {
     const struct array *array = entry->member->array;
-    struct leeway leeway = {may_break_rules(entry, spec), core->now - waiting_since(core, entry)};
+    struct leeway leeway = {may_break_rules(entry, spec), waited};
     struct spread *spread =
         spread_create(core->sched, entry->job.owner, spec, array->unfinished, leeway);
     list_each (member, &array->all, struct member, all)
         if (job_is_running(member->entry) && member->entry->job.allocation)
             spread_add(spread, member->entry->job.allocation);
     return spread;
+}
+
+static struct spread *survey(struct core *core, const struct entry *entry, const JobSpec *spec)
+{
+    return survey_after(core, entry, spec, core->now - waiting_since(core, entry));
+}
+
+static void stop_holding_out(const struct core *core, struct group_holdout *holdout)
+{
+    seconds stretch = MAX(MIN(core->now, holdout->until) - holdout->since, 0);
+    *holdout = (struct group_holdout){.before = holdout->before + stretch};
+}
+
+static bool waits_only_by_choice(struct core *core, const struct entry *entry, const JobSpec *spec,
+                                 struct spread *spread)
+{
+    struct sketch *sketch = sketch_present(core->sched);
+    bool is_held = spread_find_hold(spread, sketch, &core->scratch).rule;
+    if (is_held) {
+        struct spread *impatient = survey_after(core, entry, spec, FOREVER);
+        is_held = !spread_find_hold(impatient, sketch, &core->scratch).rule;
+        spread_destroy(impatient);
+    }
+    sketch_destroy(sketch);
+    return is_held;
+}
+
+/* Nothing tells a service when room is freed in a domain that is closed to it, so it looks from
+ * time to time. Returns when to look next. */
+static seconds watch_holdout(struct core *core, const struct entry *entry, const JobSpec *spec,
+                             struct spread *spread)
+{
+    struct group_holdout *holdout = &entry->member->array->holdout;
+    stop_holding_out(core, holdout);
+    seconds patience = spread_patience(spread), end = waiting_since(core, entry) + patience;
+    if (patience == FOREVER)
+        return FOREVER;
+    if (waits_only_by_choice(core, entry, spec, spread))
+        *holdout = (struct group_holdout){holdout->before, core->now, end};
+    return MIN(end, core->now + DIV_CEIL(patience, LOOKS_IN_A_WAIT));
+}
+
+/* For a replica that starts. Those behind it have waited for the same reason. */
+static seconds settle_holdout(const struct core *core, const struct entry *entry)
+{
+    struct array *array = entry->member->array;
+    stop_holding_out(core, &array->holdout);
+    seconds wait = array->holdout.before;
+    if (array->waiting == 1)
+        array->holdout.before = 0;
+    return wait;
 }
 
 static void close_nodes(struct spread *spread, JobSpec *spec, struct arena *arena)
@@ -163,16 +216,19 @@ static void confine(struct core *core, struct entry *entry, seconds *wakeup)
     bool stands = pledged && spread_allows(spread, pledged);
     if (!stands)
         close_nodes(spread, spec, &core->scratch);
-    *wakeup = MIN(*wakeup, waiting_since(core, entry) + spread_patience(spread));
+    seconds next_look = watch_holdout(core, entry, spec, spread);
+    *wakeup = MIN(*wakeup, next_look);
     spread_destroy(spread);
     if (stands)
         return;
     if (pledged)
         job_changed(core, entry);
+    seconds held_out = sched_topology_wait(core->sched, &entry->job);
     sched_dequeue(core->sched, &entry->job);
     sched_forget(core->sched, &entry->job);
     entry->job.may_break_rules = may_break_rules(entry, spec);
     sched_adopt(core->sched, &entry->job, spec);
+    sched_add_topology_wait(&entry->job, held_out);
 }
 
 Reason replicas_steer(struct core *core, struct entry *entry, Reason obstacle, seconds *wakeup)
@@ -185,6 +241,7 @@ Reason replicas_steer(struct core *core, struct entry *entry, Reason obstacle, s
     if (obstacle || !entry->spec->has_group_rules) {
         if (holder == entry) {
             array->turn = 0;
+            stop_holding_out(core, &array->holdout);
             replicas_review(core, entry);
         }
         return obstacle;
@@ -215,6 +272,8 @@ bool replicas_confirm(struct core *core, struct decision *decision, int *budget)
         buf_puts(&relaxed, decision->relaxed);
         spread_name_broken(spread, decision->allocation, &relaxed);
         decision->relaxed = arena_take(&core->scratch, &relaxed);
+        seconds held_out = decision->topology_wait + settle_holdout(core, entry);
+        decision->topology_wait = MIN(held_out, core->now - waiting_since(core, entry));
     } else {
         allocation_destroy(decision->allocation);
         replicas_review(core, entry);
@@ -236,6 +295,11 @@ const struct entry *replicas_ahead_of(const struct core *core, const struct entr
 void replicas_describe_wait(struct core *core, const struct entry *entry, JobRecord *record,
                             struct arena *arena)
 {
+    if (!entry->spec->has_group_rules || !job_is_waiting(entry))
+        return;
+    const struct array *array = entry->member->array;
+    if (array->holdout.until && array->turn == entry->job.id)
+        record->start_time = MIN(record->start_time ?: FOREVER, array->holdout.until);
     const struct entry *holder = replicas_ahead_of(core, entry);
     if (!holder || holder->reason)
         return;

@@ -43,7 +43,8 @@ bool replicas_confirm(struct core *core, struct decision *decision, int *budget)
 
 /* The replica that has the turn for which this one waits, or NULL. */
 const struct entry *replicas_ahead_of(const struct core *core, const struct entry *entry);
-/* One that waits for its turn shows what holds the one that has it, unless that is only room. */
+/* One that waits for its turn shows what holds the one that has it, unless that is only room. One
+ * that only holds out is expected to start when it gives way. */
 void replicas_describe_wait(struct core *core, const struct entry *entry, JobRecord *record,
                             struct arena *arena);
 /* The spec, with the nodes closed that a waiting entry must keep off if that were its own. */

@@ -78,6 +78,12 @@ struct ending {
     uint8_t packed[];
 };
 
+/* How long a service's waiting replicas could have started, but for a soft rule of the group. */
+struct group_holdout {
+    seconds before;       /* the present stretch */
+    seconds since, until; /* of that stretch, or 0 */
+};
+
 struct array {
     job_id id;
     uint32_t throttle, members, unfinished, waiting, running; /* the counts are of entries */
@@ -88,6 +94,7 @@ struct array {
     struct bitset failed; /* task ids */
     job_id turn;          /* of a service: see replicas.h */
     bool review_is_due;   /* its waiting replicas are in `to_review` */
+    struct group_holdout holdout;
 };
 
 struct member {

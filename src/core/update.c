@@ -142,11 +142,13 @@ static void apply_draft(struct core *core, struct entry *entry, const struct dra
         return;
     }
 
+    seconds held_out = sched_topology_wait(core->sched, &entry->job);
     sched_dequeue(core->sched, &entry->job);
     sched_forget(core->sched, &entry->job);
     entry->job.owner = owner_intern(core, owner->uid, owner->gid, owner->user, spec->account);
     entry->job.time_limit = spec->time_limit;
     sched_adopt(core->sched, &entry->job, spec);
+    sched_add_topology_wait(&entry->job, held_out);
     vec_push(&core->to_review, entry->job.id);
     if (draft->new_dependency) {
         depend_set(core, entry, spec->dependency);

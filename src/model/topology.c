@@ -216,6 +216,22 @@ static struct wiring wiring_of(const struct survey *survey, const char *name)
     return (struct wiring){0};
 }
 
+/* Nobody should have to count a switch's height to name it. */
+static void alias_switches(struct survey *survey)
+{
+    struct topology *topology = &survey->cluster->topology;
+    vec_each (group, &survey->cluster->switches) {
+        const char *name =
+            arena_printf(&survey->arena, LEVEL_SWITCH "%u:%s", group->height, group->name);
+        struct domain *domain = map_get_text(&topology->domains_by_name, name);
+        if (!domain)
+            continue;
+        const char *alias = arena_printf(&topology->arena, LEVEL_SWITCH ":%s", group->name);
+        if (!topology_find_domain(topology, alias))
+            map_put_text(&topology->domains_by_name, alias, domain);
+    }
+}
+
 /* Unless a fabric has all of its nodes already. */
 static void add_fabric(struct topology *topology, const struct bitset *nodes)
 {
@@ -267,6 +283,7 @@ void topology_survey(struct cluster *cluster)
             add_level(cluster, label->key, (struct wiring){0});
     for (uint32_t i = 0; i < topology->levels.count; i++)
         topology->levels.at[i]->index = i;
+    alias_switches(&survey);
     find_fabrics(cluster);
     vec_free(&survey.wired);
     arena_free(&survey.arena);

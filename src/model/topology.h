@@ -57,7 +57,7 @@ void topology_survey(struct cluster *cluster);
 void topology_free(struct topology *topology);
 
 const struct level *topology_find_level(const struct topology *topology, const char *name);
-/* By its whole name, rack:r1. */
+/* By its whole name, rack:r1. switch1:spine is also found as switch:spine. */
 const struct domain *topology_find_domain(const struct topology *topology, const char *name);
 /* Fails, naming the levels that there are. */
 int topology_refuse_level(const struct topology *topology, const char *name, struct error *err);

@@ -47,13 +47,15 @@ bool inquiry_fit_idle(struct inquiry *inquiry, const struct job *job);
 
 enum {
     STOCK_NODES, /* that could each hold some of the job */
+    STOCK_MEMORY_BANDWIDTH,
+    STOCK_BANDWIDTH,
     STOCK_MEMORY,
     STOCK_CPU,
     STOCK_DEVICES, /* the first of the part's kinds */
     MOST_STOCKS = STOCK_DEVICES + 4,
 };
 
-/* Amounts are in thousandths, of a MiB too. */
+/* Amounts are in thousandths, of a MiB or a bit a second too. */
 struct stock {
     const struct domain *domain; /* NULL for the whole partition */
     int64_t free[MOST_STOCKS];
@@ -107,6 +109,11 @@ struct hitch {
 typedef VEC(struct hitch) hitch_vec;
 
 void inquiry_find_hitches(struct inquiry *inquiry, struct arena *arena, hitch_vec *hitches);
+
+/* Whether any limit is in force for the job, be it near or far. */
+bool job_has_limits(const struct job *job);
+/* Counts work that was done for it elsewhere. */
+void inquiry_charge(struct inquiry *inquiry, int64_t work_us);
 
 /* When it gives up the last of its soft rules; 0 if it holds out for none. */
 seconds inquiry_holds_out_until(const struct inquiry *inquiry);

@@ -121,11 +121,20 @@ seconds patience_gives_way_at(const struct sched *sched, const struct ticket *ti
     return patience_end(sched, ticket, &vec_last(&ticket_origin(ticket)->softness.holdouts));
 }
 
+seconds sched_topology_wait(const struct sched *sched, const struct job *job)
+{
+    return job->ticket->topology_wait + forgone(sched, job->ticket->request);
+}
+
+void sched_add_topology_wait(struct job *job, seconds wait)
+{
+    job->ticket->topology_wait += wait;
+}
+
 void patience_report(const struct sched *sched, struct decision *decision)
 {
-    const struct ticket *ticket = decision->job->ticket;
     const struct demand *placed_by = decision->allocation->placed_by;
     decision->relaxed = placed_by && placed_by->relaxed ? placed_by->relaxed : "";
-    decision->topology_wait = ticket->topology_wait + forgone(sched, ticket->request);
+    decision->topology_wait = sched_topology_wait(sched, decision->job);
     decision->allocation->placed_by = NULL;
 }

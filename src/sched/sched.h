@@ -96,6 +96,10 @@ enum sched_result {
 
 /* Works on the current pass. Each unit of `budget` is roughly a microsecond of work. */
 enum sched_result sched_next(struct sched *sched, int *budget, struct decision *decision);
+/* How long a waiting job could have started so far, but for its soft rules. One that is adopted
+ * afresh begins from 0, and can be given that again. */
+seconds sched_topology_wait(const struct sched *sched, const struct job *job);
+void sched_add_topology_wait(struct job *job, seconds wait);
 /* When time alone could next change a decision, or FOREVER. */
 seconds sched_wakeup(const struct sched *sched);
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import time
 from collections import Counter
 
 import pytest
@@ -160,6 +161,35 @@ def test_the_remedy_for_a_waiting_replica_starts_it(zones):
     zones.run(re.search(r"scontrol update \S+ Across=zone:2", advice).group())
     running(zones, job, 4)
     assert sorted(by_zone(zones, job).values()) == [2, 2]
+
+
+def test_the_remedy_for_a_whole_service_starts_all_of_it(zones):
+    fail_zone(zones, "a")
+    job = zones.submit(SERVE, "--replicas=5 --across=zone")
+    running(zones, job, 2)
+    remedy, = json.loads(zones.out("berth", "why", "--json", job))["remedies"]
+    assert (remedy["options"], remedy["start_in"]) == (["--across=zone:3"], 0)
+
+    rival = zones.submit("true", "-N4 --exclusive")
+    assert json.loads(zones.out("berth", "why", "--json", job))["remedies"] == []
+    zones.run("scancel", rival, job)
+    zones.finish(job)
+    serve(zones, 5, "--across=zone --across=zone:3")
+
+
+def test_a_service_that_holds_out_says_until_when_and_counts_the_wait(zones):
+    zones.reach(zones.submit("sleep 600", "-N6 --ntasks-per-node=1 --time=60"), "RUNNING")
+    job = zones.submit(SERVE, "--replicas=2 --prefer-within=rack@10")
+    running(zones, job, 1)
+    why = json.loads(zones.out("berth", "why", "--json", job))
+    submitted = int(zones.out("squeue", "-h", "-t", "PD", "-j", job, "-o", "%V",
+                              env={"SLURM_TIME_FORMAT": "%s"}))
+    assert why["expected_start"] == submitted + 600
+    until(lambda: time.time() > submitted + 3)
+    zones.run(*why["updates"][0]["command"])
+    running(zones, job, 2)
+    first, second = sorted(map(int, zones.account(job, "TopologyWaitRaw").split()))
+    assert first == 0 and 0 < second <= time.time() - submitted
 
 
 def test_a_crash_loop_backs_off_and_says_so(zones):

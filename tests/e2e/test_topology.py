@@ -1,6 +1,7 @@
 """Rules about a job's nodes, as its user sees them: on labels, and on topology.conf."""
 
 import json
+import time
 
 import pytest
 
@@ -133,3 +134,29 @@ def test_refusals_and_warnings_name_the_options_at_odds(start):
     warning = cluster.run("sbatch -n2 --across=zone --wrap true").stderr
     assert "--across=zone spreads nothing: only one zone can hold any of the job" in warning
     assert not cluster.run("sbatch -n2 --across=rack --wrap true").stderr
+
+
+@pytest.mark.parametrize("upheaval", ["reconfigure", "update NodeName=a1 Labels=power:p1", ""])
+def test_the_wait_for_topology_outlasts_changes(split, upheaval):
+    job = split.submit("true", "--gpus=4 --prefer-within=rack@10")
+    until(lambda: split.out("squeue", "-h", "-j", job, "-o", "%r") == "Resources")
+    since = time.time()
+    until(lambda: time.time() > since + 2)
+    if upheaval:
+        split.run(f"scontrol {upheaval}")
+    split.run(f"scontrol update JobId={job} PreferWithin=rack")
+    split.finish(job)
+    assert int(split.account(job, "TopologyWaitRaw")) >= 2
+
+
+def test_a_switch_above_the_leaves_has_an_uplink_and_can_fail(start, scratch):
+    (scratch / "topology.conf").write_text(
+        "".join(f"SwitchName=leaf{n} Nodes=n{n}\n" for n in "123") +
+        "SwitchName=left Switches=leaf[1-2]\nSwitchName=right Switches=leaf3\n"
+        "SwitchName=top Switches=left,right\n")
+    (scratch / "slurm.conf").write_text(
+        "NodeName=n[1-3] CPUs=2\nDomainName=switch:left Bandwidth=10G\n"
+        "PartitionName=main Nodes=ALL Default=YES\n")
+    cluster = start(scratch / "slurm.conf")
+    assert "which has 10G" in cluster.refusal("sbatch -N3 --bandwidth=25G --wrap true")
+    assert "(2 nodes: n[1-2])" in cluster.out("berth drill switch:left")

@@ -250,6 +250,26 @@ def test_jobs_that_must_keep_apart(start):
 # ---- The queue ----
 
 
+def test_the_domains_are_those_that_the_rules_leave(start):
+    cluster = start(RACKS.replace("CPUs=8", "CPUs=8 Bandwidth=100G"))
+    occupy(cluster, "-w n[1-2] --gres=gpu:2 --tag=db --bandwidth=25G")
+    answer = explain(cluster, "--gpus=1 --near=db@rack --time=30")
+    assert amounts(answer, "gpu") == {"rack:r1": (0, 1)}
+    answer = explain(cluster, "-w n1 --bandwidth=90G --time=30")
+    assert amounts(answer, "bandwidth") == {"host:n1": (75e9, 90e9)}
+    assert answer["summary"] == (
+        "There is room for it, but not with --nodelist=n1 and --bandwidth=90G: it needs 90G of "
+        "bandwidth in one host, and host:n1 has 75G free.")
+    text = cluster.out("berth", "why", cluster.submit("true", "-w n1 --gpus=1"))
+    assert "Without --nodelist it starts now" in text
+
+
+def test_a_job_is_not_said_to_use_what_it_waits_for(start):
+    cluster = start(RACKS + "VolumeName=data Nodes=ALL Bandwidth=10G\n")
+    holder = occupy(cluster, "--volume=data:8G")
+    assert explain(cluster, "--volume=data:8G")["summary"].endswith(f"it is used by job {holder}.")
+
+
 def test_a_shorter_job_would_backfill(start):
     cluster = start(RACKS)
     occupy(cluster, "-N3 --gres=gpu:2", time=150)
@@ -443,7 +463,7 @@ def test_how_a_job_ended_is_known_after_it_is_forgotten(start):
     job = cluster.submit("exit 3")
     cluster.finish(job)
     summary = why(cluster, job)["summary"]
-    assert summary.startswith("It exited with status 3, after 0:0") and summary.endswith("on n1.")
+    assert summary.startswith("It exited with status 3, after ") and summary.endswith(" s on n1.")
     until(lambda: cluster.run("scontrol", "show", "job", job, status=None).returncode)
     assert why(cluster, job)["summary"] == summary
 

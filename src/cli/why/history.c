@@ -124,7 +124,7 @@ void history_explain_end(struct answer *answer)
         buf_printf(&text, " (%s)", job->reason_detail);
     if (job->n_grants) {
         buf_puts(&text, ", after ");
-        duration_format_short(&text, (job->end_time ? job->end_time : answer->display.now) -
+        duration_format_words(&text, (job->end_time ? job->end_time : answer->display.now) -
                                          job->start_time);
         buf_printf(&text, " on %s", job->parts[0]->nodelist);
     } else if (job->state == JOB_STATE__CANCELLED) {

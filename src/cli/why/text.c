@@ -56,20 +56,6 @@ static void put_words(struct buf *out, const char *const *words, size_t count)
     }
 }
 
-/* 40 s, 12 min, 3 h 5 min, 2 d 4 h. */
-static void put_wait(struct buf *out, seconds wait)
-{
-    intmax_t minutes = (wait + MINUTE / 2) / MINUTE;
-    if (wait < MINUTE)
-        buf_printf(out, "%jd s", (intmax_t)MAX(wait, 0));
-    else if (minutes < 60)
-        buf_printf(out, "%jd min", minutes);
-    else if (wait < 2 * (seconds)DAY)
-        buf_printf(out, minutes % 60 ? "%jd h %jd min" : "%jd h", minutes / 60, minutes % 60);
-    else
-        buf_printf(out, "%jd d %jd h", minutes / 60 / 24, minutes / 60 % 24);
-}
-
 /* ---- Domains ---- */
 
 static void put_amount(struct buf *out, const Supply *supply, uint64_t milli)
@@ -132,7 +118,7 @@ static void put_blocker_state(struct buf *out, const Blocker *blocker, seconds n
         buf_printf(out, "is booked on %s, to start ", blocker->nodes);
         buf_puts(out, blocker->from ? "in " : "after a job that has no time limit");
         if (blocker->from)
-            put_wait(out, blocker->from - now);
+            duration_format_words(out, blocker->from - now);
     } else if (blocker->until && blocker->until <= now) {
         buf_printf(out, "%s on %s", blocker->role == BLOCKER__ROLE__PREEMPTED ? "was" : "is ending",
                    blocker->nodes);
@@ -140,7 +126,7 @@ static void put_blocker_state(struct buf *out, const Blocker *blocker, seconds n
         buf_printf(out, "runs on %s, %s", blocker->nodes,
                    blocker->until ? "for up to " : "with no time limit");
         if (blocker->until)
-            put_wait(out, blocker->until - now);
+            duration_format_words(out, blocker->until - now);
     }
 }
 
@@ -177,8 +163,13 @@ static void put_grants(struct buf *out, const JobRecord *job)
         struct buf devices = {0};
         grant_put_devices(&devices, grant);
         put_cell(out, grant->node, width);
-        buf_printf(out, "  %s%sCPUs %s\n", buf_text(&devices), devices.length ? ", " : "",
+        buf_printf(out, "  %s%sCPUs %s", buf_text(&devices), devices.length ? ", " : "",
                    *grant->cpu_ids ? grant->cpu_ids : "shared");
+        if (*grant->numa)
+            buf_printf(out, ", in NUMA %s", grant->numa);
+        if (*grant->islands)
+            buf_printf(out, ", island %s", grant->islands);
+        buf_putc(out, '\n');
         buf_free(&devices);
     }
     if (job->n_grants > count)
@@ -198,19 +189,37 @@ static void put_prospect(struct buf *out, const Prospect *prospect)
         return;
     }
     buf_puts(out, "starts in ");
-    put_wait(out, prospect->start_in);
+    duration_format_words(out, prospect->start_in);
 }
 
-static void put_remedy(struct buf *out, const Remedy *remedy, const JobRecord *job)
+/* An option with an empty value drops what the job had. */
+static void put_change(struct buf *out, const Remedy *remedy)
+{
+    buf_puts(out, remedy->n_options ? "" : "Once released");
+    for (size_t i = 0; i < remedy->n_options; i++) {
+        const char *option = remedy->options[i];
+        size_t name = strcspn(option, "=");
+        bool drops = name + 1 == strlen(option);
+        buf_printf(out, "%s%s ", i ? " and with" : "With", drops ? "out" : "");
+        if (drops)
+            buf_add(out, option, name);
+        else
+            put_word(out, option);
+    }
+}
+
+static void put_remedy(struct buf *out, const Remedy *remedy, const Explanation *why)
 {
     const Prospect *again = remedy->resubmitted, *best = remedy->updated ? remedy->updated : again;
-    buf_puts(out, remedy->n_options ? "  With " : "  Once released");
-    put_words(out, remedy->options, remedy->n_options);
-    if (remedy->n_options && job->n_parts > 1)
+    buf_puts(out, "  ");
+    put_change(out, remedy);
+    if (remedy->n_options && why->job->n_parts > 1)
         buf_printf(out, " in component %u", remedy->part);
-    buf_puts(out, " it ");
+    buf_puts(out, !why->is_replica  ? " it "
+                  : remedy->updated ? " this replica "
+                                    : " the whole service ");
     put_prospect(out, best);
-    if (remedy->n_options && (!again || again->start_in > best->start_in))
+    if (remedy->n_options && !why->is_replica && (!again || again->start_in > best->start_in))
         buf_puts(out, ", if it keeps its place in the queue");
     buf_puts(out, remedy->updated ? ":\n      " : ", if it is submitted again.");
     if (remedy->updated)
@@ -225,13 +234,13 @@ static void put_outlook(struct buf *out, const struct answer *answer)
     if (why->expected_start) {
         put_moment(out, why->expected_start, &answer->display);
         buf_puts(out, ", in ");
-        put_wait(out, why->expected_start - answer->display.now);
+        duration_format_words(out, why->expected_start - answer->display.now);
         buf_puts(out, ".\n");
     }
     buf_puts(out, why->n_remedies ? "\nTried against the plan:\n" : "");
     for (size_t i = 0; i < MIN(why->n_remedies, (size_t)MOST_REMEDIES); i++)
         if (why->remedies[i]->updated || why->remedies[i]->resubmitted)
-            put_remedy(out, why->remedies[i], why->job);
+            put_remedy(out, why->remedies[i], why);
     if (!why->n_remedies && why->trials > 1)
         buf_printf(out, "None of the %u changes that were tried would start it sooner.\n",
                    why->trials);

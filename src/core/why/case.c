@@ -32,6 +32,13 @@ const char *case_duration(const struct job_case *job, seconds duration)
     return arena_take(job->arena, &text);
 }
 
+const char *case_wait(const struct job_case *job, seconds wait)
+{
+    struct buf text = {0};
+    duration_format_words(&text, wait);
+    return arena_take(job->arena, &text);
+}
+
 const char *case_nodes(const struct job_case *job, const struct bitset *nodes)
 {
     struct buf text = {0};
@@ -95,6 +102,7 @@ int handle_explain(struct core *core, struct call *call, struct error *err)
     Explanation *answer = call->reply->explanation = MESSAGE_NEW(arena, explanation);
     answer->job = describe_job(core, entry, WITH_SPEC | WITH_GRANTS, arena);
     answer->job->payload = 0;
+    answer->is_replica = entry->spec->replicas;
     struct job_case job = {core,        call,  entry,           spec_unpack(entry->spec, arena),
                            answer->job, arena, .answer = answer};
     if (ahead)

@@ -43,7 +43,9 @@ struct job_case {
 
 PRINTF(3, 4) void case_conclude(struct job_case *job, const char *cause, const char *format, ...);
 PRINTF(2, 3) void case_note(struct job_case *job, const char *format, ...);
+/* A time limit, as it is typed; and a wait, in words. */
 NEVER_NULL const char *case_duration(const struct job_case *job, seconds duration);
+NEVER_NULL const char *case_wait(const struct job_case *job, seconds wait);
 NEVER_NULL const char *case_nodes(const struct job_case *job, const struct bitset *nodes);
 /* As squeue has it: 7, 7_3 or 7_[4-9]. */
 NEVER_NULL const char *case_name(const struct job_case *job, const struct entry *entry);
@@ -54,7 +56,12 @@ void causes_find(struct job_case *job);
 /* service.c: the same, if it is a replica and its service is the cause. */
 bool service_explain(struct job_case *job);
 
-/* room.c: the same, for one that only lacks room or its turn; or whose nodes are down. */
+/* Whether nothing but room could keep the service from starting, were it submitted again. */
+bool service_may_start_afresh(const struct job_case *job);
+/* Whether all its replicas would then start at once, with this spec. */
+bool service_starts_afresh(struct job_case *job, const JobSpec *spec);
+
+/* room.c: the summary of a job that only lacks room or its turn; or whose nodes are down. */
 void room_explain(struct job_case *job);
 void room_explain_outage(struct job_case *job);
 

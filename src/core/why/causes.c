@@ -40,7 +40,7 @@ static void put_condition(struct job_case *job, const struct condition *conditio
         buf_printf(out, "_%u", condition->task);
     buf_printf(out, " to %s", events[condition->kind]);
     if (condition->delay)
-        buf_printf(out, " and %s to pass", case_duration(job, condition->delay));
+        buf_printf(out, " and %s to pass", case_wait(job, condition->delay));
 
     const struct array *array = array_find(job->core, condition->job);
     const struct entry *target = array && condition->task != ANY_TASK
@@ -71,7 +71,7 @@ static void explain_dependency(struct job_case *job)
 static void explain_begin(struct job_case *job)
 {
     case_conclude(job, "begin", "It may not start before its --begin time, which is in %s.",
-                  case_duration(job, MAX(job->spec->begin - job->core->now, 0)));
+                  case_wait(job, MAX(job->spec->begin - job->core->now, 0)));
 }
 
 static void explain_throttle(struct job_case *job)
@@ -148,7 +148,7 @@ static void explain_own_reservation(struct job_case *job)
                       reservation ? "has ended" : "no longer exists");
     else if (reservation->start_time > now)
         case_conclude(job, "reservation", "Its reservation, %s, begins in %s.", name,
-                      case_duration(job, reservation->start_time - now));
+                      case_wait(job, reservation->start_time - now));
     else
         case_conclude(job, "reservation",
                       "It does not fit on the nodes of its reservation, %s (%s).", name,
@@ -170,12 +170,12 @@ static void explain_unavailable(struct job_case *job)
         case_conclude(job, "reservation",
                       "With a time limit of %s it would run into %s %s, which takes %s in %s.",
                       case_duration(job, job->record->time_limit), kind, next->name,
-                      case_nodes(job, &next->nodes), case_duration(job, next->start_time - now));
+                      case_nodes(job, &next->nodes), case_wait(job, next->start_time - now));
     else
         case_conclude(job, "reservation", "It needs nodes that %s %s has (%s)%s%s.", kind,
                       next->name, case_nodes(job, &next->nodes),
                       next->end_time < FOREVER ? ", for another " : "",
-                      next->end_time < FOREVER ? case_duration(job, next->end_time - now) : "");
+                      next->end_time < FOREVER ? case_wait(job, next->end_time - now) : "");
 }
 
 static void explain_pledge(struct job_case *job)

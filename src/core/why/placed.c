@@ -7,7 +7,7 @@ static bool was_relaxed(const struct job_case *job, const char *rule)
 {
     size_t length = strlen(rule);
     for (const char *at = job->record->relaxed; (at = strstr(at, rule)); at += length)
-        if (!at[length] || at[length] == ' ')
+        if (!at[length] || at[length] == ' ' || at[length] == '@')
             return true;
     return false;
 }
@@ -37,6 +37,10 @@ static void list_rules_met(struct job_case *job, const Part *part)
             add_rule(job, arena_printf(job->arena, "--%s=%s", others[i][0], others[i][1]));
     for (size_t i = 0; i < part->n_volumes; i++)
         add_rule(job, arena_printf(job->arena, "--volume=%s", part->volumes[i]->name));
+    if (part->segment)
+        add_rule(job, arena_printf(job->arena, "--segment=%u", part->segment));
+    if (part->switches)
+        add_rule(job, arena_printf(job->arena, "--switches=%u", part->switches));
 }
 
 static void note_rules(struct job_case *job)
@@ -53,7 +57,7 @@ static void note_rules(struct job_case *job)
         case_note(job, "It does not meet %s, which could not be had in time.", record->relaxed);
     if (record->topology_wait)
         case_note(job, "It waited %s longer than it had to, for what it prefers.",
-                  case_duration(job, record->topology_wait));
+                  case_wait(job, record->topology_wait));
 }
 
 static void note_range(struct job_case *job, uint32_t part)
@@ -119,5 +123,5 @@ void placed_explain(struct job_case *job)
     if (record->preempted_by)
         case_note(job, "Job %u has preempted it, and it will be stopped in %s.",
                   record->preempted_by,
-                  case_duration(job, MAX(record->preempt_deadline - job->core->now, 0)));
+                  case_wait(job, MAX(record->preempt_deadline - job->core->now, 0)));
 }

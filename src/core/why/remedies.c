@@ -148,6 +148,27 @@ static void try_pairs(struct search *search)
     }
 }
 
+/* A change that starts one replica may have to go further to start them all. */
+static void try_for_all_replicas(struct search *search, size_t index)
+{
+    struct outcome outcome = search->found.at[index];
+    struct pull *pull = outcome.pulls;
+    const struct prospect at_once = {.start = search->job->core->now};
+    for (; pull->setting < pull->lever->count && !is_spent(search); pull->setting++) {
+        const JobSpec *spec = stand_in_spec(search->job, outcome.pulls, outcome.count);
+        if (!spec || !service_starts_afresh(search->job, spec))
+            continue;
+        if (pull->setting == search->found.at[index].pulls->setting) {
+            search->found.at[index].resubmitted = at_once;
+        } else {
+            outcome.updated = (struct prospect){0};
+            outcome.resubmitted = at_once;
+            vec_push(&search->found, outcome);
+        }
+        return;
+    }
+}
+
 /* ---- The answer ---- */
 
 static Prospect *describe(const struct job_case *job, const struct prospect *prospect)
@@ -236,6 +257,10 @@ void remedies_find(struct job_case *job)
         has_quick_one |= is_at_once(&search, outcome);
     if (!has_quick_one)
         try_pairs(&search);
+    if (job->spec->replicas && service_may_start_afresh(job))
+        for (size_t i = search.found.count; i--;)
+            if (search.found.at[i].updated.start == job->core->now)
+                try_for_all_replicas(&search, i);
 
     vec_sort(&search.found, compare_outcomes);
     vec_each (outcome, &search.found)

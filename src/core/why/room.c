@@ -62,7 +62,7 @@ static const struct lever *find_binding(struct job_case *job, fit_test *fits)
 static const char *binding_rules(const struct job_case *job)
 {
     struct buf text = {0};
-    text_join(&text, job->answer->rules, job->answer->n_rules, " with ");
+    text_join(&text, job->answer->rules, job->answer->n_rules, " and ");
     return arena_take(job->arena, &text);
 }
 
@@ -89,9 +89,10 @@ static void explain_turn(struct job_case *job)
         case_conclude(
             job, "booking",
             "There is room for it now, but with a time limit of %s it would delay job %s, "
-            "which is booked to start in %s.",
+            "which is booked to start %s%s.",
             case_duration(job, job->record->time_limit), first->name,
-            case_duration(job, first->from ? first->from - job->core->now : FOREVER));
+            first->from ? "in " : "after a job that has no time limit",
+            first->from ? case_wait(job, first->from - job->core->now) : "");
 }
 
 /* Lists the volumes and uplinks that are too full, and the jobs that use them or have a tag in the
@@ -128,16 +129,17 @@ static void explain_shortage(struct job_case *job)
 {
     const struct lever *binding = find_binding(job, fits_now);
     const char *hitch = list_hitches(job);
-    const char *shortage = hitch ? hitch : supplies_list(job, binding);
+    const char *shortage = job->answer->n_domains ? NULL : supplies_list(job, binding);
+    shortage = hitch ? hitch : shortage;
     seconds patience = inquiry_holds_out_until(job->inquiry) - job->core->now;
     if (patience > 0 && !(binding && binding->is_soft))
         case_note(job, "It holds out for what it prefers for another %s.",
-                  case_duration(job, patience));
+                  case_wait(job, patience));
     if (binding && binding->is_soft)
         case_conclude(job, "preference",
                       "There is room for it, but it holds out for %s for another %s%s%s.",
-                      binding_rules(job), case_duration(job, MAX(patience, 0)),
-                      shortage ? ": " : "", shortage ? shortage : "");
+                      binding_rules(job), case_wait(job, patience), shortage ? ": " : "",
+                      shortage ? shortage : "");
     else if (hitch)
         case_conclude(job, "rule", "%s%s.", binding ? "There is room for it, but " : "Its ", hitch);
     else if (binding)

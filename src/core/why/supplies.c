@@ -48,7 +48,12 @@ static size_t short_column(const struct stocktaking *taking, const struct stock 
 static const char *resource_name(const struct table *table, size_t column)
 {
     static const char *const names[] = {
-        [STOCK_NODES] = "node", [STOCK_MEMORY] = "mem", [STOCK_CPU] = "cpu"};
+        [STOCK_NODES] = "node",
+        [STOCK_MEMORY_BANDWIDTH] = "mem-bandwidth",
+        [STOCK_BANDWIDTH] = "bandwidth",
+        [STOCK_MEMORY] = "mem",
+        [STOCK_CPU] = "cpu",
+    };
     const struct stocktaking *taking = &table->taking;
     if (column < STOCK_DEVICES)
         return names[column];
@@ -57,6 +62,13 @@ static const char *resource_name(const struct table *table, size_t column)
             return arena_printf(table->job->arena, "%s:%s", taking->kinds[column],
                                 taking->types[column]);
     return taking->kinds[column];
+}
+
+static Supply__Unit unit_of(size_t column)
+{
+    if (column == STOCK_BANDWIDTH || column == STOCK_MEMORY_BANDWIDTH)
+        return SUPPLY__UNIT__BITS;
+    return column == STOCK_MEMORY ? SUPPLY__UNIT__MIB : SUPPLY__UNIT__COUNT;
 }
 
 static const char *note_of(const struct table *table, const struct stock *stock)
@@ -93,8 +105,7 @@ static void list_rows(struct table *table)
         for (size_t place = 0; place < taking->width; place++) {
             size_t column = column_at(taking, place);
             if (is_shown[column])
-                supplies_add(job, row, resource_name(table, column),
-                             column == STOCK_MEMORY ? SUPPLY__UNIT__MIB : SUPPLY__UNIT__COUNT,
+                supplies_add(job, row, resource_name(table, column), unit_of(column),
                              (uint64_t)taking->needed[column], (uint64_t)stock->free[column]);
         }
         MESSAGE_APPEND(job->arena, job->answer, domains, row);
@@ -107,6 +118,8 @@ static void put_number(struct buf *out, size_t column, int64_t milli)
 {
     if (column == STOCK_MEMORY)
         size_format_mib(out, (uint64_t)milli / MILLI);
+    else if (unit_of(column) == SUPPLY__UNIT__BITS)
+        rate_format_bits(out, (uint64_t)milli / MILLI);
     else
         count_format_milli(out, (uint64_t)milli);
 }
@@ -119,6 +132,8 @@ static void put_need(struct buf *out, const struct stocktaking *taking, size_t c
         buf_printf(out, " %s", taking->types[column]);
     if (column == STOCK_MEMORY)
         buf_puts(out, " of memory");
+    else if (unit_of(column) == SUPPLY__UNIT__BITS)
+        buf_puts(out, column == STOCK_BANDWIDTH ? " of bandwidth" : " of memory bandwidth");
     else if (column == STOCK_CPU)
         buf_printf(out, " CPU%s", plural);
     else if (column == STOCK_NODES)

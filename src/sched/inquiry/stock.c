@@ -1,6 +1,7 @@
 /* What is free for the subject in each domain, summed from the rooms that place() is shown. */
 #include "base/sizes.h"
 #include "sched/cell.h"
+#include "sched/commons/tags.h"
 #include "sched/fit.h"
 #include "sched/inquiry/state.h"
 
@@ -17,6 +18,9 @@ static void list_needs(struct stocktaking *taking, const struct shape *shape)
     taking->needed[STOCK_NODES] = (amount)least.nodes * MILLI;
     taking->needed[STOCK_CPU] = (amount)least.cpu_milli;
     taking->needed[STOCK_MEMORY] = amount_times((amount)least.memory_mib, MILLI);
+    taking->needed[STOCK_BANDWIDTH] = amount_times(shape->bandwidth, taking->needed[STOCK_NODES]);
+    taking->needed[STOCK_MEMORY_BANDWIDTH] =
+        amount_times(shape->memory_bandwidth, taking->needed[STOCK_NODES]);
     taking->width = MIN(STOCK_DEVICES + shape->asks.count, (size_t)MOST_STOCKS);
     for (size_t i = STOCK_DEVICES; i < taking->width; i++) {
         const struct ask *ask = &shape->asks.at[i - STOCK_DEVICES];
@@ -52,6 +56,11 @@ static amount supply_of(struct view *view, const struct shape *shape, const stru
     return most;
 }
 
+static void add_thousandths(int64_t *sum, amount more)
+{
+    *sum = MIN(*sum + amount_times(MAX(more, 0), MILLI), PLENTY);
+}
+
 static void add_node(struct stock *stock, size_t width, struct view *view,
                      const struct shape *shape, uint32_t node)
 {
@@ -73,8 +82,13 @@ static void add_node(struct stock *stock, size_t width, struct view *view,
     room = timeline_room(line, view->span, view->fleet->scratch[0]);
     stock->free[STOCK_CPU] +=
         MAX(MIN(room[LANE_CPU], room[host_cpu_lane(host, shape->partition)]), 0);
-    stock->free[STOCK_MEMORY] =
-        MIN(stock->free[STOCK_MEMORY] + amount_times(MAX(room[LANE_MEMORY], 0), MILLI), PLENTY);
+    add_thousandths(&stock->free[STOCK_MEMORY], room[LANE_MEMORY]);
+    /* A node that declares no rate has what is asked of it. */
+    add_thousandths(&stock->free[STOCK_BANDWIDTH],
+                    host->network_lane ? room[host->network_lane] : shape->bandwidth);
+    add_thousandths(&stock->free[STOCK_MEMORY_BANDWIDTH], host->memory_bandwidth_lane
+                                                              ? room[host->memory_bandwidth_lane]
+                                                              : shape->memory_bandwidth);
     for (size_t i = STOCK_DEVICES; i < width; i++) {
         const struct ask *ask = &shape->asks.at[i - STOCK_DEVICES];
         stock->free[i] += milli_of(ask, supply_of(view, shape, ask, host, room));
@@ -102,15 +116,34 @@ static int compare_nearest_first(const void *left, const void *right)
                                       : COMPARE(a->domain->index, b->domain->index);
 }
 
+/* The nodes that the part could have now, were they free. */
+static void find_open(const struct view *view, const struct demand *demand,
+                      const struct shape *shape, struct bitset *nodes)
+{
+    bitset_copy(nodes,
+                shape->required_count >= shape->max_nodes ? &shape->required : &shape->eligible);
+    if (view->enclave)
+        bitset_intersect(nodes, &view->enclave->reservation.nodes);
+    if (!demand->ties)
+        return;
+    struct bounds bounds = {0};
+    vec_each (tie, &demand->ties->all)
+        if (tie->part == shape->part)
+            tags_narrow(&view->calendar->tags, tie, view->span, &bounds);
+    bitset_subtract(nodes, &bounds.off);
+    if (bounds.is_confined)
+        bitset_intersect(nodes, &bounds.only);
+    bounds_free(&bounds);
+}
+
 static void count_rooms(struct stocktaking *taking, struct view *view, const struct shape *shape,
-                        const struct level *level)
+                        const struct bitset *nodes, const struct level *level)
 {
     struct stock *stocks = NEW_ARRAY(struct stock, level ? level->domains.count : 1);
     struct bitset seen = {0};
-    bitset_each (node, &shape->eligible) {
+    bitset_each (node, nodes) {
         const struct domain *domain = level ? level->of_node[node] : NULL;
-        if ((level && !domain) ||
-            (view->enclave && !bitset_has(&view->enclave->reservation.nodes, node)))
+        if (level && !domain)
             continue;
         uint32_t index = domain ? domain->index : 0;
         bitset_add(&seen, index);
@@ -138,7 +171,10 @@ struct stocktaking inquiry_take_stock(struct inquiry *inquiry, uint32_t part,
     view.span = (struct span){PRESENT, inquiry->sched->now + entry.shortest};
 
     list_needs(&taking, shape);
-    count_rooms(&taking, &view, shape, level);
+    struct bitset nodes = {0};
+    find_open(&view, demand, shape, &nodes);
+    count_rooms(&taking, &view, shape, &nodes, level);
+    bitset_free(&nodes);
     if (spreads)
         share_needs(&taking, shape);
     vec_each (stock, &taking.stocks)
