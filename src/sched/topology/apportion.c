@@ -28,7 +28,7 @@ struct axis {
     struct tally *tallies;
     size_t tally_count;
     struct tally **of_offers;
-    struct spread spread;
+    struct evenness spread;
     struct quota_range range;
     /* Sums over the tallies. */
     int64_t used, reach, unsettled, doomed;
@@ -214,7 +214,7 @@ static bool accept(struct search *search)
         }
     }
     search->steps_left -= (int64_t)chosen->count;
-    VEC(struct spread) spreads = {0};
+    VEC(struct evenness) spreads = {0};
     vec_each (axis, &search->axes)
         if (axis->rule->kind == SET_ACROSS)
             vec_push(&spreads, axis->spread);
@@ -353,30 +353,30 @@ static bool search_most_even(struct search *search)
 
 /* ---- Setting up ---- */
 
-static bool is_in_cell(const struct view *view, const struct cell *cell, size_t node)
+static bool is_in_scope(const struct view *view, const struct scope *scope, size_t node)
 {
-    for (; cell; cell = cell->outer)
-        if (cell->domain ? cell->domain->level->of_node[node] != cell->domain
-                         : !bitset_has(cell->fabric, node))
+    for (; scope; scope = scope->outer)
+        if (scope->domain ? scope->domain->level->of_node[node] != scope->domain
+                          : !bitset_has(scope->fabric, node))
             return false;
     return !view->enclave || bitset_has(&view->enclave->reservation.nodes, node);
 }
 
 /* The domains that could hold any of the job where it is confined, were they up and idle. */
 static uint32_t count_domains(const struct search *search, const struct set_rule *rule,
-                              const struct cell *cell)
+                              const struct scope *scope)
 {
     const struct bitset *eligible = &search->shape->eligible;
-    if (!cell && !search->view->enclave)
+    if (!scope && !search->view->enclave)
         return rule->domains;
     struct bitset domains = {0};
-    if (cell && cell->domain) {
-        vec_each (node, &cell->domain->nodes)
-            if (bitset_has(eligible, *node) && is_in_cell(search->view, cell, *node))
+    if (scope && scope->domain) {
+        vec_each (node, &scope->domain->nodes)
+            if (bitset_has(eligible, *node) && is_in_scope(search->view, scope, *node))
                 bitset_add(&domains, rule->level->of_node[*node]->index);
     } else {
         bitset_each (node, eligible)
-            if (is_in_cell(search->view, cell, node))
+            if (is_in_scope(search->view, scope, node))
                 bitset_add(&domains, rule->level->of_node[node]->index);
     }
     uint32_t count = (uint32_t)bitset_count(&domains);
@@ -384,7 +384,7 @@ static uint32_t count_domains(const struct search *search, const struct set_rule
     return count;
 }
 
-static void add_axis(struct search *search, const struct set_rule *rule, const struct cell *cell)
+static void add_axis(struct search *search, const struct set_rule *rule, const struct scope *scope)
 {
     const offer_vec *offers = &search->offers;
     uint32_t *marks = search->view->fleet->marks;
@@ -395,7 +395,8 @@ static void add_axis(struct search *search, const struct set_rule *rule, const s
         .of_offers = ARENA_ARRAY(&search->arena, struct tally *, offers->count),
     };
     if (rule->kind == SET_ACROSS)
-        axis.spread = (struct spread){rule->level, count_domains(search, rule, cell), rule->count};
+        axis.spread =
+            (struct evenness){rule->level, count_domains(search, rule, scope), rule->count};
     for (size_t i = 0; i < offers->count; i++) {
         const struct domain *domain = rule->level->of_node[offers->at[i].node];
         if (!domain)
@@ -468,7 +469,7 @@ static void put_in_order(struct search *search, const struct set_rule *rules, si
 }
 
 enum choice apportion(struct view *view, const struct shape *shape, const struct set_rule *rules,
-                      size_t rule_count, const struct cell *cell, offer_vec *offers)
+                      size_t rule_count, const struct scope *scope, offer_vec *offers)
 {
     if (offers->count < shape->min_nodes)
         return CHOICE_IMPOSSIBLE;
@@ -479,7 +480,7 @@ enum choice apportion(struct view *view, const struct shape *shape, const struct
         for (int kind = 0; kind < DEALT_KINDS; kind++)
             search.room[kind] += offer->most.of[kind];
     for (size_t i = 0; i < rule_count; i++)
-        add_axis(&search, &rules[i], cell);
+        add_axis(&search, &rules[i], scope);
 
     bool made = search_most_even(&search);
     if (made)

@@ -18,7 +18,7 @@ struct arranging {
 };
 
 static bool confine(struct arranging *arranging, const struct set_rule *rule,
-                    const struct cell *cell, offer_vec *offers);
+                    const struct scope *scope, offer_vec *offers);
 
 /* The place in the compact order stands in for the placement policy's cost. */
 static enum choice choose_compactly(struct fleet *fleet, const struct shape *shape,
@@ -44,8 +44,8 @@ static bool has_room(const struct offer *offer, UNUSED const void *context)
     return offer->most.of[WORKERS];
 }
 
-static bool choose_in_cell(struct arranging *arranging, const struct set_rule *rule,
-                           const struct cell *cell, offer_vec *offers)
+static bool choose_in_scope(struct arranging *arranging, const struct set_rule *rule,
+                            const struct scope *scope, offer_vec *offers)
 {
     struct view *view = arranging->view;
     const struct shape *shape = arranging->shape;
@@ -60,7 +60,7 @@ static bool choose_in_cell(struct arranging *arranging, const struct set_rule *r
     }
     offer_vec fitting = offers_select(offers, has_room, NULL);
     size_t counting = (size_t)(arranging->end - rule);
-    enum choice choice = counting ? apportion(view, shape, rule, counting, cell, &fitting)
+    enum choice choice = counting ? apportion(view, shape, rule, counting, scope, &fitting)
                                   : choose_compactly(view->fleet, shape, &fitting);
     arranging->given_up |= choice == CHOICE_GIVEN_UP;
     if (choice != CHOICE_MADE)
@@ -70,7 +70,7 @@ static bool choose_in_cell(struct arranging *arranging, const struct set_rule *r
 }
 
 static bool confine_to_level(struct arranging *arranging, const struct level *level,
-                             const struct set_rule *next, const struct cell *cell,
+                             const struct set_rule *next, const struct scope *scope,
                              offer_vec *offers)
 {
     group_vec groups = {0};
@@ -84,7 +84,7 @@ static bool confine_to_level(struct arranging *arranging, const struct level *le
 
     bool made = false;
     for (size_t i = 0; !made && i < groups.count; i++)
-        made = confine(arranging, next, &(struct cell){groups.at[i].domain, .outer = cell},
+        made = confine(arranging, next, &(struct scope){groups.at[i].domain, .outer = scope},
                        &groups.at[i].offers);
     vec_free(&groups);
     return made;
@@ -104,16 +104,16 @@ static bool has_all_forced(const offer_vec *offers, const offer_vec *slice)
 }
 
 static bool confine(struct arranging *arranging, const struct set_rule *rule,
-                    const struct cell *cell, offer_vec *offers)
+                    const struct scope *scope, offer_vec *offers)
 {
     if (rule == arranging->end || !set_rule_confines(rule))
-        return choose_in_cell(arranging, rule, cell, offers);
+        return choose_in_scope(arranging, rule, scope, offers);
     if (rule->kind == SET_WITHIN)
-        return confine_to_level(arranging, rule->level, rule + 1, cell, offers);
+        return confine_to_level(arranging, rule->level, rule + 1, scope, offers);
     vec_each (fabric, &arranging->view->fleet->cluster->topology.fabrics) {
         offer_vec slice = offers_select(offers, is_among, fabric);
         if (has_all_forced(offers, &slice) &&
-            confine(arranging, rule + 1, &(struct cell){.fabric = fabric, .outer = cell}, &slice))
+            confine(arranging, rule + 1, &(struct scope){.fabric = fabric, .outer = scope}, &slice))
             return true;
     }
     return false;

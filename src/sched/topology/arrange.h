@@ -23,12 +23,12 @@ bool set_rules_refuse(struct view *view, struct demand *demand, struct error *er
 /* ---- For arrange.c ---- */
 
 /* Where a job has been confined so far. */
-struct cell {
+struct scope {
     const struct domain *domain; /* either this, */
     const struct bitset *fabric; /* or this */
-    const struct cell *outer;
+    const struct scope *outer;
 };
 
-/* Chooses among offers of the cell, none of them rough, under rules that count nodes. */
+/* Chooses among offers of the scope, none of them rough, under rules that count nodes. */
 enum choice apportion(struct view *view, const struct shape *shape, const struct set_rule *rules,
-                      size_t rule_count, const struct cell *cell, offer_vec *offers);
+                      size_t rule_count, const struct scope *scope, offer_vec *offers);

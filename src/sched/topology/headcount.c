@@ -20,7 +20,8 @@ static struct domain_need need_to_spread(const struct set_rule *rule, const stru
     int64_t workers = shape_least_workers(shape), least = shape->least.of[WORKERS];
     int64_t each = least == shape->most.of[WORKERS] ? least : 1;
     int64_t low =
-        spread_range(&(struct spread){rule->level, rule->domains, rule->count}, workers, each).low;
+        spread_range(&(struct evenness){rule->level, rule->domains, rule->count}, workers, each)
+            .low;
     /* While a domain has none, no other has more than the skew. */
     int64_t domains = low ? rule->domains : MIN(DIV_CEIL(workers, rule->count), rule->domains);
     low = MAX(low, least);

@@ -6,7 +6,7 @@ enum {
 
 /* The workers in each domain of one level. */
 struct loads {
-    const struct spread *spread;
+    const struct evenness *spread;
     int64_t *of_domains;
     int64_t **of_offers; /* into those */
     int64_t high;
@@ -18,7 +18,7 @@ struct dealing {
     int64_t *steps_left;
 };
 
-struct quota_range spread_range(const struct spread *spread, int64_t workers, int64_t each)
+struct quota_range spread_range(const struct evenness *spread, int64_t workers, int64_t each)
 {
     int64_t lots = workers / each, domains = MAX(spread->domains, 1);
     int64_t slack = (domains - 1) * (spread->skew / each);
@@ -26,7 +26,7 @@ struct quota_range spread_range(const struct spread *spread, int64_t workers, in
                                 (lots + slack) / domains * each};
 }
 
-static void add_level(struct dealing *dealing, struct fleet *fleet, const struct spread *spread,
+static void add_level(struct dealing *dealing, struct fleet *fleet, const struct evenness *spread,
                       int64_t workers, struct arena *arena)
 {
     const offer_vec *offers = dealing->offers;
@@ -131,7 +131,7 @@ static bool search(struct dealing *dealing, size_t index, int64_t left, int64_t 
     return false;
 }
 
-bool spread_workers(struct fleet *fleet, const struct shape *shape, const struct spread *spreads,
+bool spread_workers(struct fleet *fleet, const struct shape *shape, const struct evenness *spreads,
                     size_t count, offer_vec *chosen, int64_t *steps_left)
 {
     int64_t workers = shape->total.of[WORKERS], room = 0;
