@@ -18,7 +18,7 @@ bool spread_is_ruled(const JobSpec *spec)
 {
     const Part *part = spec->parts[0];
     for (size_t i = 0; spec->replicas && i < part->n_rules; i++)
-        if (rule_binds_replicas(part->rules[i]))
+        if (rule_binds_replicas(part->rules[i]) || spec->relax_on_failure)
             return true;
     return false;
 }
@@ -170,6 +170,7 @@ void spread_destroy(struct spread *spread)
     vec_free(&spread->rules);
     vec_free(&spread->counted);
     bitset_free(&spread->eligible);
+    map_free(&spread->capacities);
     arena_free(&spread->arena);
     free(spread);
 }
@@ -329,11 +330,14 @@ bool allocation_is_among(const struct allocation *allocation, const struct bitse
     return true;
 }
 
+/* It refuses only nodes that spread_close() closes: a start that is refused is tried again. */
 bool spread_allows(struct spread *spread, const struct allocation *allocation)
 {
     struct bitset open = {0};
     spread_open(spread, ANY_SLACK, &open);
-    bool allows = allocation_is_among(allocation, &open);
+    bool allows = true;
+    vec_each (grant, &allocation->grants)
+        allows &= bitset_has(&open, grant->node) || !bitset_has(&spread->eligible, grant->node);
     bitset_free(&open);
     return allows;
 }

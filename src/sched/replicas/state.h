@@ -27,6 +27,7 @@ struct spread {
     VEC(const struct allocation *) counted;
     const struct bitset *bounds; /* the domain on trial, while none is counted; or NULL */
     struct sketch *idle;
+    struct map capacities; /* of each kind of home that has been tried */
     struct arena arena;
 };
 
@@ -48,8 +49,17 @@ bool spread_open_more(const struct spread *spread, uint32_t *slack, struct bitse
 /* How many of the rule's viable domains have any of these nodes. */
 uint32_t spread_viable_among(const struct spread_rule *rule, const struct bitset *nodes);
 
+/* ---- home.c ---- */
+
 /* The --within rule of the narrowest level, of those that bind or of all; or NULL. */
 const struct spread_rule *spread_home_rule(const struct spread *spread, bool must_bind);
 /* How many of the wanted replicas the cluster, or one domain, holds when it is idle. */
 uint32_t spread_capacity(struct spread *spread);
 uint32_t spread_capacity_in(struct spread *spread, const struct domain *domain);
+/* The same on the sketch. */
+uint32_t spread_room_in(struct spread *spread, struct sketch *sketch, const struct domain *domain);
+/* Before the first replica, narrows `open` to the domains that could hold them all. A soft rule
+ * that none could meet closes nothing. */
+void spread_keep_homes(struct spread *spread, struct bitset *open);
+/* Adds the nodes of those that have room for the most replicas on the sketch. */
+void spread_find_roomiest(struct spread *spread, struct sketch *sketch, struct bitset *nodes);

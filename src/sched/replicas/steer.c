@@ -1,116 +1,18 @@
-/* Where the next replica goes: the home of the first, and how little each can stray. */
+/* Where the next replica goes: how little it can stray, and what holds it back. */
 #include "sched/replicas/state.h"
 
 #include "model/rule.h"
 #include "sched/scheduler.h"
 
-/* ---- A home that holds them all ---- */
-
-const struct spread_rule *spread_home_rule(const struct spread *spread, bool must_bind)
-{
-    const struct spread_rule *narrowest = NULL;
-    vec_each (rule, &spread->rules)
-        if (rule->rule->kind == RULE__KIND__WITHIN && (rule->binds || !must_bind) &&
-            (!narrowest || rule->level->domains.count > narrowest->level->domains.count))
-            narrowest = rule;
-    return narrowest;
-}
-
-/* A zone of one rack is no home for replicas that must lie across racks. */
-static bool can_spread_over(const struct spread *spread, const struct bitset *nodes)
-{
-    vec_each (rule, &spread->rules)
-        if (rule->rule->kind == RULE__KIND__ACROSS && rule->binds &&
-            spread_viable_among(rule, nodes) < MIN(spread->wanted, 2))
-            return false;
-    return true;
-}
-
-/* How many of the wanted replicas fit within the spread's bounds, when none is counted yet. */
-static uint32_t count_room(struct spread *spread, struct sketch *sketch, const struct job *job)
-{
-    struct bitset open = {0};
-    size_t kept = sketch_count(sketch);
-    while (spread->counted.count < spread->wanted) {
-        spread_open(spread, ANY_SLACK, &open);
-        const struct allocation *allocation = sketch_place(sketch, job, &open);
-        if (!allocation)
-            break;
-        spread_add(spread, allocation);
-    }
-    uint32_t room = (uint32_t)spread->counted.count;
-    spread_undo(spread, 0);
-    sketch_undo(sketch, kept);
-    bitset_free(&open);
-    return room;
-}
-
-static uint32_t room_in(struct spread *spread, struct sketch *sketch, const struct job *job,
-                        const struct domain *domain)
-{
-    struct bitset bounds = {0};
-    domain_add_nodes(domain, &bounds);
-    spread->bounds = &bounds;
-    uint32_t room = can_spread_over(spread, &bounds) ? count_room(spread, sketch, job) : 0;
-    spread->bounds = NULL;
-    bitset_free(&bounds);
-    return room;
-}
-
-uint32_t spread_capacity(struct spread *spread)
-{
-    return count_room(spread, spread->idle, &spread->ideal);
-}
-
-uint32_t spread_capacity_in(struct spread *spread, const struct domain *domain)
-{
-    return room_in(spread, spread->idle, &spread->ideal, domain);
-}
-
-/* The domains that could hold them all. A soft rule that none could meet closes nothing. */
-static void keep_homes(struct spread *spread, struct bitset *open)
-{
-    const struct spread_rule *rule = spread_home_rule(spread, true);
-    if (!rule || spread->counted.count)
-        return;
-    struct bitset homes = {0};
-    vec_each (domain, &rule->level->domains)
-        if (spread_capacity_in(spread, *domain) == spread->wanted)
-            domain_add_nodes(*domain, &homes);
-    if (!rule->rule->soft || bitset_count(&homes))
-        bitset_intersect(open, &homes);
-    bitset_free(&homes);
-}
-
 void spread_close(struct spread *spread, struct bitset *closed)
 {
     struct bitset open = {0};
     spread_open(spread, ANY_SLACK, &open);
-    keep_homes(spread, &open);
+    spread_keep_homes(spread, &open);
     bitset_each (node, &spread->eligible)
         if (!bitset_has(&open, node))
             bitset_add(closed, node);
     bitset_free(&open);
-}
-
-/* Adds the nodes of the domains that have room for the most replicas on the sketch. */
-static void find_roomiest(struct spread *spread, struct sketch *sketch, struct bitset *nodes)
-{
-    struct bitset homes = {0};
-    bitset_copy(&homes, &spread->eligible);
-    keep_homes(spread, &homes);
-    uint32_t most = 1;
-    vec_each (domain, &spread_home_rule(spread, false)->level->domains) {
-        if (!domain_has_any(*domain, &homes))
-            continue;
-        uint32_t room = room_in(spread, sketch, &spread->replica, *domain);
-        if (room > most)
-            bitset_clear(nodes);
-        if (room >= most)
-            domain_add_nodes(*domain, nodes);
-        most = MAX(most, room);
-    }
-    bitset_free(&homes);
 }
 
 static bool seeks_a_home(const struct spread *spread)
@@ -154,8 +56,8 @@ static void improve_home(struct spread *spread, struct decision *decision)
     const struct domain *chosen = level->of_node[decision->allocation->grants.at[0].node];
     struct sketch *sketch = sketch_present(spread->sched);
     struct bitset roomiest = {0};
-    if (!chosen || room_in(spread, sketch, &spread->replica, chosen) < spread->wanted)
-        find_roomiest(spread, sketch, &roomiest);
+    if (!chosen || spread_room_in(spread, sketch, chosen) < spread->wanted)
+        spread_find_roomiest(spread, sketch, &roomiest);
     sketch_destroy(sketch);
     if (bitset_count(&roomiest))
         move_among(spread->sched, decision, &roomiest);
@@ -183,7 +85,7 @@ const struct allocation *spread_rehearse(struct spread *spread, struct sketch *s
     const struct allocation *allocation = NULL;
     struct bitset open = {0};
     if (seeks_a_home(spread)) {
-        find_roomiest(spread, sketch, &open);
+        spread_find_roomiest(spread, sketch, &open);
         allocation = sketch_place(sketch, &spread->replica, &open);
     } else {
         for (uint32_t slack = ANY_SLACK; !allocation && spread_open_more(spread, &slack, &open);)
@@ -247,7 +149,7 @@ struct spread_hold spread_find_hold(struct spread *spread, struct sketch *sketch
             continue;
         spread_open_by(spread, rule, &open);
         if (rule == spread_home_rule(spread, true))
-            keep_homes(spread, &open);
+            spread_keep_homes(spread, &open);
         bitset_intersect(&left, &open);
         if (!fits_among(spread, sketch, 1, &left))
             hold = describe_hold(spread, rule, &open, arena);
