@@ -347,12 +347,34 @@ static enum sched_result walk_with_plan(struct walk *walk, int64_t allowed_ns)
     return result;
 }
 
+typedef VEC(struct demand *) demand_vec;
+
+static const struct bitset *nodes_closed_by(const struct demand *demand)
+{
+    return demand->enclave ? &demand->enclave->reservation.nodes : &demand->turf->nodes;
+}
+
+/* A job that waits in one partition does not keep itself from another. */
+static void find_closed_to(const struct entry *entry, const demand_vec *blocked,
+                           struct bitset *closed)
+{
+    bitset_clear(closed);
+    vec_each (each, blocked) {
+        struct entry *first = (*each)->head;
+        if (first->ticket == entry->ticket)
+            first = queue_next(&(*each)->queue, &first->key, NEVER);
+        if (first && key_before(&first->key, &entry->key))
+            bitset_unite(closed, nodes_closed_by(*each));
+    }
+}
+
 /* Without a plan, the first job that must wait closes the nodes of its partition to the rest. */
 static enum sched_result walk_strictly(struct walk *walk)
 {
     struct sched *sched = walk->sched;
     struct span instant = {PRESENT, sched->now};
-    struct bitset closed = {0};
+    struct bitset closed = {0}, closed_by_others = {0};
+    demand_vec blocked = {0};
     bool started = false;
     for (size_t i = 0; !started && i < sched->line.count; i++) {
         walk->is_spoilt = parking_recall(sched, &sched->line.at[i]->head_key);
@@ -373,17 +395,23 @@ static enum sched_result walk_strictly(struct walk *walk)
             continue;
         }
         struct view view = attempt_view(sched, demand->head->ticket, demand);
-        view.closed = &closed;
+        if (demand->head->ticket->entry_count > 1) {
+            find_closed_to(demand->head, &blocked, &closed_by_others);
+            turn.closed = &closed_by_others;
+        }
+        view.closed = turn.closed;
         started = preempt(walk, demand->head, turn, BEFORE_TRYING) ||
                   (place_is_plausible(&sched->fleet, demand) &&
                    attempt_now(sched, &view, demand->head->ticket, demand, walk->decision)) ||
                   preempt(walk, demand->head, turn, AFTER_FAILING);
         sched->counters.failed_tries += !started;
         demand->turf->ahead++;
-        bitset_unite(&closed,
-                     demand->enclave ? &demand->enclave->reservation.nodes : &demand->turf->nodes);
+        vec_push(&blocked, demand);
+        bitset_unite(&closed, nodes_closed_by(demand));
     }
     started = started || (!walk->is_spoilt && serve_claims(walk, NULL, &closed));
+    vec_free(&blocked);
+    bitset_free(&closed_by_others);
     bitset_free(&closed);
     return started ? SCHED_START : SCHED_IDLE;
 }
