@@ -1,5 +1,5 @@
 /* Bookings: real nodes and devices, kept in the calendar for the first jobs that must wait. */
-#include "sched/scheduler.h"
+#include "sched/recheck.h"
 
 enum {
     /* For larger domains, the demand's shortlist has fewer nodes to look at. */
@@ -38,6 +38,7 @@ bool plan_redeem(struct sched *sched, struct entry *entry, struct decision *deci
         length = ticket_durations(entry->ticket, entry->demand).longest;
     *decision = (struct decision){entry->ticket->job, claim->allocation, .time_limit = length};
     place_cpus(&sched->fleet, entry->demand, claim->allocation);
+    recheck_wishes(sched, entry->demand, claim->allocation);
     claim->allocation = NULL;
     forget_former(entry->ticket);
     return true;

@@ -1,5 +1,6 @@
 /* Pledges: what a preemptor will have, kept for it until its victims have gone. */
 #include "sched/preempt/state.h"
+#include "sched/recheck.h"
 
 enum {
     /* For nodes that have not been usable since the scheduler was made, unless SlurmdTimeout is. */
@@ -48,7 +49,8 @@ void sched_pledge(struct sched *sched, struct job *job, struct allocation *alloc
 {
     struct ticket *ticket = job->ticket;
     struct demand *demand = demand_for(ticket, allocation);
-    if (!demand) {
+    bool is_stored = !allocation->placed_by;
+    if (!demand || (is_stored && !recheck_nodes(sched, demand, allocation))) {
         allocation_destroy(allocation);
         return;
     }
@@ -257,6 +259,7 @@ static void redeem(struct sched *sched, struct pledge *pledge, struct decision *
     claim.span = (struct span){PRESENT, sched->now + MIN(durations.longest, LONGEST_RUN)};
     seconds end = calendar_first_clash(calendar, &claim, least);
     place_cpus(&sched->fleet, demand, claim.allocation);
+    recheck_wishes(sched, demand, claim.allocation);
     *decision = (struct decision){ticket->job, claim.allocation,
                                   .time_limit = end == claim.span.until ? durations.longest
                                                                         : end - sched->now};

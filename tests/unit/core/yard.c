@@ -52,6 +52,14 @@ static void store(struct yard *yard, const Batch *batch)
     vec_free(&started);
 }
 
+static void note_order(struct yard *yard, const struct effect *effect)
+{
+    const Order *order =
+        MESSAGE_UNPACK(&yard->arena, order, effect->message.data, effect->message.len);
+    if (order->body_case == ORDER__BODY_TERMINATE && order->terminate->at_once)
+        vec_push(&yard->killed, (struct kill){effect->peer - 1, order->terminate->key});
+}
+
 static const Reply *collect(struct yard *yard)
 {
     while (core_work(yard->core, 1000))
@@ -62,6 +70,8 @@ static const Reply *collect(struct yard *yard)
         store(yard, outbox->batch);
     for (size_t i = 0; outbox && i < outbox->effects.count; i++) {
         const struct effect *effect = &outbox->effects.at[i];
+        if (effect->kind == EFFECT_ORDER)
+            note_order(yard, effect);
         if (effect->kind == EFFECT_REPLY)
             reply = MESSAGE_UNPACK(&yard->arena, reply, effect->message.data, effect->message.len);
     }
@@ -80,23 +90,26 @@ static StepKey *script_of(struct yard *yard, const JobRecord *job)
     return key;
 }
 
-static void report_end(struct yard *yard, const JobRecord *job, uint32_t code)
+static void report_end(struct yard *yard, const char *node, StepKey *key, uint32_t code)
 {
     StepResult result = STEP_RESULT__INIT;
-    result.key = script_of(yard, job);
+    result.key = key;
     result.end_time = yard->now;
     result.exit_code = code;
-    core_step_ended(yard->core, job->grants[0]->node, &result);
+    core_step_ended(yard->core, node, &result);
 }
 
 /* For the jobs that are out of time or have been told to stop. */
 static void end_jobs(struct yard *yard)
 {
     for (bool any = true; any; collect(yard)) {
-        any = false;
+        any = yard->killed.count;
+        vec_each (kill, &yard->killed)
+            report_end(yard, core_cluster(yard->core)->nodes.at[kill->node]->name, kill->key, 0);
+        yard->killed.count = 0;
         vec_each (job, &yard->running) {
             if ((*job)->completing || (*job)->start_time + (*job)->time_limit <= yard->now) {
-                report_end(yard, *job, 0);
+                report_end(yard, (*job)->grants[0]->node, script_of(yard, *job), 0);
                 any = true;
             }
         }
@@ -111,7 +124,7 @@ static void settle(struct yard *yard)
 
 void yard_exit(struct yard *yard, const JobRecord *job, uint32_t code)
 {
-    report_end(yard, job, code);
+    report_end(yard, job->grants[0]->node, script_of(yard, job), code);
     settle(yard);
 }
 
@@ -218,6 +231,7 @@ void yard_destroy(struct yard *yard)
 {
     core_destroy(yard->core);
     vec_free(&yard->running);
+    vec_free(&yard->killed);
     vec_free(&yard->stored);
     buf_free(&yard->starts);
     arena_free(&yard->arena);

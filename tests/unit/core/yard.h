@@ -10,6 +10,11 @@ struct site_files {
     const char *slurm, *gres, *topology; /* the text of each, or NULL */
 };
 
+struct kill {
+    size_t node;
+    StepKey *key;
+};
+
 struct yard {
     struct site_files files; /* for the next restart or reconfiguration */
     struct core *core;
@@ -17,7 +22,8 @@ struct yard {
     uid_t uid; /* of the next requests; 0 is an administrator */
     struct arena arena;
     VEC(const JobRecord *) running;
-    struct buf starts; /* every start so far: when, which job, and on what */
+    VEC(struct kill) killed; /* and not yet reported */
+    struct buf starts;       /* every start so far: when, which job, and on what */
     batch_vec stored;
     const char *refusal; /* of the last request, or "" */
     /* Optional. Sees each start, when `running` has all that was stored with it. */
