@@ -67,6 +67,12 @@ static int add_failure(struct drill *drill, const char *name, struct error *err)
         return cluster_find_volume(cluster, value) ? 0 : cluster_refuse_volume(cluster, value, err);
     }
     const struct domain *domain = topology_find_domain(&cluster->topology, name);
+    vec_each (group, &cluster->switches)
+        if (!domain && text_equal(key, LEVEL_SWITCH) && text_equal(group->name, value))
+            return fail(err, ERR_INVALID,
+                        "%s is no domain: it is above all the nodes, or another switch has "
+                        "the same ones; name the switches below it",
+                        name);
     if (!domain)
         return refuse_domain(&cluster->topology, key, name, err);
     vec_each (node, &domain->nodes)

@@ -281,6 +281,26 @@ void shape_limit_nodes(struct shape *shape, const struct fleet *fleet, uint32_t 
         shape->need = gist_min(shape->need, fit_gist(shape, &fleet->hosts[node], shape->least));
 }
 
+/* One GPU on each of two nodes would meet --within=island, and is not what anybody means by it. */
+static bool wants_one_node(const struct shape *shape, const Part *part, const struct fleet *fleet)
+{
+    if (!shape_is_confined(shape) || !shape->asks.count || part->min_nodes || part->max_nodes ||
+        shape->min_nodes > 1 || shape->max_nodes == 1 || shape->even)
+        return false;
+    struct shape whole = *shape;
+    whole.within_numa = whole.within_island = false;
+    whole.max_nodes = 1;
+    raise_least(&whole);
+    bitset_each (node, &shape->allowed) {
+        const struct host *host = &fleet->hosts[node];
+        struct portion most;
+        if ((!shape->required_count || bitset_has(&shape->required, node)) &&
+            fit_has_layout(&whole, host) && fit_most(&whole, host, host->capacity, &most))
+            return true;
+    }
+    return false;
+}
+
 int shape_survey(struct shape *shape, const Part *part, const struct fleet *fleet,
                  struct error *err)
 {
@@ -290,6 +310,8 @@ int shape_survey(struct shape *shape, const Part *part, const struct fleet *flee
     size_t allowed = bitset_count(&shape->allowed);
     if (!allowed)
         return refuse_filters(shape, part, NULL, err);
+    if (wants_one_node(shape, part, fleet))
+        shape->max_nodes = 1;
     shape->max_nodes = MAX(MIN(shape->max_nodes, allowed), shape->min_nodes);
     raise_least(shape);
 

@@ -254,3 +254,8 @@ def test_bad_requests_are_refused_by_name(zones):
     for failure, cause in [("zone:d", "only zone:a, zone:b, zone:c"), ("pod:a", "only zone, rack"),
                            ("volume:hom", "home"), ("a1", "is not KEY:NAME")]:
         assert cause in zones.refusal("berth", "drill", failure)
+
+
+def test_a_refusal_names_the_rule_that_keeps_replicas_apart(zones):
+    assert "only 3 of the 4 replicas fit with --apart=web@zone" in zones.refusal(
+        "sbatch --replicas=4 --tag=web --apart=web@zone --wrap true")

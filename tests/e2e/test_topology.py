@@ -160,3 +160,4 @@ def test_a_switch_above_the_leaves_has_an_uplink_and_can_fail(start, scratch):
     cluster = start(scratch / "slurm.conf")
     assert "which has 10G" in cluster.refusal("sbatch -N3 --bandwidth=25G --wrap true")
     assert "(2 nodes: n[1-2])" in cluster.out("berth drill switch:left")
+    assert "name the switches below it" in cluster.refusal("berth drill switch:top")

@@ -32,10 +32,11 @@ static uint32_t most_that_fit(struct spread *spread)
 static int refuse(const struct spread *spread, uint32_t most, struct error *err)
 {
     struct buf rules = {0};
-    vec_each (rule, &spread->rules) {
-        if (rule->binds) {
+    const Part *part = spread->spec->parts[0];
+    for (size_t i = 0; i < part->n_rules; i++) {
+        if (!part->rules[i]->soft) {
             buf_puts(&rules, rules.length ? " and " : " with ");
-            rule_format(rule->rule, &rules);
+            rule_format(part->rules[i], &rules);
         }
     }
     if (most || spread->rules.count < 2)
@@ -45,8 +46,8 @@ static int refuse(const struct spread *spread, uint32_t most, struct error *err)
                   most, spread->wanted, buf_text(&rules));
     else
         error_set(err, ERR_IMPOSSIBLE,
-                  "Requested node configuration is not available: replicas cannot be placed%s, "
-                  "since no one domain has several to spread over",
+                  "the rules contradict each other: replicas cannot be placed%s, since no one "
+                  "domain has several to spread over",
                   buf_text(&rules));
     buf_free(&rules);
     return -1;

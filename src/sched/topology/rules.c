@@ -108,14 +108,13 @@ static bool nests(const struct level *inner, const struct level *outer)
     return true;
 }
 
-static int check_agreement(const struct shape *shape, const struct set_rule *within,
-                           const struct set_rule *across, struct error *err)
+static int check_agreement(const struct set_rule *within, const struct set_rule *across,
+                           struct error *err)
 {
     if (within->level == across->level)
         return fail(err, ERR_INVALID, "%s contradicts %s: leave one of them out", within->text,
                     across->text);
-    if (shape_least_workers(shape) > 1 && across->level->domains.count > 1 &&
-        nests(within->level, across->level))
+    if (across->level->domains.count > 1 && nests(within->level, across->level))
         return fail(err, ERR_INVALID,
                     "%s contradicts %s, since no %s reaches into more than one %s", within->text,
                     across->text, within->level->name, across->level->name);
@@ -156,7 +155,7 @@ int set_rules_read(struct shape *shape, const Part *part, const struct topology 
             return -1;
         vec_each (other, &rules->all)
             if (rule->kind == SET_WITHIN && other->kind == SET_ACROSS &&
-                check_agreement(shape, rule, other, err) < 0)
+                check_agreement(rule, other, err) < 0)
                 return -1;
     }
     return 0;

@@ -89,6 +89,20 @@ TEST(what_no_domain_could_hold_is_refused)
     assert_string_equal(refusal("-G1 --within=island"), "");
 }
 
+TEST(a_job_for_one_island_is_not_dealt_over_nodes_that_it_did_not_ask_for)
+{
+    given_files("DefMemPerCPU=1\nNodeName=n[1-2] Sockets=2 CoresPerSocket=4 RealMemory=100 "
+                "Gres=gpu:4\nPartitionName=main Nodes=ALL Default=YES\n",
+                PAIRED);
+    assert_contains(refusal("-G3 --within=island"), "3 gpu in one link island");
+    assert_string_equal(refusal("-G4 -N2 --within=island"), "");
+    submit("-w n1 --gres=gpu:3");
+    submit("-w n2 --gres=gpu:3");
+    assert_false(is_running(submit("-G2 --within=island")));
+    assert_false(is_running(submit("-n2 --gpus-per-task=1 --within=numa")));
+    assert_false(is_running(submit("-G2 --prefer-within=island@10")));
+}
+
 TEST(a_booking_keeps_its_domain_from_backfill)
 {
     given_node("", PAIRED);

@@ -84,6 +84,7 @@ TEST(rules_that_could_never_hold_are_refused_by_name)
         {"-N2 --within=rack --across=rack", "--within=rack contradicts --across=rack"},
         {"-N2 --within=rack --across=zone", "--within=rack contradicts --across=zone"},
         {"-N5 --within=rack", "5 nodes in one rack, and the largest, rack:r1, can give it 4"},
+        {"--gpus=2 --within=rack --across=zone", "--within=rack contradicts --across=zone"},
         {"-N5 --gpus=5 --within=rack", "that takes 5 nodes in one rack"},
         {"-G20 --within=rack", "20 GPUs in one rack"},
         {"-N2 --within=host", "--within=host"},
