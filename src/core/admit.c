@@ -7,7 +7,8 @@
 #include "options/table.h"
 
 enum {
-    MOST_NAME_BYTES = 1024
+    MOST_NAME_BYTES = 1024,
+    MOST_RULES = 64, /* in one part, with its tags and volumes */
 };
 
 JobSpec *admit_draft(const JobSpec *spec, struct arena *arena)
@@ -21,6 +22,17 @@ JobSpec *admit_draft(const JobSpec *spec, struct arena *arena)
     return draft;
 }
 
+static int check_rule_count(const Part *part, struct error *err)
+{
+    size_t count = part->n_rules + part->n_volumes + (*part->tags != 0);
+    for (const char *at = part->tags; *at; at++)
+        count += *at == ',';
+    if (count <= MOST_RULES)
+        return 0;
+    return fail(err, ERR_LIMIT, "a job can have at most %d rules, tags and volumes, not %zu",
+                MOST_RULES, count);
+}
+
 int admit_fields(const struct call *call, const JobSpec *spec, const JobSpec *before,
                  struct error *err)
 {
@@ -31,6 +43,9 @@ int admit_fields(const struct call *call, const JobSpec *spec, const JobSpec *be
     if (strlen(spec->name) > MOST_NAME_BYTES || strlen(spec->account) > MOST_NAME_BYTES)
         return fail(err, ERR_LIMIT, "the name of a job or an account has %d bytes at most",
                     MOST_NAME_BYTES);
+    for (size_t i = 0; i < spec->n_parts; i++)
+        if (check_rule_count(spec->parts[i], err) < 0)
+            return -1;
     if (spec->time_limit && spec->time_min > spec->time_limit &&
         (!before || spec->time_min != before->time_min))
         return fail(err, ERR_INVALID,

@@ -134,6 +134,9 @@ NEVER_NULL struct request *request_intern(struct sched *sched, const JobSpec *sp
 /* One that nobody knows of, for a spec with no soft rules; barred by `refusal` if that is given. */
 NEVER_NULL struct request *request_create(struct sched *sched, const JobSpec *spec, struct qos *qos,
                                           const struct owner *owner, const struct error *refusal);
+/* Refuses a spec that, in so many variants, would take too long to work out. */
+int request_check_breadth(const struct sched *sched, const JobSpec *spec, size_t variants,
+                          struct error *err);
 void request_drop(struct sched *sched, struct request *request);
 void requests_free(struct sched *sched);
 

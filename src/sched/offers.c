@@ -138,10 +138,47 @@ static bool is_live(const struct view *view)
     return view->calendar == &view->fleet->calendar && view->span.from == PRESENT && !view->among;
 }
 
-static void add_offer(struct view *view, const struct shape *shape, uint32_t node,
-                      const struct allocation *taken, offer_vec *offers)
+static int compare_grant_nodes(const void *a, const void *b)
 {
-    const amount *room = view_room(view, shape, node, taken);
+    return COMPARE(((const struct grant *)a)->node, ((const struct grant *)b)->node);
+}
+
+/* A copy that borrows all but its vector of grants, which is in the order of nodes. */
+static struct allocation sort_by_node(const struct allocation *taken)
+{
+    struct allocation sorted = {0};
+    if (!taken)
+        return sorted;
+    sorted.partitions = taken->partitions;
+    vec_each (grant, &taken->grants)
+        vec_push(&sorted.grants, *grant);
+    vec_sort(&sorted.grants, compare_grant_nodes);
+    return sorted;
+}
+
+/* As view_room(), which then need not look through all that is taken for each node. */
+static const amount *room_left(struct view *view, const struct shape *shape, uint32_t node,
+                               const struct allocation *sorted)
+{
+    struct allocation own = {.partitions = sorted->partitions};
+    size_t count = sorted->grants.count;
+    struct grant *grants = sorted->grants.at;
+    struct grant *first = count ? bsearch(&(struct grant){.node = node}, grants, count,
+                                          sizeof *grants, compare_grant_nodes)
+                                : NULL;
+    if (!first)
+        return view_room(view, shape, node, NULL);
+    while (first > grants && first[-1].node == node)
+        first--;
+    for (own.grants.at = first; first < grants + count && first->node == node; first++)
+        own.grants.count++;
+    return view_room(view, shape, node, &own);
+}
+
+static void add_offer(struct view *view, const struct shape *shape, uint32_t node,
+                      const struct allocation *sorted, offer_vec *offers)
+{
+    const amount *room = room_left(view, shape, node, sorted);
     struct offer offer;
     const struct host *host = &view->fleet->hosts[node];
     if (room && offer_in(shape, host, room, &offer) &&
@@ -153,23 +190,24 @@ void offers_gather(struct view *view, struct shape *shape, const struct allocati
                    offer_vec *offers)
 {
     struct census *census = &shape->census;
+    struct allocation sorted = sort_by_node(taken);
     if (is_live(view)) {
         census_update(census, view->fleet, &shape->eligible, shape->need);
         node_vec *nodes = fleet_scratch_nodes(view->fleet);
         census_list(census, view->fleet, nodes);
         fleet_prefetch(view->fleet, nodes);
         vec_each (node, nodes)
-            add_offer(view, shape, *node, taken, offers);
+            add_offer(view, shape, *node, &sorted, offers);
     } else {
         bitset_each (node, view->among ? view->among : &view->fleet->usable)
             if (bitset_has(&shape->eligible, node))
-                add_offer(view, shape, node, taken, offers);
+                add_offer(view, shape, node, &sorted, offers);
     }
-    if (offers->count < shape->min_nodes || (offers->count == 1 && !taken))
-        return;
-    vec_each (offer, offers)
-        offer->rank = rank_of(view, shape, offer->node, view_room(view, shape, offer->node, taken),
-                              offer->most);
+    if (offers->count >= shape->min_nodes && (offers->count > 1 || taken))
+        vec_each (offer, offers)
+            offer->rank = rank_of(view, shape, offer->node,
+                                  room_left(view, shape, offer->node, &sorted), offer->most);
+    vec_free(&sorted.grants);
 }
 
 /* ---- Rough offers, of which few may ever be looked at ---- */

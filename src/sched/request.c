@@ -8,6 +8,8 @@
 enum {
     MOST_PARTS = 128,
     MOST_DEMANDS = 128,
+    /* Each shape is tried against every node at submission, and nobody is served meanwhile. */
+    MOST_SHAPES_TIMES_NODES = 1280000,
     /* Requests outlive their jobs, since the next job often asks the same. */
     MOST_UNUSED_REQUESTS = 2048,
 };
@@ -87,6 +89,28 @@ static int check_parts(const JobSpec *spec, struct error *err)
     return 0;
 }
 
+int request_check_breadth(const struct sched *sched, const JobSpec *spec, size_t variants,
+                          struct error *err)
+{
+    size_t nodes = sched->fleet.count, ways = 1;
+    size_t most = MAX(MOST_SHAPES_TIMES_NODES / MAX(nodes, (size_t)1), (size_t)MOST_PARTS);
+    for (size_t i = 0; i < spec->n_parts && ways <= MOST_DEMANDS; i++) {
+        size_t named = 1;
+        for (const char *at = spec->parts[i]->partitions; *at; at++)
+            named += *at == ',';
+        ways *= named;
+    }
+    if (ways > MOST_DEMANDS)
+        return fail(err, ERR_LIMIT, "a job can name at most %d combinations of partitions",
+                    MOST_DEMANDS);
+    if (spec->n_parts * ways * variants <= most)
+        return 0;
+    return fail(err, ERR_LIMIT,
+                "the job's parts (%zu) times its choices of partitions (%zu) times the ways to "
+                "relax its soft rules (%zu) come to more than %zu, the limit on %zu nodes",
+                spec->n_parts, ways, variants, most, nodes);
+}
+
 /* One for each way to pick a partition for every part. */
 static int add_demands(struct sched *sched, struct request *request, const JobSpec *spec,
                        struct error *err)
@@ -97,9 +121,6 @@ static int add_demands(struct sched *sched, struct request *request, const JobSp
     for (size_t i = 0; result == 0 && i < parts; i++) {
         result = read_partitions(sched->cluster, spec->parts[i]->partitions, &named[i], err);
         ways *= named[i].count;
-        if (ways > MOST_DEMANDS)
-            result = fail(err, ERR_LIMIT, "a job can name at most %d combinations of partitions",
-                          MOST_DEMANDS);
     }
 
     const struct partition **picked = NEW_ARRAY(const struct partition *, parts);
@@ -133,7 +154,8 @@ struct request *request_create(struct sched *sched, const JobSpec *spec, struct 
         vec_push(&request->partitions, xstrdup(spec->parts[i]->partitions));
     struct error err;
     if (ties_read(&request->ties, spec, owner, sched->cluster, &err) < 0 || refusal ||
-        check_parts(spec, &err) < 0 || read_licenses(request, sched->cluster, spec, &err) < 0 ||
+        check_parts(spec, &err) < 0 || request_check_breadth(sched, spec, 1, &err) < 0 ||
+        read_licenses(request, sched->cluster, spec, &err) < 0 ||
         add_demands(sched, request, spec, &err) < 0)
         vec_push(&request->demands,
                  demand_create(sched, request, spec, NULL, refusal ? refusal : &err));

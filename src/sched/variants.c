@@ -253,11 +253,18 @@ static void plan_holdouts(const struct drafting *drafting, struct softness *soft
     softness->hopeless = hopeless.length ? buf_take(&hopeless) : NULL;
 }
 
-static struct request *create_all(struct drafting *drafting, struct qos *qos)
+static int choose_terms(struct drafting *drafting, struct error *err)
 {
     list_terms(drafting, true);
-    if (drafting->terms.count > MOST_COMBINATIONS)
-        list_terms(drafting, false);
+    if (drafting->terms.count <= MOST_COMBINATIONS &&
+        request_check_breadth(drafting->sched, drafting->spec, drafting->terms.count, err) == 0)
+        return 0;
+    list_terms(drafting, false);
+    return request_check_breadth(drafting->sched, drafting->spec, drafting->terms.count, err);
+}
+
+static struct request *create_all(struct drafting *drafting, struct qos *qos)
+{
     struct request *origin = NULL;
     vec_each (terms, &drafting->terms) {
         origin =
@@ -280,7 +287,7 @@ struct request *variants_create(struct sched *sched, const JobSpec *spec, struct
 {
     struct drafting drafting = {sched, spec, job->owner, .may_break = job->may_break_rules};
     struct error err;
-    struct request *request = read_wishes(&drafting, &err) < 0
+    struct request *request = read_wishes(&drafting, &err) < 0 || choose_terms(&drafting, &err) < 0
                                   ? request_create(sched, spec, qos, job->owner, &err)
                                   : create_all(&drafting, qos);
     vec_each (wish, &drafting.wishes)

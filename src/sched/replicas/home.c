@@ -80,27 +80,45 @@ static bool minds_names(const struct shape *shape)
                                      shape->constraint.choices.count));
 }
 
-#define ADD_VALUE(out, value) buf_add(out, &(int64_t){value}, sizeof(int64_t))
+static void add_number(struct buf *out, int64_t number)
+{
+    buf_add(out, &number, sizeof number);
+}
+
+/* Relative to the first node of the home, so that homes which are divided alike read alike. */
+static void describe_domain(const struct spread *spread, const struct level *level, uint32_t node,
+                            uint32_t first, struct buf *out)
+{
+    const struct domain *own = level->of_node[node], *base = level->of_node[first];
+    const struct channel *uplink =
+        own ? channels_uplink(&spread->sched->fleet.calendar.channels, own) : NULL;
+    add_number(out, own ? (int64_t)own->index - (base ? base->index : 0) : INT64_MAX);
+    add_number(out, uplink ? uplink->capacity : 0);
+}
 
 static void describe_node(const struct spread *spread, uint32_t node, uint32_t first,
                           struct buf *out)
 {
-    const struct fleet *fleet = &spread->sched->fleet;
-    const struct host *host = &fleet->hosts[node];
-    ADD_VALUE(out, bitset_has(&spread->eligible, node));
-    ADD_VALUE(out, host->model);
+    const struct host *host = &spread->sched->fleet.hosts[node];
+    const struct request *request = spread->ideal.ticket->request;
+    add_number(out, bitset_has(&spread->eligible, node));
+    add_number(out, host->model);
     buf_add(out, host->capacity, host->width * sizeof *host->capacity);
-    vec_each (demand, &spread->ideal.ticket->request->demands) {
+    vec_each (fabric, &spread->topology->fabrics)
+        add_number(out, bitset_has(fabric, node));
+    vec_each (rule, &spread->rules)
+        describe_domain(spread, rule->level, node, first, out);
+    for (size_t i = 0; request->ties && i < request->ties->all.count; i++)
+        if (request->ties->all.at[i].level)
+            describe_domain(spread, request->ties->all.at[i].level, node, first, out);
+    vec_each (demand, &request->demands) {
         vec_each (shape, &(*demand)->shapes) {
-            ADD_VALUE(out, minds_names(shape) ? node + 1 : bitset_has(&shape->eligible, node));
-            ADD_VALUE(out, shape_is_confined(shape) ? (intptr_t)host->layout : 0);
+            add_number(out, minds_names(shape) ? node + 1 : bitset_has(&shape->eligible, node));
+            add_number(out, shape_is_confined(shape) ? (intptr_t)host->layout : 0);
+            vec_each (rule, &shape->rules.all)
+                if (rule->level)
+                    describe_domain(spread, rule->level, node, first, out);
         }
-    }
-    vec_each (level, &spread->topology->levels) {
-        const struct domain *own = (*level)->of_node[node], *base = (*level)->of_node[first];
-        const struct channel *uplink = own ? channels_uplink(&fleet->calendar.channels, own) : NULL;
-        ADD_VALUE(out, own ? (int64_t)own->index - (base ? base->index : 0) : INT64_MAX);
-        ADD_VALUE(out, uplink ? uplink->capacity : 0);
     }
 }
 

@@ -102,3 +102,22 @@ TEST(without_backfill_a_job_does_not_wait_behind_itself)
     assert_string_equal(nodes_of(yard, yard_sbatch(yard, "-pfew,all -N2 -t60")), "n[1-2]");
     yard_destroy(yard);
 }
+
+TEST(a_request_that_would_hold_up_the_controller_is_refused)
+{
+    struct yard *yard =
+        yard_create("TopologyLevels=rack\nNodeName=n[1-1000] CPUs=1 Labels=rack:a\n"
+                    "PartitionName=a Nodes=ALL Default=YES\nPartitionName=b Nodes=ALL\n");
+    struct buf tags = {0}, parts = {0};
+    buf_puts(&tags, "--tag=t");
+    for (int i = 0; i < 64; i++)
+        buf_printf(&tags, ",t%d", i);
+    assert_false(yard_sbatch(yard, arena_take(&yard->arena, &tags)));
+    assert_contains(yard->refusal, "at most 64 rules, tags and volumes, not 65");
+    for (int i = 0; i < 7; i++)
+        buf_puts(&parts, "-pa,b : ");
+    buf_puts(&parts, "-pa --prefer-within=rack");
+    assert_false(yard_sbatch(yard, arena_take(&yard->arena, &parts)));
+    assert_contains(yard->refusal, "more than 1280, the limit on 1000 nodes");
+    yard_destroy(yard);
+}
