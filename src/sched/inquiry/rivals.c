@@ -47,10 +47,24 @@ static bool find_goal(struct inquiry *inquiry, const struct entry *entry, struct
     return has_room;
 }
 
+/* Of a job in several partitions, the first that would have room now if no job waited. */
+static struct demand *demand_with_room(struct inquiry *inquiry)
+{
+    const struct ticket *ticket = inquiry->subject;
+    for (size_t i = 0; ticket->entry_count > 1 && i < ticket->entry_count; i++) {
+        const struct entry *entry = &ticket->entries[i];
+        struct view view = trial_bare_view(inquiry, entry);
+        if (trial_narrow(inquiry, &view, entry->demand) &&
+            attempt_probe(inquiry->sched, &view, entry->demand, entry->shortest))
+            return entry->demand;
+    }
+    return ticket_open_demand(ticket);
+}
+
 seconds inquiry_find_claimants(struct inquiry *inquiry, struct bitset *nodes, rival_vec *rivals)
 {
     struct sched *sched = inquiry->sched;
-    struct demand *demand = ticket_open_demand(inquiry->subject);
+    struct demand *demand = demand_with_room(inquiry);
     if (!demand)
         return FOREVER;
     struct entry entry = trial_entry(sched, inquiry->subject, demand);

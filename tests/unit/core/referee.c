@@ -241,22 +241,25 @@ static bool group_keeps(const struct referee *referee, const JobRecord *job, con
 {
     const Part *part = spec_of(referee, job)->parts[0];
     uint32_t zones[NODES / 4] = {0}, own = (uint32_t)node_of(job->grants[0]) / 4;
-    mask others = 0;
+    mask earlier = 0, others = 0;
     vec_each (other, &referee->yard->running) {
-        if ((*other)->array_id != job->array_id)
+        if ((*other)->array_id != job->array_id || *other == job)
             continue;
-        uint32_t zone = (uint32_t)node_of((*other)->grants[0]) / 4;
-        zones[zone] += zone != own || !(*other)->completing;
-        others |= *other == job || (*other)->completing ? 0 : nodes_of(*other, ANY_PART);
+        bool surely_counted = !(*other)->completing && (*other)->start_time < job->start_time;
+        for (uint32_t zone = 0; zone < ARRAY_LEN(zones); zone++)
+            zones[zone] +=
+                nodes_of(*other, ANY_PART) >> 4 * zone & 0xf && (zone != own || surely_counted);
+        earlier |= surely_counted ? nodes_of(*other, ANY_PART) : 0;
+        others |= nodes_of(*other, ANY_PART);
     }
-    mask homes = around(referee, rule->level, others);
     if (rule->kind == RULE__KIND__WITHIN)
-        return !homes || are_among(nodes_of(job, ANY_PART), homes);
+        return !around(referee, rule->level, earlier) ||
+               are_among(nodes_of(job, ANY_PART), around(referee, rule->level, others));
     bool is_choosy = *part->constraint || *part->reservation || *part->nodelist ||
                      part->n_volumes || part->n_rules > 1 || part->min_nodes > 1 ||
                      !text_equal(part->partitions, "main");
     return is_choosy || !text_equal(rule->level, "zone") ||
-           zones[own] <= MIN(zones[0], MIN(zones[1], zones[2])) + MAX(rule->skew, 1);
+           zones[own] < MIN(zones[0], MIN(zones[1], zones[2])) + MAX(rule->skew, 1);
 }
 
 static const char *judge_part(const struct referee *referee, const JobRecord *job, int index)

@@ -343,13 +343,14 @@ static void drain_queue(struct trial *trial)
         yard_pass(yard, 10 * (seconds)MINUTE);
     const Reply *left = yard_squeue(yard);
     for (size_t i = 0; i < left->n_jobs; i++) {
-        const JobRecord *job = left->jobs[i];
+        if (left->jobs[i]->end_time)
+            continue;
+        const Explanation *why = yard_why(yard, left->jobs[i]->id);
+        const JobRecord *job = why->job; /* or the replica that it waits behind */
         const JobSpec *spec =
             MESSAGE_UNPACK(&trial->arena, job_spec, job->spec.data, job->spec.len);
-        if (job->end_time || job->reason == REASON__BAD_CONSTRAINTS || waits_for_others(spec))
-            continue;
-        expect(trial, false, job->id,
-               TEXT(trial, "waits on an idle cluster: %s", yard_why(yard, job->id)->summary));
+        expect(trial, job->reason == REASON__BAD_CONSTRAINTS || waits_for_others(spec), job->id,
+               TEXT(trial, "waits on an idle cluster: %s", why->summary));
     }
 }
 
