@@ -150,6 +150,7 @@ static int resolve_part(struct sched *sched, const struct demand *demand, struct
     commons_equip(shape, part, demand->ties, &sched->fleet);
     if (shape_survey(shape, part, &sched->fleet, err) == 0)
         return 0;
+    set_rules_annotate(shape, sched->cluster, err);
     commons_annotate(part, demand->ties, shape, sched->cluster, err);
     return -1;
 }

@@ -209,6 +209,7 @@ def test_on_failure_relax_breaks_the_spread_as_little_as_it_can_and_shows_it(zon
     assert sorted(by_zone(zones, job).values()) == [2, 3]
     for number in lost:
         assert zones.account(f"{job}_{number}", "Relaxed") == "--across=zone"
+        assert "--on-failure=relax" in zones.out("berth", "why", f"{job}_{number}")
         told = zones.work / f"relaxed{number}.1"
         until(lambda: told.exists() and told.read_text() == "--across=zone\n", "BERTH_RELAXED")
 

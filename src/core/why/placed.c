@@ -54,7 +54,10 @@ static void note_rules(struct job_case *job)
         case_note(job, "It meets %s.", buf_text(&met));
     buf_free(&met);
     if (*record->relaxed)
-        case_note(job, "It does not meet %s, which could not be had in time.", record->relaxed);
+        case_note(job, "It does not meet %s, for which there was no room%s.", record->relaxed,
+                  job->spec->relax_on_failure && job->entry->attempt
+                      ? ": --on-failure=relax lets a replacement start all the same"
+                      : " in time");
     if (record->topology_wait)
         case_note(job, "It waited %s longer than it had to, for what it prefers.",
                   case_wait(job, record->topology_wait));

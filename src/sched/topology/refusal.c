@@ -94,6 +94,7 @@ bool set_rules_refuse(struct view *view, struct demand *demand, struct error *er
                   "Requested node configuration is not available: no nodes could ever give the job "
                   "%s",
                   buf_text(&text));
+        set_rules_annotate(shape, view->fleet->cluster, err);
         if (demand->shapes.count > 1)
             error_prefix(err, "part %u", shape->part);
         buf_free(&text);

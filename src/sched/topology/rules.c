@@ -161,6 +161,29 @@ int set_rules_read(struct shape *shape, const Part *part, const struct topology 
     return 0;
 }
 
+void set_rules_annotate(const struct shape *shape, const struct cluster *cluster, struct error *err)
+{
+    struct buf text = {0};
+    struct bitset nodes = {0};
+    buf_puts(&text, err->message);
+    vec_each (rule, &shape->rules.all) {
+        if (!rule->level || rule->kind == SET_CROSSING)
+            continue;
+        bitset_clear(&nodes);
+        bitset_each (node, &shape->rules.unlabelled)
+            if (!rule->level->of_node[node])
+                bitset_add(&nodes, node);
+        if (!bitset_count(&nodes))
+            continue;
+        buf_printf(&text, "; %s leaves out the nodes that are in no %s: ", rule->text,
+                   rule->level->name);
+        cluster_format_nodes(cluster, &nodes, &text);
+    }
+    error_set(err, err->code, "%s", buf_text(&text));
+    bitset_free(&nodes);
+    buf_free(&text);
+}
+
 /* ---- Against the hardware ---- */
 
 static bool is_in_one_fabric(const struct bitset *nodes, const struct topology *topology)

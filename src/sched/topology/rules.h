@@ -53,6 +53,9 @@ void set_rules_limit_crossing(struct set_rules *rules, const struct level *level
                               crossing_limit *most_crossing);
 /* Once the shape has its eligible nodes: adds the rule of the fabric, if they are in several. */
 void set_rules_survey(struct shape *shape, const struct topology *topology);
+/* Adds to a refusal the nodes that the shape's rules leave out for want of a label. */
+void set_rules_annotate(const struct shape *shape, const struct cluster *cluster,
+                        struct error *err);
 void set_rules_free(struct set_rules *rules);
 
 /* The fewest workers that the shape can have. */

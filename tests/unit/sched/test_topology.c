@@ -59,7 +59,13 @@ TEST(a_node_without_the_label_is_in_no_domain)
     assert_string_equal(nodes_of(submit("-t5 --within=rack")), "n2");
     assert_contains(refusal("-p bare --within=rack"), "has a label for rack");
     assert_contains(refusal("-w bare1 --within=rack"), "names a node in no rack");
+    assert_contains(refusal("-N3 --within=rack"),
+                    "--within=rack leaves out the nodes that are in no rack: bare[1-2]");
     assert_true(is_running(submit("-p bare -N2 --prefer-within=rack@10")));
+
+    given(
+        "TopologyLevels=rack\nNodeName=bare\nNodeName=a Labels=rack:r1\nNodeName=b Labels=rack:r2");
+    assert_contains(refusal("-N2 --within=rack"), "can give it 1; --within=rack leaves out");
 }
 
 TEST(a_job_waits_for_a_domain_that_is_down_only_if_no_other_will_do)
