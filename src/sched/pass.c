@@ -4,7 +4,7 @@
  * cheap because what a walk learns stays with the demands. One that has failed is skipped until a
  * node that it could use gains room, or a job arrives that is shorter than those that failed. */
 #include "sched/commons/commons.h"
-#include "sched/scheduler.h"
+#include "sched/walk.h"
 
 enum {
     /* A pass that events have sent back this often runs to its end, whatever the budget. */
@@ -15,17 +15,6 @@ enum {
      */
     MOST_PASSED_OVER = 128,
     SKIP_NS = 4,
-};
-
-struct walk {
-    struct sched *sched;
-    struct decision *decision; /* NULL if the walk is only to book */
-    size_t kept;               /* the bookings of the jobs that have been passed */
-    size_t cursor;             /* in the line */
-    gist fresh;
-    uint64_t fresh_as_of;
-    bool has_claims;
-    bool is_spoilt; /* jobs that were parked have come back, at places that it has passed */
 };
 
 static struct demand *demand_of(const struct heap_node *node)
@@ -244,26 +233,11 @@ static bool start_or_book(struct walk *walk, struct entry *entry)
     return leads ? lead(walk, entry) : try_to_start(walk, entry);
 }
 
-static bool preempt(struct walk *walk, struct entry *entry, struct turn turn,
-                    enum occasion occasion)
-{
-    return entry->demand->preempts && walk->decision &&
-           preempt_try(walk->sched, entry, turn, occasion);
-}
-
 static bool take_turn(struct walk *walk, struct entry *entry)
 {
     struct turn turn = {walk->kept, .decision = walk->decision};
-    return preempt(walk, entry, turn, BEFORE_TRYING) || start_or_book(walk, entry) ||
-           preempt(walk, entry, turn, AFTER_FAILING);
-}
-
-/* Jobs within their teams' guarantees go before the rest of their tier. */
-static bool serve_claims(struct walk *walk, const struct demand *next, const struct bitset *closed)
-{
-    return walk->has_claims &&
-           guarantee_serve(walk->sched, next,
-                           (struct turn){walk->kept, closed, .decision = walk->decision});
+    return walk_preempt(walk, entry, turn, BEFORE_TRYING) || start_or_book(walk, entry) ||
+           walk_preempt(walk, entry, turn, AFTER_FAILING);
 }
 
 /* Gives a job its turn, and puts the next of its queue that has any prospect among the candidates.
@@ -331,89 +305,20 @@ static enum sched_result walk_with_plan(struct walk *walk, int64_t allowed_ns)
         walk->is_spoilt = parking_recall(sched, &entry->key);
         if (walk->is_spoilt)
             break;
-        if (serve_claims(walk, entry->demand, NULL) || visit(walk, entry))
+        if (walk_serve_claims(walk, entry->demand, NULL) || visit(walk, entry))
             result = SCHED_START;
         else if (sched->fleet.work > allowed_ns && progress(sched) != before)
             result = SCHED_BUSY;
     }
     while (sched->candidates.slots.count)
         heap_remove(&sched->candidates, vec_last(&sched->candidates.slots).node);
-    if (result == SCHED_IDLE && !walk->is_spoilt && serve_claims(walk, NULL, NULL))
+    if (result == SCHED_IDLE && !walk->is_spoilt && walk_serve_claims(walk, NULL, NULL))
         result = SCHED_START;
     if (result == SCHED_IDLE && !walk->is_spoilt)
         walk->is_spoilt = parking_recall(sched, NULL);
     if (result == SCHED_IDLE && !walk->is_spoilt)
         plan_lift(sched, walk->kept, sched->plan.bookings.count);
     return result;
-}
-
-typedef VEC(struct demand *) demand_vec;
-
-static const struct bitset *nodes_closed_by(const struct demand *demand)
-{
-    return demand->enclave ? &demand->enclave->reservation.nodes : &demand->turf->nodes;
-}
-
-/* A job that waits in one partition does not keep itself from another. */
-static void find_closed_to(const struct entry *entry, const demand_vec *blocked,
-                           struct bitset *closed)
-{
-    bitset_clear(closed);
-    vec_each (each, blocked) {
-        struct entry *first = (*each)->head;
-        if (first->ticket == entry->ticket)
-            first = queue_next(&(*each)->queue, &first->key, NEVER);
-        if (first && key_before(&first->key, &entry->key))
-            bitset_unite(closed, nodes_closed_by(*each));
-    }
-}
-
-/* Without a plan, the first job that must wait closes the nodes of its partition to the rest. */
-static enum sched_result walk_strictly(struct walk *walk)
-{
-    struct sched *sched = walk->sched;
-    struct span instant = {PRESENT, sched->now};
-    struct bitset closed = {0}, closed_by_others = {0};
-    demand_vec blocked = {0};
-    bool started = false;
-    for (size_t i = 0; !started && i < sched->line.count; i++) {
-        walk->is_spoilt = parking_recall(sched, &sched->line.at[i]->head_key);
-        if (walk->is_spoilt)
-            break;
-        struct demand *demand = sched->line.at[i];
-        if (parking_try(sched, demand->head)) {
-            i--; /* another head has taken its place */
-            continue;
-        }
-        started = serve_claims(walk, demand, &closed);
-        if (started || demand->turf->ahead || demand_obstacle(sched, demand)->reason)
-            continue;
-        struct turn turn = {0, &closed, .decision = walk->decision};
-        if (!calendar_has_licenses(&sched->fleet.calendar, demand->licenses, instant) ||
-            !commons_are_open(&sched->fleet.calendar, demand, instant)) {
-            started = preempt(walk, demand->head, turn, AFTER_FAILING);
-            continue;
-        }
-        struct view view = attempt_view(sched, demand->head->ticket, demand);
-        if (demand->head->ticket->entry_count > 1) {
-            find_closed_to(demand->head, &blocked, &closed_by_others);
-            turn.closed = &closed_by_others;
-        }
-        view.closed = turn.closed;
-        started = preempt(walk, demand->head, turn, BEFORE_TRYING) ||
-                  (place_is_plausible(&sched->fleet, demand) &&
-                   attempt_now(sched, &view, demand->head->ticket, demand, walk->decision)) ||
-                  preempt(walk, demand->head, turn, AFTER_FAILING);
-        sched->counters.failed_tries += !started;
-        demand->turf->ahead++;
-        vec_push(&blocked, demand);
-        bitset_unite(&closed, nodes_closed_by(demand));
-    }
-    started = started || (!walk->is_spoilt && serve_claims(walk, NULL, &closed));
-    vec_free(&blocked);
-    bitset_free(&closed_by_others);
-    bitset_free(&closed);
-    return started ? SCHED_START : SCHED_IDLE;
 }
 
 static enum sched_result walk_once(struct sched *sched, int64_t allowed_ns,

@@ -62,7 +62,7 @@ static uint32_t room_in(struct spread *spread, struct sketch *sketch, const stru
 
 uint32_t spread_capacity(struct spread *spread)
 {
-    return count_room(spread, spread->idle, &spread->ideal);
+    return count_room(spread, spread_idle(spread), &spread->ideal);
 }
 
 uint32_t spread_room_in(struct spread *spread, struct sketch *sketch, const struct domain *domain)
@@ -131,7 +131,7 @@ uint32_t spread_capacity_in(struct spread *spread, const struct domain *domain)
     uint32_t *capacity = map_get(&spread->capacities, kind.data, kind.length);
     if (!capacity) {
         capacity = ARENA_NEW(&spread->arena, uint32_t);
-        *capacity = room_in(spread, spread->idle, &spread->ideal, domain);
+        *capacity = room_in(spread, spread_idle(spread), &spread->ideal, domain);
         map_put(&spread->capacities, arena_memdup(&spread->arena, kind.data, kind.length),
                 kind.length, capacity);
     }

@@ -90,6 +90,13 @@ bool domain_has_any(const struct domain *domain, const struct bitset *nodes)
     return false;
 }
 
+struct sketch *spread_idle(struct spread *spread)
+{
+    if (!spread->idle)
+        spread->idle = sketch_idle(spread->sched);
+    return spread->idle;
+}
+
 static void find_eligible(struct spread *spread)
 {
     const struct demand *first = spread->ideal.ticket->request->demands.at[0];
@@ -110,7 +117,7 @@ static void find_viable(struct spread *spread, struct spread_rule *rule)
         if (is_viable && !is_host) {
             bitset_clear(&nodes);
             domain_add_nodes(*domain, &nodes);
-            is_viable = sketch_place(spread->idle, &spread->ideal, &nodes);
+            is_viable = sketch_place(spread_idle(spread), &spread->ideal, &nodes);
             sketch_undo(spread->idle, 0);
         }
         if (is_viable)
@@ -148,7 +155,6 @@ struct spread *spread_create(struct sched *sched, const struct owner *owner, con
         .wanted = wanted,
         .replica = replica,
         .ideal = replica,
-        .idle = sketch_idle(sched),
     };
     spread->replica.may_break_rules = leeway.may_break;
     const JobSpec *lone = spread_lone_spec(spec, &spread->arena);
@@ -162,7 +168,8 @@ struct spread *spread_create(struct sched *sched, const struct owner *owner, con
 
 void spread_destroy(struct spread *spread)
 {
-    sketch_destroy(spread->idle);
+    if (spread->idle)
+        sketch_destroy(spread->idle);
     sched_forget(spread->sched, &spread->replica);
     sched_forget(spread->sched, &spread->ideal);
     vec_each (rule, &spread->rules)

@@ -26,8 +26,8 @@ struct spread {
     VEC(struct spread_rule) rules;
     VEC(const struct allocation *) counted;
     const struct bitset *bounds; /* the domain on trial, while none is counted; or NULL */
-    struct sketch *idle;
-    struct map capacities; /* of each kind of home that has been tried */
+    struct sketch *idle;         /* or NULL, until it is needed */
+    struct map capacities;       /* of each kind of home that has been tried */
     struct arena arena;
 };
 
@@ -36,6 +36,7 @@ void domain_add_nodes(const struct domain *domain, struct bitset *nodes);
 bool domain_has_any(const struct domain *domain, const struct bitset *nodes);
 bool allocation_is_among(const struct allocation *allocation, const struct bitset *nodes);
 
+NEVER_NULL struct sketch *spread_idle(struct spread *spread);
 /* Forgets all but the first `kept` of the replicas that were counted. */
 void spread_undo(struct spread *spread, size_t kept);
 /* Sets `open` to the nodes that all the rules leave to the next replica. */
