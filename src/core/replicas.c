@@ -247,8 +247,9 @@ Reason replicas_steer(struct core *core, struct entry *entry, Reason obstacle, s
         return obstacle;
     }
     if (holder && holder != entry) {
-        /* One that may break the rules does not wait behind one that may not. */
-        bool overtakes = entry->attempt && !holder->attempt &&
+        /* One that may break the rules does not wait behind one that may not. But it leaves a
+         * pledge alone, or it could be that pledge's victim again and again. */
+        bool overtakes = entry->attempt && !holder->attempt && !sched_pledged(&holder->job) &&
                          spec_unpack(entry->spec, &core->scratch)->relax_on_failure;
         if (!overtakes)
             return REASON__PRIORITY;

@@ -255,7 +255,7 @@ static bool group_keeps(const struct referee *referee, const JobRecord *job, con
     if (rule->kind == RULE__KIND__WITHIN)
         return !around(referee, rule->level, earlier) ||
                are_among(nodes_of(job, ANY_PART), around(referee, rule->level, others));
-    bool is_choosy = *part->constraint || *part->reservation || *part->nodelist ||
+    bool is_choosy = *part->constraint || *part->reservation || *part->nodelist || part->segment ||
                      part->n_volumes || part->n_rules > 1 || part->min_nodes > 1 ||
                      !text_equal(part->partitions, "main");
     return is_choosy || !text_equal(rule->level, "zone") ||

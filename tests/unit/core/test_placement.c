@@ -80,6 +80,21 @@ TEST(a_service_whose_only_rule_is_apart_may_relax_it)
     yard_destroy(yard);
 }
 
+TEST(a_replica_preempts_another_of_its_service_only_once)
+{
+    struct yard *yard = yard_create(FOUR_NODES);
+    assert_true(yard_sbatch(yard, "-phigh -wn[2-3] -t60"));
+    assert_int_equal(yard_sbatch(yard, "--replicas=2 -N2 --across=rack:2 --on-failure=relax -t60"),
+                     2);
+    const char *waiting = vec_last(&yard->running)->array_task ? "JobId=2_0" : "JobId=2_1";
+    assert_true(yard_scontrol(yard, (const char *[]){"", "update", waiting, "Partition=high"}, 4));
+    yard_pass(yard, 100);
+    assert_string_equal(vec_last(&yard->running)->parts[0]->partitions, "high");
+    assert_int_equal(vec_last(&yard->running)->preempted_by, 0);
+    assert_string_equal(vec_last(&yard->running)->parts[0]->nodelist, "n[0-1]");
+    yard_destroy(yard);
+}
+
 TEST(a_service_finds_the_one_rack_that_is_unlike_the_rest)
 {
     struct yard *yard =
