@@ -152,7 +152,8 @@ static const Reply *call(struct yard *yard, const Request *request)
     caller.user = yard->uid ? arena_printf(&yard->arena, "u%u", yard->uid) : "root";
     core_request(yard->core, &(struct origin){CLIENT, &caller, NULL}, request);
     const Reply *reply = collect(yard);
-    assert_non_null(reply);
+    if (!reply)
+        abort();
     yard->refusal = reply->error        ? reply->error->message
                     : reply->n_refusals ? reply->refusals[0]->message
                                         : "";
