@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 enum {
-    SEEDS = 30,
+    SEEDS = 20,
     TURNS = 90,
 };
 

@@ -152,8 +152,7 @@ static const Reply *call(struct yard *yard, const Request *request)
     caller.user = yard->uid ? arena_printf(&yard->arena, "u%u", yard->uid) : "root";
     core_request(yard->core, &(struct origin){CLIENT, &caller, NULL}, request);
     const Reply *reply = collect(yard);
-    if (!reply)
-        abort();
+    assert_non_null(reply);
     yard->refusal = reply->error        ? reply->error->message
                     : reply->n_refusals ? reply->refusals[0]->message
                                         : "";
@@ -188,8 +187,9 @@ static struct cluster *load(struct yard *yard)
     rmdir(folder);
     if (!cluster)
         fail_msg("%s", findings.errors.at[0].message);
+    else
+        cluster->settings.node_timeout = 0;
     findings_free(&findings);
-    cluster->settings.node_timeout = 0;
     return cluster;
 }
 
