@@ -65,10 +65,10 @@ static int add_weight(struct tres_names *names, char *item, tres_weights *weight
                       struct error *err)
 {
     static const char units[] = "KMGTP";
-    char *value = strchr(item, '='), *end = NULL;
-    double each = value ? strtod(value + 1, &end) : 0;
-    const char *unit = end && *end && !end[1] ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    if (!value || value == item || end == value + 1 || (*end && !unit) || !isfinite(each))
+    char *value = strchrnul(item, '='), *number = value + (*value == '='), *end;
+    double each = strtod(number, &end);
+    const char *unit = *end && !end[1] ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (value == item || end == number || (*end && !unit) || !isfinite(each))
         return fail(err, ERR_INVALID, "'%s' is not a resource and its weight, like Mem=0.25G",
                     item);
 

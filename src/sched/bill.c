@@ -156,10 +156,10 @@ static void add_grant(const struct sched *sched, const struct grant *grant, bool
     int64_t milli = 0; /* of a run of devices that are alike */
     vec_each (share, &grant->devices) {
         const struct device *device = &host->devices[share->device];
-        const struct device *next =
-            share == &vec_last(&grant->devices) ? NULL : &host->devices[share[1].device];
+        bool is_last = share == &vec_last(&grant->devices);
+        const struct device *next = &host->devices[share[!is_last].device];
         milli += (int64_t)share->milli;
-        if (next && next->kind == device->kind && next->type == device->type)
+        if (!is_last && next->kind == device->kind && next->type == device->type)
             continue;
         add_device(sched->tariff, device->kind, device->type, milli, tres);
         milli = 0;

@@ -24,7 +24,7 @@ static void count_capacity(struct host *host, const struct settings *settings)
     if (host->memory_bandwidth_lane)
         host->capacity[host->memory_bandwidth_lane] =
             (amount)MIN(node->memory_bandwidth, PLENTY - 1);
-    for (uint32_t i = 0; host->numa_lane && i < host->layout->numa_count; i++)
+    for (uint32_t i = 0; host->layout && host->numa_lane && i < host->layout->numa_count; i++)
         host->capacity[host->numa_lane + i] =
             (amount)bitset_count(&host->layout->numa_cpus[i]) * MILLI;
 }

@@ -64,8 +64,10 @@ void rules_read(struct sched *sched)
     rules_free(preemption);
     preemption->goes_by_priority = false;
     preemption->longest_grace = 0;
-    vec_each (partition, &sched->cluster->partitions)
-        note_terms(preemption, partition_mode(sched, *partition), (*partition)->grace_time);
+    vec_each (partition, &sched->cluster->partitions) {
+        seconds grace = (*partition)->grace_time;
+        note_terms(preemption, partition_mode(sched, *partition), grace);
+    }
     vec_each (qos, &sched->roster->qos) {
         const QosRecord *record = (*qos)->record;
         struct qos_rule rule = {.mode =
