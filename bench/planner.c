@@ -7,7 +7,7 @@
  *        planner estimates NODES WAITING
  *        planner why NODES WAITING                `berth why`, on the jobs of the rules case
  *
- * docs/scheduling.md describes the workload. */
+ * docs/reference/scheduler.md describes the workload. */
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>

@@ -1,4 +1,4 @@
-/* The programs that a site has Berth run. docs/hooks.md says when each does. */
+/* The programs that a site has Berth run. docs/reference/hooks.md says when each does. */
 #pragma once
 
 #include "base/times.h"

@@ -1,5 +1,5 @@
 /* The fair-share factor of each association: by Fair Tree, or by the classic formulas.
- * docs/priority.md gives them. */
+ * docs/reference/priority.md gives them. */
 #pragma once
 
 #include "sched/meters.h"

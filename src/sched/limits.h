@@ -1,4 +1,4 @@
-/* Limits, as the rest of sched/ sees them. docs/limits.md has a map of the files in limits/.
+/* Limits, as the rest of sched/ sees them. docs/reference/limits.md maps the files in limits/.
  *
  * A job is *held* if its limits would not let it start though the cluster were idle. A held job
  * that a walk meets is parked: it leaves the line, until what holds it has changed. A job that is

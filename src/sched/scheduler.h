@@ -1,4 +1,4 @@
-/* The scheduler's state, for the files of sched/ alone. docs/scheduling.md has a map of them. */
+/* The scheduler's state, for the files of sched/ alone. docs/reference/scheduler.md maps them. */
 #pragma once
 
 #include "sched/bill.h"

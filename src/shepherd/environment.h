@@ -1,4 +1,4 @@
-/* The environment of a task. docs/environment.md lists it. */
+/* The environment of a task. docs/reference/environment.md lists it. */
 #pragma once
 
 #include "shepherd/step.h"

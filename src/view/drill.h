@@ -1,4 +1,4 @@
-/* What a drill's figures mean for each job. docs/replicas.md lists the keys of the JSON. */
+/* What a drill's figures mean for each job. docs/reference/replicas.md lists the JSON's keys. */
 #pragma once
 
 #include <jansson.h>

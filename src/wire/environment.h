@@ -1,4 +1,4 @@
-/* The environment of a job's process, while it is put together. docs/environment.md lists it. */
+/* The environment of a job's process, as it is built. docs/reference/environment.md lists it. */
 #pragma once
 
 #include "base/arena.h"

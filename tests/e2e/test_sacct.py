@@ -1,4 +1,4 @@
-"""sacct. Expected text is that of Slurm 22.05, unless docs/queries.md says otherwise."""
+"""sacct. Expected text is that of Slurm 22.05, but for docs/reference/compatibility.md."""
 
 import getpass
 import json

@@ -1,4 +1,4 @@
-"""scontrol. Expected text is that of Slurm 22.05, unless docs/queries.md says otherwise."""
+"""scontrol. Expected text is that of Slurm 22.05, but for docs/reference/compatibility.md."""
 
 import csv
 import getpass

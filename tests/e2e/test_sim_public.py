@@ -1,5 +1,6 @@
 """The scheduler against reference and published figures, on the public traces that
-docs/simulator.md credits. They are not part of Berth, and are looked for in ../shared/traces."""
+docs/reference/simulator.md credits. They are not part of Berth, and are looked for in
+../shared/traces."""
 
 import csv
 import gzip

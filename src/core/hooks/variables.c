@@ -1,4 +1,4 @@
-/* The environment of a hook. docs/hooks.md lists it. */
+/* The environment of a hook. docs/reference/hooks.md lists it. */
 #include "core/hooks/state.h"
 
 #include "base/text.h"

@@ -1,4 +1,4 @@
-/* The answer for a program. docs/why.md lists the keys. */
+/* The answer for a program. docs/reference/why.md lists the keys. */
 #include "view/json.h"
 
 #include "base/text.h"
