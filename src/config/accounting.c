@@ -1,4 +1,4 @@
-/* AccountingStorageEnforce. */
+/* AccountingStorageEnforce, and the ages at which history is purged. */
 #include "base/text.h"
 #include "config/settings.h"
 
@@ -72,4 +72,40 @@ const char *accounting_enforce_text(const struct settings *settings, struct aren
         return "none";
     return arena_printf(arena, "associations%s%s%s", settings->ignore_limits ? "" : ",limits",
                         settings->enforce_qos ? ",qos" : "", settings->safe_limits ? ",safe" : "");
+}
+
+/* A month is the longest one, so that nothing goes sooner than it would in Slurm. */
+static const struct {
+    const char *name;
+    seconds length;
+} age_units[] = {{"months", 31 * (seconds)DAY}, {"days", DAY}, {"hours", HOUR}};
+
+int conf_purge_age(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
+{
+    const char *unit = value;
+    uint64_t count;
+    if (text_equal_nocase(value, "NONE")) {
+        *(seconds *)field = 0;
+        return 0;
+    }
+    if (scan_number(&unit, &count) && count >= 1 && count <= UINT32_MAX) {
+        for (size_t i = 0; i < ARRAY_LEN(age_units); i++) {
+            /* "12m" might mean minutes, and must not pass for a year. */
+            if (strlen(unit) != 1 && strncasecmp(unit, age_units[i].name, strlen(unit)) == 0) {
+                *(seconds *)field = (seconds)count * age_units[i].length;
+                return 0;
+            }
+        }
+    }
+    return fail(err, ERR_INVALID, "'%s' is not an age such as 12months, 30days or 12hours, or NONE",
+                value);
+}
+
+const char *purge_age_text(seconds age, struct arena *arena)
+{
+    for (size_t i = 0; age && i < ARRAY_LEN(age_units); i++)
+        if (age % age_units[i].length == 0)
+            return arena_printf(arena, "%jd %s", (intmax_t)(age / age_units[i].length),
+                                age_units[i].name);
+    return "NONE";
 }

@@ -9,6 +9,7 @@
 
 #define OWN_KEYS "Berth's hosts prove themselves with keys from `berth key`"
 #define OWN_HISTORY "job history is kept in the controller's own store, for sacct"
+#define ONLY_JOBS_HISTORY "Berth's history has only jobs and their steps: see PurgeJobAfter"
 #define OWN_LOG "Berth's daemons log to standard error, at one level"
 #define OWN_PID_FILE "Berth's daemons keep their pid files in their run directory"
 #define OWN_LINKS "Berth manages its own connections, and has nothing here to tune"
@@ -138,6 +139,13 @@ static const struct keyword keys[] = {
     {"CliFilterPlugins", .instead = "THE SITE'S OPTION FILTERS ARE NOT RUN"},
 
     /* History and measurement. */
+    {"PurgeJobAfter", conf_purge_age, IN(purge_jobs_after)},
+    {"PurgeStepAfter", conf_purge_age, IN(purge_steps_after)},
+    {"PurgeEventAfter", conf_purge_age, .instead = ONLY_JOBS_HISTORY},
+    {"PurgeResvAfter", conf_purge_age, .instead = ONLY_JOBS_HISTORY},
+    {"PurgeSuspendAfter", conf_purge_age, .instead = ONLY_JOBS_HISTORY},
+    {"PurgeTXNAfter", conf_purge_age, .instead = ONLY_JOBS_HISTORY},
+    {"PurgeUsageAfter", conf_purge_age, .instead = ONLY_JOBS_HISTORY},
     {"AccountingStorageType", .met = "slurmdbd,none", .instead = OWN_HISTORY},
     {.name = "AccountingStorageTRES"}, /* every kind and type of device is recorded */
     {"AccountingStorageBackupHost", .instead = OWN_HISTORY},

@@ -125,6 +125,9 @@ static void describe_jobs(struct cluster *cluster, const struct site *site)
              settings->use_interactive_step ? "use_interactive_step" : NULL);
     add_seconds(cluster, "UnkillableStepTimeout", settings->unkillable_timeout);
     add_seconds(cluster, "MinJobAge", settings->min_job_age);
+    add_text(cluster, "PurgeJobAfter", purge_age_text(settings->purge_jobs_after, &cluster->arena));
+    add_text(cluster, "PurgeStepAfter",
+             purge_age_text(settings->purge_steps_after, &cluster->arena));
     add_text(cluster, "MpiDefault", mpi_name(settings->mpi_default));
     if (settings->over_time_limit == FOREVER)
         add_text(cluster, "OverTimeLimit", "UNLIMITED");

@@ -37,6 +37,8 @@ value_parser conf_positive_limit;                                           /* u
 
 value_parser conf_accounting_enforce; /* struct settings */
 const char *accounting_enforce_text(const struct settings *settings, struct arena *arena);
+value_parser conf_purge_age; /* seconds */
+const char *purge_age_text(seconds age, struct arena *arena);
 
 value_parser conf_cluster_preempt_mode, conf_preempt_parameters; /* struct site */
 value_parser conf_preempt_type;                                  /* enum preempt_type */

@@ -72,6 +72,7 @@ static void carry_out(struct controller *controller, const struct effect *effect
     case EFFECT_READ_LOG:
         logs_read(controller, effect->message);
         break;
+    case EFFECT_READ_BACKUP:
     case EFFECT_DROP_LINK:
         peer_drop(peer_find(controller, effect->peer));
         break;

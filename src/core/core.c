@@ -98,6 +98,7 @@ struct cluster *core_dismantle(struct core *core)
     heap_free(&core->timers);
     arena_free(&core->scratch);
     free(core->frozen);
+    free(core->damage);
     free(core);
     return cluster;
 }
@@ -130,6 +131,20 @@ void core_skip_time(struct core *core, seconds gap)
     vec_each (host, &core->hosts)
         timer_postpone(core, &(*host)->silence, gap);
     watches_postpone(core, gap);
+}
+
+seconds core_history_until(const struct core *core)
+{
+    return core->counters.jobs_retired_until;
+}
+
+bool core_purge(struct core *core, const Purge *purge)
+{
+    Batch *batch = batch_of(core);
+    if (batch->purge)
+        return false;
+    batch->purge = message_copy(&core->outbox->arena, purge);
+    return true;
 }
 
 void core_settle(struct core *core)

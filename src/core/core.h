@@ -50,6 +50,8 @@ void core_restore_failure(struct core *core, job_id id);
 #define CORE_LESSONS 4096
 void core_restore_run(struct core *core, const JobRecord *record);
 void core_restore_done(struct core *core);
+/* What could not be read of all that, or NULL. Such a core must only be destroyed. */
+const char *core_damage(const struct core *core);
 
 /* From now on, answer questions and refuse changes with this cause. */
 void core_freeze(struct core *core, const char *cause);
@@ -99,6 +101,11 @@ void core_review_tokens(struct core *core, const caller_vec *users);
 bool core_reconfigure(struct core *core, peer_id client, struct cluster *cluster,
                       const struct findings *findings);
 
+/* Jobs that ended by this time have left memory, and only those may be purged. */
+seconds core_history_until(const struct core *core);
+/* Puts this in the next batch. False if that has a purge already. */
+bool core_purge(struct core *core, const Purge *purge);
+
 /* Fires timers and starts jobs, for about `budget` microseconds. True if there is more to do. */
 bool core_work(struct core *core, int budget);
 /* How long that took, for sdiag. */
@@ -117,6 +124,7 @@ enum effect_kind {
     EFFECT_DROP_LINK,    /* none: close it, so that the agent dials again and says Hello */
     EFFECT_FOLLOW,       /* a Follow, for the feed of stored changes to answer */
     EFFECT_READ_LOG,     /* a LogOrder, whose path and node the store knows */
+    EFFECT_READ_BACKUP,  /* a ReadBackup, for the store to answer */
 };
 
 /* Of the entries that hold tokens. A batch that deletes one ends its use. */

@@ -114,6 +114,13 @@ int handle_list_history(struct core *core, struct call *call, UNUSED struct erro
     return 0;
 }
 
+int handle_read_backup(struct core *core, struct call *call, UNUSED struct error *err)
+{
+    outbox_effect(core, EFFECT_READ_BACKUP, call->origin->client, call->request->read_backup, 0);
+    call->deferred = true;
+    return 0;
+}
+
 int handle_follow(struct core *core, struct call *call, UNUSED struct error *err)
 {
     outbox_effect(core, EFFECT_FOLLOW, call->origin->client, call->request->follow, 0);

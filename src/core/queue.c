@@ -16,6 +16,8 @@ static bool dies_with_dependency(struct core *core, const struct entry *entry)
 
 static Reason obstacle(const struct core *core, const struct entry *entry, enum verdict dependency)
 {
+    if (entry->hold == JOB_RECORD__HOLD__BY_RESTORE)
+        return REASON__HELD_RESTORED;
     if (entry->hold)
         return entry->hold == JOB_RECORD__HOLD__BY_USER ? REASON__HELD_USER : REASON__HELD_ADMIN;
     if (dependency != VERDICT_MET)

@@ -67,6 +67,7 @@ static const struct route routes[] = {
     [REQUEST__BODY_CHANGE_RESERVATION] = {handle_change_reservation, ROLE_OPERATOR, true},
     [REQUEST__BODY_UPDATE_PARTITION] = {handle_update_partition, ROLE_ADMIN, true},
     [REQUEST__BODY_RECONFIGURE] = {handle_reconfigure, ROLE_ADMIN, true},
+    [REQUEST__BODY_READ_BACKUP] = {handle_read_backup, ROLE_ADMIN, false},
 };
 
 _Static_assert(ARRAY_LEN(routes) <= ARRAY_LEN(((struct core *)NULL)->requests), "a count for each");

@@ -4,6 +4,7 @@
 #include "core/array.h"
 #include "core/depend.h"
 #include "core/finish.h"
+#include "core/hold.h"
 #include "core/hooks/hooks.h"
 #include "core/jobs.h"
 #include "core/labels.h"
@@ -25,6 +26,12 @@
 #include "core/uplinks.h"
 #include "core/usage.h"
 #include "core/watch.h"
+
+static void note_damage(struct core *core, const char *what)
+{
+    if (!core->damage)
+        core->damage = xstrdup(what);
+}
 
 static void restore_node(struct core *core, const NodeRecord *record)
 {
@@ -156,7 +163,7 @@ static void restore_job(struct core *core, const JobRecord *stored)
     JobSpec *message;
     struct spec *spec = spec_from_bytes(record.spec, &core->scratch, &message);
     if (!spec) {
-        outbox_log(core, "the stored description of job %u is damaged, and is left out", record.id);
+        note_damage(core, arena_printf(&core->scratch, "the description of job %u", record.id));
         return;
     }
     const struct owner *owner =
@@ -200,7 +207,10 @@ static void restore_step(struct core *core, const StepRecord *record)
 
 static void restore_entry(struct core *core, const Entry *entry)
 {
-    if (text_equal(entry->family, OVERRIDE_FAMILY))
+    /* Any message reads as an empty one, whose fields are all unknown. */
+    if (!MESSAGE_UNPACK(&core->scratch, empty, entry->value.data, entry->value.len))
+        note_damage(core, arena_printf(&core->scratch, "the %s '%s'", entry->family, entry->name));
+    else if (text_equal(entry->family, OVERRIDE_FAMILY))
         override_restore(core, entry);
     else if (text_equal(entry->family, RESERVATION_FAMILY))
         reservation_restore(core, entry);
@@ -224,6 +234,7 @@ void core_restore(struct core *core, const Batch *batch)
         core->sequence = batch->sequence;
         core->counters.last_errand_id = batch->counters->last_errand_id;
         core->counters.last_trigger_id = batch->counters->last_trigger_id;
+        core->counters.is_restored = batch->counters->is_restored;
     }
     for (size_t i = 0; i < batch->n_entries; i++)
         restore_entry(core, batch->entries[i]);
@@ -246,6 +257,23 @@ void core_restore_failure(struct core *core, job_id id)
     bitset_add(&core->failed, id);
 }
 
+/* What an old copy of the state has as waiting or running may have run to its end since, and only
+ * people can tell. The agents kill whatever they still hold, on learning of the new incarnation. */
+static void hold_every_job(struct core *core)
+{
+    vec_each (host, &core->hosts)
+        host_lose_jobs(core, *host);
+    vec_each (slot, &core->slots)
+        if (slot->entry && !slot->entry->ending && !slot->entry->hold)
+            hold_set(core, slot->entry, JOB_RECORD__HOLD__BY_RESTORE);
+    outbox_log(core,
+               "the state was restored from a copy: its %zu unfinished jobs are held, since they "
+               "may have run, and new ids start at %u",
+               core->unfinished_jobs, core->counters.next_job_id);
+    core->counters.is_restored = false;
+    batch_of(core);
+}
+
 void core_restore_done(struct core *core)
 {
     bool is_taught = labels_settle(core);
@@ -264,5 +292,12 @@ void core_restore_done(struct core *core)
     vec_each (record, &core->homeless)
         finish_conclude(core, job_find(core, (*record)->id), *record);
     vec_free(&core->homeless);
+    if (core->counters.is_restored)
+        hold_every_job(core);
     core_settle(core);
+}
+
+const char *core_damage(const struct core *core)
+{
+    return core->damage;
 }

@@ -152,7 +152,7 @@ struct core {
     struct roster *roster;
     struct sched *sched;
     seconds now;
-    char *frozen;
+    char *frozen, *damage;
     const FilterAnswer *filtered; /* for the request in hand, if it has been to the filter */
     Counters counters;
     uint64_t sequence, sample_serial;

@@ -177,6 +177,7 @@ struct settings {
     uint32_t mpi_default; /* an Mpi */
     seconds kill_wait, unkillable_timeout, min_job_age, node_timeout, over_time_limit;
     seconds sample_interval; /* 0: nodes are sampled only when that is needed */
+    seconds purge_jobs_after, purge_steps_after; /* 0: never */
     bool users_may_top;
     struct hook_settings hooks;
     struct limits limits;

@@ -28,6 +28,7 @@ static const char *const reasons[] = {
     [REASON__BEGIN_TIME] = "BeginTime",
     [REASON__HELD_USER] = "JobHeldUser",
     [REASON__HELD_ADMIN] = "JobHeldAdmin",
+    [REASON__HELD_RESTORED] = "JobHeldRestored",
     [REASON__ARRAY_TASK_LIMIT] = "JobArrayTaskLimit",
     [REASON__NODE_NOT_AVAILABLE] = "ReqNodeNotAvail",
     [REASON__PARTITION_DOWN] = "PartitionDown",

@@ -15,6 +15,10 @@ static void explain_hold(struct job_case *job)
 {
     if (job->entry->hold == JOB_RECORD__HOLD__BY_USER)
         case_conclude(job, "hold", "It is held, until its owner releases it.");
+    else if (job->entry->hold == JOB_RECORD__HOLD__BY_RESTORE)
+        case_conclude(job, "hold",
+                      "It comes from a backup, and may have run since that was made. It is held, "
+                      "until its owner releases or cancels it.");
     else
         case_conclude(job, "hold",
                       "It is held by an operator, and only an operator can release it.");
@@ -203,6 +207,7 @@ void causes_find(struct job_case *job)
     static void (*const explainers[])(struct job_case *) = {
         [REASON__HELD_USER] = explain_hold,
         [REASON__HELD_ADMIN] = explain_hold,
+        [REASON__HELD_RESTORED] = explain_hold,
         [REASON__DEPENDENCY] = explain_dependency,
         [REASON__DEPENDENCY_NEVER] = explain_dependency,
         [REASON__BEGIN_TIME] = explain_begin,

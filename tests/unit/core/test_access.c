@@ -105,6 +105,7 @@ static const char *const allowed[] = {
     [REQUEST__BODY_UPDATE_NODES] = "--yyy--",
     [REQUEST__BODY_UPDATE_PARTITION] = "---yy--",
     [REQUEST__BODY_RECONFIGURE] = "---yy--",
+    [REQUEST__BODY_READ_BACKUP] = "---yy--",
 };
 
 TEST(every_request_by_every_role)
