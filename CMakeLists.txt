@@ -22,7 +22,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 foreach(package libprotobuf-c libuv sqlite3 openssl hwloc jansson zlib lua5.4 ncursesw pmix
-                libmicrohttpd)
+                libmicrohttpd yaml-0.1 libcurl)
     pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 
@@ -82,6 +82,8 @@ berth_folder(agent PROGRAM berth-agent USES cgroup ledger net)
 berth_folder(cli PROGRAM berth USES view options)
 berth_folder(controller PROGRAM berthd USES core net store Threads::Threads)
 berth_folder(filter PROGRAM berth-filter USES options wire m PkgConfig::lua5.4)
+berth_folder(kube USES client PkgConfig::jansson PkgConfig::libcurl
+             PkgConfig::openssl PkgConfig::yaml-0.1)
 berth_folder(pmi PROGRAM berth-pmi USES wire PkgConfig::pmix Threads::Threads)
 berth_folder(probe PROGRAM berth-probe USES hardware wire)
 berth_folder(shepherd PROGRAM berth-shepherd USES cgroup ledger)

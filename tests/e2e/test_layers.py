@@ -12,7 +12,7 @@ ROWS = [
     "config options sched wire",
     "client core ledger net store",
     "view",
-    "admin agent cli controller filter pmi probe shepherd sim sview web",
+    "admin agent cli controller filter kube pmi probe shepherd sim sview web",
 ]
 ROW = {folder: row for row, folders in enumerate(ROWS) for folder in folders.split()}
 
