@@ -117,9 +117,15 @@ foreach(command sacct sacctmgr salloc sattach sbatch sbcast scancel scontrol sdi
     install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${command} TYPE BIN)
 endforeach()
 
-add_executable(planner EXCLUDE_FROM_ALL bench/planner.c)
-target_link_libraries(planner PRIVATE core)
-set_target_properties(planner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+function(berth_bench name)
+    add_executable(${name} EXCLUDE_FROM_ALL bench/${name}.c)
+    target_link_libraries(${name} PRIVATE ${ARGN})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bench)
+endfunction()
+
+berth_bench(archive store)
+berth_bench(crowd ledger net options)
+berth_bench(planner core)
 
 if(BERTH_TESTS)
     enable_testing()
