@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
+#include "base/version.h"
 
 struct arena memory;
 
@@ -45,10 +47,11 @@ static void print_help(const char *usage, const struct command_option *options)
     printf("usage: %s\n\n", usage);
     for (; options->name; options++)
         if (options->help)
-            printf("  --%-14s%s\n",
+            printf("  --%-14s  %s\n",
                    arena_printf(&memory, "%s %s", options->name,
                                 options->argument ? options->argument : ""),
                    options->help);
+    puts("  --version         print the version\n  --help            print this");
 }
 
 static _Noreturn void refuse_usage(const char *command, const char *problem, const char *word)
@@ -63,14 +66,19 @@ void options_parse(int argc, char **argv, const char *usage, const struct comman
     size_t count = 0;
     while (options[count].name)
         count++;
-    struct option *table = ARENA_ARRAY(&memory, struct option, count + 2);
+    struct option *table = ARENA_ARRAY(&memory, struct option, count + 3);
     for (size_t i = 0; i < count; i++)
         table[i] = (struct option){.name = options[i].name, .has_arg = !!options[i].argument};
     table[count] = (struct option){.name = "help", .val = 'h'};
+    table[count + 1] = (struct option){.name = "version", .val = 'V'};
 
-    for (int found, row; (found = getopt_long(argc, argv, ":h", table, &row)) != -1;) {
+    for (int found, row; (found = getopt_long(argc, argv, ":hV", table, &row)) != -1;) {
         if (found == 'h') {
             print_help(usage, options);
+            exit(0);
+        }
+        if (found == 'V') {
+            puts(BERTH_VERSION_LINE);
             exit(0);
         }
         if (found == '?')
@@ -110,13 +118,14 @@ const char *path_absolute(const char *path)
 
 const char *program_directory(void)
 {
-    char *self = realpath("/proc/self/exe", NULL);
-    if (!self) {
-        say("error", "cannot find this program's directory: is /proc mounted?");
+    struct error err;
+    char *found = own_directory(&err);
+    if (!found) {
+        say("error", "%s", err.message);
         exit(1);
     }
-    const char *directory = dirname(arena_strdup(&memory, self));
-    free(self);
+    const char *directory = arena_strdup(&memory, found);
+    free(found);
     return directory;
 }
 

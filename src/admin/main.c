@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "admin/admin.h"
+#include "base/flags.h"
 #include "base/text.h"
 
 static const struct {
@@ -28,6 +29,7 @@ int main(int argc, char **argv)
             say("error", "%s", err.message);
         return status < 0 ? 1 : status;
     }
-    fputs("berth-admin is a part of `berth`: see 'berth --help'\n", stderr);
-    return 2;
+    return flags_turn_away(
+        "berth-admin", "berth",
+        "Runs the commands of `berth` that read configuration, keys or hardware.", argc, argv);
 }

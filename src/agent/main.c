@@ -1,5 +1,4 @@
 /* berth-agent: its options, start and stop. */
-#include <getopt.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,65 +6,42 @@
 #include "agent/agent.h"
 #include "base/descriptors.h"
 #include "base/file.h"
+#include "base/flags.h"
 #include "base/log.h"
-#include "base/version.h"
 #include "cgroup/tree.h"
 #include "wire/endpoints.h"
 
-static const char usage[] =
-    "usage: berth-agent --controller HOST[:PORT] [OPTION...]\n"
-    "       berth-agent --stop-jobs [--spool-dir DIR]\n"
-    "\n"
-    "Runs this host's share of a Berth cluster, in the foreground. Jobs outlive it.\n"
-    "\n"
-    "  --controller HOST[:PORT]  the controller (port 6817)\n"
-    "  --controller-file FILE    a file that holds ADDRESS:PORT, read at each attempt\n"
-    "  --key FILE                this host's key, from `berth key` (/etc/berth/host.key)\n"
-    "  --listen ADDRESS[:PORT]   for other agents (every address, port 6818; 0 is any port)\n"
-    "  --run-dir DIR             for the sockets of local commands (" RUN_DIR_DEFAULT ")\n"
-    "  --spool-dir DIR           for the state of running steps (/var/spool/berth)\n"
-    "  --pid-file FILE\n"
-    "  --no-discovery            do not inspect this host's hardware, or watch its GPUs\n"
-    "  --stop-jobs               terminate every step of the spool, wait for them, and exit\n"
-    "  --help, --version\n";
-
 struct settings {
     const char *controller, *controller_file, *key_file, *listen, *run_dir, *spool_dir, *pid_file;
-    const char *no_discovery, *stop_jobs, *help, *version;
+    bool no_discovery, stop_jobs;
 };
 
-static int parse_options(struct settings *settings, int argc, char **argv)
-{
-    const struct {
-        const char *name;
-        int has_arg;
-        const char **value;
-    } table[] = {
-        {"controller", required_argument, &settings->controller},
-        {"controller-file", required_argument, &settings->controller_file},
-        {"key", required_argument, &settings->key_file},
-        {"listen", required_argument, &settings->listen},
-        {"run-dir", required_argument, &settings->run_dir},
-        {"spool-dir", required_argument, &settings->spool_dir},
-        {"pid-file", required_argument, &settings->pid_file},
-        {"no-discovery", no_argument, &settings->no_discovery},
-        {"stop-jobs", no_argument, &settings->stop_jobs},
-        {"help", no_argument, &settings->help},
-        {"version", no_argument, &settings->version},
-    };
-    struct option options[ARRAY_LEN(table) + 1] = {0};
-    for (size_t i = 0; i < ARRAY_LEN(table); i++)
-        options[i] = (struct option){.name = table[i].name, .has_arg = table[i].has_arg};
+#define VALUE(member, argument) FLAG_TEXT, offsetof(struct settings, member), argument
+#define ON(member) FLAG_ON, offsetof(struct settings, member), NULL
 
-    for (int found, row; (found = getopt_long(argc, argv, "", options, &row)) != -1;) {
-        if (found != 0)
-            return -1;
-        *table[row].value = optarg ? optarg : "";
-    }
-    if (optind < argc)
-        fprintf(stderr, "berth-agent: unexpected argument '%s'\n", argv[optind]);
-    return optind < argc ? -1 : 0;
-}
+static const struct flag flags[] = {
+    {"controller", 0, VALUE(controller, "HOST[:PORT]"), "The controller (port 6817)", NULL},
+    {"controller-file", 0, VALUE(controller_file, "FILE"),
+     "Holds ADDRESS:PORT, and is read at each attempt", NULL},
+    {"key", 0, VALUE(key_file, "FILE"), "From `berth key host` (/etc/berth/host.key)", NULL},
+    {"listen", 0, VALUE(listen, "ADDRESS[:PORT]"), "For other agents (all, 6818; 0 is any port)",
+     NULL},
+    {"run-dir", 0, VALUE(run_dir, "DIR"), "Where commands find it (" RUN_DIR_DEFAULT ")", NULL},
+    {"spool-dir", 0, VALUE(spool_dir, "DIR"), "For running steps (/var/spool/berth)", NULL},
+    {"pid-file", 0, VALUE(pid_file, "FILE"), "Write its process id there", NULL},
+    {"no-discovery", 0, ON(no_discovery), "Neither inspect this host nor watch its GPUs", NULL},
+    {"stop-jobs", 0, ON(stop_jobs), "End every step of the spool, wait, and exit", NULL},
+};
+
+static const struct command_line command_line = {
+    .synopsis = "--controller=HOST[:PORT] [OPTION...]\n"
+                "       berth-agent --stop-jobs [--spool-dir=DIR]",
+    .purpose = "Runs this host's share of a Berth cluster, in the foreground. Jobs outlive it.",
+    .flags = flags,
+    .flag_count = ARRAY_LEN(flags),
+};
+
+static const struct speaker speaker = {"berth-agent", NULL, &command_line};
 
 static int find_shepherd(struct agent *agent, struct error *err)
 {
@@ -179,14 +155,7 @@ int main(int argc, char **argv)
         .run_dir = RUN_DIR_DEFAULT,
         .spool_dir = "/var/spool/berth",
     };
-    if (parse_options(&settings, argc, argv) < 0) {
-        fputs("Try `berth-agent --help`.\n", stderr);
-        return 2;
-    }
-    if (settings.help || settings.version) {
-        fputs(settings.help ? usage : "berth-agent " BERTH_VERSION "\n", stdout);
-        return 0;
-    }
+    flags_parse_or_exit(&speaker, argc, argv, &settings);
 
     struct error err;
     if ((settings.stop_jobs ? spool_stop_jobs(settings.spool_dir, &err) : serve(&settings, &err)) <

@@ -64,9 +64,14 @@ void cli_show_notices(const Reply *reply)
         cli_notice("%s", reply->notices[i]);
 }
 
+const char *cli_version(void)
+{
+    return strncmp(cli_name, "berth", strlen("berth")) ? SLURM_VERSION_LINE : BERTH_VERSION_LINE;
+}
+
 void cli_print_version(void)
 {
-    puts("slurm " SLURM_COMPATIBLE_VERSION " (berth " BERTH_VERSION ")");
+    puts(cli_version());
 }
 
 int cli_parse_user(const char *text, uint32_t *uid, struct error *err)

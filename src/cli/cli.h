@@ -25,6 +25,7 @@ int sdiag_main(int argc, char **argv);
 int sinfo_main(int argc, char **argv);
 int sprio_main(int argc, char **argv);
 int squeue_main(int argc, char **argv);
+int sreport_main(int argc, char **argv);
 int srun_main(int argc, char **argv);
 int sshare_main(int argc, char **argv);
 int strigger_main(int argc, char **argv);
@@ -42,7 +43,8 @@ bool cli_is_raw_terminal(int fd);
 void cli_show_warnings(const Reply *reply);
 void cli_show_notices(const Reply *reply);
 
-/* Answers --version in the form that tools parse. */
+/* The answer to --version: for Slurm's commands, in the form that tools parse. */
+const char *cli_version(void);
 void cli_print_version(void);
 
 /* A user's name or number. */

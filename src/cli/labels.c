@@ -180,6 +180,7 @@ int labels_main(int argc, char **argv)
     struct arena arena = {0};
     string_vec hostlists = {0};
     struct error err;
+    cli_name = "berth labels";
     enum flags_outcome outcome =
         flags_read(&command_line, argc, argv, &options, &arena, &hostlists);
     int result =

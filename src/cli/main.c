@@ -50,28 +50,8 @@ static const struct command {
     {"sacctmgr", sacctmgr_main, .summary = "Show or change accounts, users and QOS"},
     {"strigger", strigger_main, .summary = "Run a program when a node or a job changes"},
     {"sdiag", sdiag_main, .summary = "Show what the controller and its scheduler have done"},
+    {"sreport", sreport_main, .summary = "Not provided: use `berth report usage`"},
 };
-
-/* Slurm's commands that Berth lacks. Their names are links to this program too, so that they do not
- * reach a Slurm further down the PATH, and act on another cluster. */
-static const struct lack {
-    const char *name, *instead;
-} lacks[] = {
-    {"sreport", "use `berth report usage`"},
-};
-
-/* Says so if it is one of those. */
-static bool is_lacking(const char *name)
-{
-    for (size_t i = 0; i < ARRAY_LEN(lacks); i++) {
-        if (text_equal(lacks[i].name, name)) {
-            cli_name = name;
-            cli_error("this version of Berth has no %s: %s", name, lacks[i].instead);
-            return true;
-        }
-    }
-    return false;
-}
 
 static const struct command *command_find(const char *name)
 {
@@ -141,8 +121,6 @@ static int dispatch(int argc, char **argv)
     const struct command *command = argc > 0 ? command_find(basename(argv[0])) : NULL;
     if (command && command->run)
         return run(command, argc, argv);
-    if ((argc > 0 && is_lacking(basename(argv[0]))) || (argc > 1 && is_lacking(argv[1])))
-        return 1;
     if (argc < 2) {
         print_help(stderr);
         return 2;
@@ -154,7 +132,7 @@ static int dispatch(int argc, char **argv)
         return 0;
     }
     if (text_is_among(argv[1], (const char *[]){"--version", "-V", "version"}, 3)) {
-        puts("berth " BERTH_VERSION);
+        puts(BERTH_VERSION_LINE);
         return 0;
     }
     command = command_find(argv[1]);

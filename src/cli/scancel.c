@@ -1,142 +1,64 @@
 /* scancel: cancels or signals the jobs and steps that are named, or that match every filter. */
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/view/flags.h"
 #include "model/states.h"
 #include "options/options.h"
 #include "wire/job_ref.h"
 
-enum flag {
-    ACCOUNT,
-    NAME,
-    JOB_NAME,
-    NODES,
-    PARTITION,
-    QOS,
-    RESERVATION,
-    STATE,
-    USER,
-    ME,
-    WCKEY,
-    LAST_FILTER = WCKEY,
-    SIGNAL,
-    BATCH,
-    FULL,
-    INTERACTIVE,
-    CLUSTERS,
-    QUIET,
-    VERBOSE,
-    CONTROLLER,
-    HURRY,
-    SIBLING,
-    HELP,
-    USAGE,
-    VERSION,
-    FLAG_COUNT,
+struct wishes {
+    const char *account, *name, *nodes, *partition, *qos, *reservation, *state, *user, *wckey;
+    const char *signal, *clusters; /* what comes before `signal` is a filter */
+    bool me, batch, full, interactive, quiet, verbose;
 };
 
-/* A row with no help is another name for the one above. */
-static const struct {
-    const char *name;
-    char letter;
-    const char *argument, *variable, *help;
-} flags[FLAG_COUNT] = {
-    [ACCOUNT] = {"account", 'A', "NAME", "SCANCEL_ACCOUNT", "Only jobs of this account"},
-    [NAME] = {"name", 'n', "NAME", "SCANCEL_NAME", "Only jobs of this name"},
-    [JOB_NAME] = {"jobname", 0, "NAME", NULL, NULL},
-    [NODES] = {"nodelist", 'w', "NODES", NULL, "Only jobs on any of these; with a '/', a file"},
-    [PARTITION] = {"partition", 'p', "NAMES", "SCANCEL_PARTITION", "Only jobs in this partition"},
-    [QOS] = {"qos", 'q', "NAME", "SCANCEL_QOS", "Only jobs with this quality of service"},
-    [RESERVATION] = {"reservation", 'R', "NAME", NULL, "Only jobs in this reservation"},
-    [STATE] = {"state", 't', "STATES", "SCANCEL_STATE", "Only PENDING, RUNNING or SUSPENDED jobs"},
-    [USER] = {"user", 'u', "NAME", "SCANCEL_USER", "Only this user's jobs"},
-    [ME] = {"me", 0, NULL, NULL, "Only your own jobs"},
-    [WCKEY] = {"wckey", 0, "KEY", "SCANCEL_WCKEY", "Only jobs with this label"},
-    [SIGNAL] = {"signal", 's', "SIGNAL", NULL, "Send this to the steps, and cancel nothing"},
-    [BATCH] = {"batch", 'b', NULL, "SCANCEL_BATCH", "Send it to the script's shell instead"},
-    [FULL] = {"full", 'f', NULL, "SCANCEL_FULL", "Send it to every process of the job"},
-    [INTERACTIVE] = {"interactive", 'i', NULL, "SCANCEL_INTERACTIVE", "Ask before each job"},
-    [CLUSTERS] = {"clusters", 'M', "NAMES", "SLURM_CLUSTERS",
-                  "Refuse unless this cluster is named"},
-    [QUIET] = {"quiet", 'Q', NULL, NULL, "Say nothing of jobs that have ended"},
-    [VERBOSE] = {"verbose", 'v', NULL, "SCANCEL_VERBOSE", "Name each job, even one that has ended"},
-    [CONTROLLER] = {"ctld", 0, NULL, "SCANCEL_CTLD", "Go through the controller, as always"},
-    [HURRY] = {"hurry", 'H', NULL, "SCANCEL_HURRY", "Stage no data out, as always"},
-    [SIBLING] = {"sibling", 0, "CLUSTER", NULL, "Refused: Berth has no federations"},
-    [HELP] = {"help", 0, NULL, NULL, "Print this"},
-    [USAGE] = {"usage", 0, NULL, NULL, NULL},
-    [VERSION] = {"version", 'V', NULL, NULL, "Print the version"},
+#define TEXT(member, argument) FLAG_TEXT, offsetof(struct wishes, member), argument
+#define SWITCH(member) FLAG_SWITCH, offsetof(struct wishes, member), NULL
+
+static const struct flag flags[] = {
+    {"account", 'A', TEXT(account, "NAME"), "Only jobs of this account", "SCANCEL_ACCOUNT"},
+    {"name", 'n', TEXT(name, "NAME"), "Only jobs of this name", "SCANCEL_NAME"},
+    {"jobname", 0, TEXT(name, "NAME"), NULL, NULL},
+    {"nodelist", 'w', TEXT(nodes, "NODES"), "Only jobs on any of these; with a '/', a file", NULL},
+    {"partition", 'p', TEXT(partition, "NAMES"), "Only jobs in these", "SCANCEL_PARTITION"},
+    {"qos", 'q', TEXT(qos, "NAME"), "Only jobs with this QOS", "SCANCEL_QOS"},
+    {"reservation", 'R', TEXT(reservation, "NAME"), "Only jobs in this reservation", NULL},
+    {"state", 't', TEXT(state, "STATES"), "Only PENDING, RUNNING or SUSPENDED", "SCANCEL_STATE"},
+    {"user", 'u', TEXT(user, "NAME"), "Only this user's jobs", "SCANCEL_USER"},
+    {"me", 0, SWITCH(me), "Only your own jobs", NULL},
+    {"wckey", 0, TEXT(wckey, "KEY"), "Only jobs with this label", "SCANCEL_WCKEY"},
+    {"signal", 's', TEXT(signal, "SIGNAL"), "Send this to the steps, and cancel nothing", NULL},
+    {"batch", 'b', SWITCH(batch), "Send it to the script's shell instead", "SCANCEL_BATCH"},
+    {"full", 'f', SWITCH(full), "Send it to every process of the job", "SCANCEL_FULL"},
+    {"interactive", 'i', SWITCH(interactive), "Ask before each job", "SCANCEL_INTERACTIVE"},
+    {"clusters", 'M', TEXT(clusters, "NAMES"), "Must name this cluster", "SLURM_CLUSTERS"},
+    {"quiet", 'Q', SWITCH(quiet), "Say nothing of jobs that have ended", NULL},
+    {"verbose", 'v', SWITCH(verbose), "Name each job, even one that has ended", "SCANCEL_VERBOSE"},
+    {"ctld", 0, FLAG_IMPLIED, .help = "Go through the controller, as always"},
+    {"hurry", 'H', FLAG_IMPLIED, .help = "Stage no data out, as always"},
+    {"sibling", 0, FLAG_REFUSED, 0, "CLUSTER", "Berth has no federations", NULL},
+};
+
+static const struct command_line command_line = {
+    .synopsis = "[OPTION...] [JOB[_TASKS][.STEP]...]",
+    .purpose =
+        "Cancels or signals the jobs that are named and pass every filter. With filters alone,\n"
+        "it takes all the jobs that pass them.",
+    .flags = flags,
+    .flag_count = ARRAY_LEN(flags),
 };
 
 struct scancel {
     struct arena arena;
     struct client client;
-    const char *given[FLAG_COUNT]; /* "" for one that takes no value; NULL if it was not given */
+    struct wishes given;
     JobFilter filter;
     Act act;
 };
-
-static void print_help(void)
-{
-    puts("usage: scancel [OPTION...] [JOB[_TASKS][.STEP]...]\n\n"
-         "Cancels or signals the jobs that are named and pass every filter. With filters alone,\n"
-         "it takes all the jobs that pass them.\n");
-    for (size_t i = 0; i < FLAG_COUNT; i++) {
-        if (!flags[i].help)
-            continue;
-        int width = flags[i].letter ? printf("  -%c, ", flags[i].letter) : printf("      ");
-        width += printf("--%s", flags[i].name);
-        width += flags[i].argument ? printf("=%s", flags[i].argument) : 0;
-        printf("%*s%s\n", 28 - width, "", flags[i].help);
-    }
-}
-
-static void read_variables(struct scancel *scancel)
-{
-    for (size_t i = 0; i < FLAG_COUNT; i++) {
-        const char *value = flags[i].variable ? getenv(flags[i].variable) : NULL;
-        bool off = value && (flags[i].argument ? !*value : *value && strchr("0nNfF", *value));
-        scancel->given[i] = off ? NULL : value;
-    }
-}
-
-enum {
-    JOB_WORD = 1, /* what getopt_long() returns for a word that is no option */
-    FIRST_LONG = 256,
-};
-
-static int read_flags(struct scancel *scancel, int argc, char **argv, struct error *err)
-{
-    struct option longs[FLAG_COUNT + 1] = {0};
-    const char *letters = "-:";
-    for (int i = 0; i < FLAG_COUNT; i++) {
-        longs[i] = (struct option){flags[i].name, flags[i].argument != NULL, NULL, FIRST_LONG + i};
-        if (flags[i].letter)
-            letters = arena_printf(&scancel->arena, "%s%c%s", letters, flags[i].letter,
-                                   flags[i].argument ? ":" : "");
-    }
-    for (int found; (found = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
-        if (found == ':')
-            return fail(err, ERR_INVALID, "%s needs a value", argv[optind - 1]);
-        if (found == '?' && optopt > 0 && optopt < FIRST_LONG)
-            return fail(err, ERR_INVALID, "unrecognized option '-%c': see --help", optopt);
-        if (found == '?')
-            return fail(err, ERR_INVALID, "unrecognized option '%s': see --help", argv[optind - 1]);
-        if (found == JOB_WORD && job_refs_parse(&scancel->filter, optarg, &scancel->arena, err) < 0)
-            return -1;
-        for (int i = 0; i < FLAG_COUNT; i++)
-            if (found == FIRST_LONG + i || found == flags[i].letter)
-                scancel->given[flags[i].help ? i : i - 1] = optarg ? optarg : "";
-    }
-    for (; optind < argc; optind++)
-        if (job_refs_parse(&scancel->filter, argv[optind], &scancel->arena, err) < 0)
-            return -1;
-    return 0;
-}
 
 static int add_states(struct scancel *scancel, const char *list, struct error *err)
 {
@@ -155,11 +77,13 @@ static int add_states(struct scancel *scancel, const char *list, struct error *e
 /* An empty filter is usually an unset shell variable, and must not come to mean every job. */
 static int check_filters(const struct scancel *scancel, struct error *err)
 {
-    bool any = scancel->filter.n_refs > 0;
-    for (size_t i = 0; i <= LAST_FILTER; i++) {
-        const char *value = scancel->given[i];
-        if (value && flags[i].argument && !value[strspn(value, ", ")])
-            return fail(err, ERR_INVALID, "--%s is empty", flags[i].name);
+    bool any = scancel->filter.n_refs > 0 || scancel->given.me;
+    for (const struct flag *flag = flags; flag < flags + ARRAY_LEN(flags); flag++) {
+        if (flag->kind != FLAG_TEXT || flag->offset >= offsetof(struct wishes, signal))
+            continue;
+        const char *value = *(const char *const *)((const char *)&scancel->given + flag->offset);
+        if (value && !value[strspn(value, ", ")])
+            return fail(err, ERR_INVALID, "--%s is empty", flag->name);
         any |= value != NULL;
     }
     if (!any)
@@ -170,43 +94,41 @@ static int check_filters(const struct scancel *scancel, struct error *err)
 
 static int make_filter(struct scancel *scancel, struct error *err)
 {
-    const char *const *given = scancel->given;
+    const struct wishes *given = &scancel->given;
     struct arena *arena = &scancel->arena;
     JobFilter *filter = &scancel->filter;
     uint32_t uid = getuid();
     if (check_filters(scancel, err) < 0 ||
-        (given[USER] && !given[ME] && cli_parse_user(given[USER], &uid, err) < 0) ||
-        (given[STATE] && add_states(scancel, given[STATE], err) < 0) ||
-        (given[NODES] && hosts_parse(arena, given[NODES], &filter->nodes, err) < 0))
+        (given->user && !given->me && cli_parse_user(given->user, &uid, err) < 0) ||
+        (given->state && add_states(scancel, given->state, err) < 0) ||
+        (given->nodes && hosts_parse(arena, given->nodes, &filter->nodes, err) < 0))
         return -1;
-    if (given[USER] || given[ME])
+    if (given->user || given->me)
         MESSAGE_APPEND(arena, filter, uids, uid);
-    if (given[ACCOUNT])
-        MESSAGE_APPEND(arena, filter, accounts, given[ACCOUNT]);
-    if (given[NAME])
-        MESSAGE_APPEND(arena, filter, names, given[NAME]);
-    if (given[QOS])
-        MESSAGE_APPEND(arena, filter, qos, given[QOS]);
-    for (char *rest = given[PARTITION] ? arena_strdup(arena, given[PARTITION]) : NULL; rest;)
+    if (given->account)
+        MESSAGE_APPEND(arena, filter, accounts, given->account);
+    if (given->name)
+        MESSAGE_APPEND(arena, filter, names, given->name);
+    if (given->qos)
+        MESSAGE_APPEND(arena, filter, qos, given->qos);
+    for (char *rest = given->partition ? arena_strdup(arena, given->partition) : NULL; rest;)
         MESSAGE_APPEND(arena, filter, partitions, strsep(&rest, ","));
-    filter->reservation = given[RESERVATION] ? given[RESERVATION] : "";
-    filter->wckey = given[WCKEY] ? given[WCKEY] : "";
+    filter->reservation = given->reservation ? given->reservation : "";
+    filter->wckey = given->wckey ? given->wckey : "";
     return 0;
 }
 
 static int make_act(struct scancel *scancel, struct error *err)
 {
-    const char *const *given = scancel->given;
-    if (given[SIBLING])
-        return fail(err, ERR_UNSUPPORTED, "--sibling is not supported: Berth has no federations");
-    if (given[QUIET] && given[VERBOSE])
+    const struct wishes *given = &scancel->given;
+    if (given->quiet && given->verbose)
         return fail(err, ERR_INVALID, "--quiet and --verbose are mutually exclusive");
     Act *act = &scancel->act;
     act->jobs = &scancel->filter;
-    act->target = given[FULL]    ? ACT__TARGET__EVERYTHING
-                  : given[BATCH] ? ACT__TARGET__SCRIPT_SHELL
+    act->target = given->full    ? ACT__TARGET__EVERYTHING
+                  : given->batch ? ACT__TARGET__SCRIPT_SHELL
                                  : ACT__TARGET__STEPS;
-    if (given[SIGNAL] && signal_parse(given[SIGNAL], &act->signal, err) < 0)
+    if (given->signal && signal_parse(given->signal, &act->signal, err) < 0)
         return -1;
     act->verb = act->signal ? ACT__VERB__SIGNAL : ACT__VERB__CANCEL;
     return make_filter(scancel, err);
@@ -215,7 +137,7 @@ static int make_act(struct scancel *scancel, struct error *err)
 static bool user_agrees(const struct scancel *scancel, const JobRef *ref, const JobRecord *job)
 {
     struct buf question = {0};
-    buf_printf(&question, "%s %s_id=", scancel->given[SIGNAL] ? "Signal" : "Cancel",
+    buf_printf(&question, "%s %s_id=", scancel->given.signal ? "Signal" : "Cancel",
                ref->has_step ? "step" : "job");
     job_ref_format(ref, &question);
     buf_puts(&question, " name=");
@@ -313,8 +235,8 @@ static int report(const struct scancel *scancel, const Reply *reply)
     for (size_t i = 0; i < reply->n_refusals; i++) {
         const Refusal *refusal = reply->refusals[i];
         bool gone = refusal->code == ERR_NOT_FOUND || refusal->code == ERR_FINISHED;
-        bool failed = !gone || (scancel->act.verb == ACT__VERB__SIGNAL && !scancel->given[QUIET]);
-        if (failed || scancel->given[VERBOSE])
+        bool failed = !gone || (scancel->act.verb == ACT__VERB__SIGNAL && !scancel->given.quiet);
+        if (failed || scancel->given.verbose)
             cli_error("Kill job error on job id %s: %s", refusal->subject, refusal->message);
         status |= failed;
     }
@@ -322,22 +244,18 @@ static int report(const struct scancel *scancel, const Reply *reply)
 }
 
 /* Returns the exit status, or -1. */
-static int run(struct scancel *scancel, int argc, char **argv, struct error *err)
+static int run(struct scancel *scancel, const string_vec *jobs, struct error *err)
 {
-    const char *const *given = scancel->given;
-    read_variables(scancel);
-    if (read_flags(scancel, argc, argv, err) < 0)
+    const struct wishes *given = &scancel->given;
+    vec_each (job, jobs)
+        if (job_refs_parse(&scancel->filter, *job, &scancel->arena, err) < 0)
+            return -1;
+    scancel->client.cluster = given->clusters ? given->clusters : "";
+    if (make_act(scancel, err) < 0 || (given->interactive && ask(scancel, err) < 0))
         return -1;
-    if (given[HELP] || given[VERSION]) {
-        (given[HELP] ? print_help : cli_print_version)();
+    if (given->interactive && !scancel->filter.n_refs)
         return 0;
-    }
-    scancel->client.cluster = given[CLUSTERS] ? given[CLUSTERS] : "";
-    if (make_act(scancel, err) < 0 || (given[INTERACTIVE] && ask(scancel, err) < 0))
-        return -1;
-    if (given[INTERACTIVE] && !scancel->filter.n_refs)
-        return 0;
-    if (given[VERBOSE])
+    if (given->verbose)
         announce(scancel);
 
     Request request = REQUEST__INIT;
@@ -352,7 +270,11 @@ int scancel_main(int argc, char **argv)
     struct scancel scancel = {.filter = JOB_FILTER__INIT, .act = ACT__INIT};
     struct error err;
     client_init(&scancel.client);
-    int status = run(&scancel, argc, argv, &err);
+    string_vec jobs = {0};
+    enum flags_outcome outcome =
+        flags_read(&command_line, argc, argv, &scancel.given, &scancel.arena, &jobs);
+    int status = outcome == FLAGS_READ ? run(&scancel, &jobs, &err) : outcome == FLAGS_WRONG;
+    vec_free(&jobs);
     if (status < 0)
         cli_error("%s", err.message);
     client_close(&scancel.client);

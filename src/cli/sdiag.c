@@ -123,25 +123,18 @@ static void report(const Reply *reply, bool json)
     (json ? print_json : print_text)(reply, figures, ARRAY_LEN(figures));
 }
 
+static int run(void *values, struct client *client, struct arena *arena, struct error *err)
+{
+    const struct options *options = values;
+    struct display display = {0};
+    const Reply *reply = site_ask(client, REQUEST__BODY_READ_STATISTICS, &display, arena, err);
+    if (reply)
+        report(reply, options->json);
+    return reply ? 0 : -1;
+}
+
 int sdiag_main(int argc, char **argv)
 {
     struct options options = {0};
-    struct display display = {0};
-    struct arena arena = {0};
-    struct client client;
-    struct error err;
-    client_init(&client);
-    enum flags_outcome outcome = flags_read(&command_line, argc, argv, &options, &arena, NULL);
-    int result = outcome == FLAGS_WRONG;
-    if (outcome == FLAGS_READ) {
-        client.cluster = options.clusters ? options.clusters : "";
-        const Reply *reply =
-            site_ask(&client, REQUEST__BODY_READ_STATISTICS, &display, &arena, &err);
-        if (reply)
-            report(reply, options.json);
-        result = reply ? 0 : -1;
-    }
-    client_close(&client);
-    arena_free(&arena);
-    return output_exit_status(result, &err);
+    return flags_run(&command_line, argc, argv, &options, &options.clusters, run);
 }

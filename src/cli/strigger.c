@@ -157,9 +157,9 @@ static void print_triggers(const struct options *options, const Reply *reply, st
     output_close(&out);
 }
 
-static int run(const struct options *options, struct client *client, struct arena *arena,
-               struct error *err)
+static int run(void *values, struct client *client, struct arena *arena, struct error *err)
 {
+    const struct options *options = values;
     if (options->set + options->get + options->clear != 1)
         return fail(err, ERR_INVALID, "give one of --set, --get and --clear");
     Trigger trigger = TRIGGER__INIT;
@@ -179,7 +179,6 @@ static int run(const struct options *options, struct client *client, struct aren
         0)
         return -1;
 
-    client->cluster = options->clusters ? options->clusters : "";
     const Reply *reply = client_call(client, &request, arena, err);
     if (!reply)
         return options->quiet && err->code == ERR_NOT_FOUND ? 0 : -1;
@@ -190,14 +189,5 @@ static int run(const struct options *options, struct client *client, struct aren
 int strigger_main(int argc, char **argv)
 {
     struct options options = {0};
-    struct arena arena = {0};
-    struct client client;
-    struct error err;
-    client_init(&client);
-    enum flags_outcome outcome = flags_read(&command_line, argc, argv, &options, &arena, NULL);
-    int result =
-        outcome == FLAGS_READ ? run(&options, &client, &arena, &err) : outcome == FLAGS_WRONG;
-    client_close(&client);
-    arena_free(&arena);
-    return output_exit_status(result, &err);
+    return flags_run(&command_line, argc, argv, &options, &options.clusters, run);
 }

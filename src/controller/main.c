@@ -1,89 +1,41 @@
 /* berthd: its command line, start-up and shutdown. */
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/flags.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "controller/controller.h"
 #include "wire/endpoints.h"
 
-static const char usage[] =
-    "usage: berthd [OPTION...]\n"
-    "The controller of a Berth cluster. It runs in the foreground, and logs to standard error.\n"
-    "SIGHUP makes it read its configuration again. Jobs run on while it is stopped.\n\n"
-    "  --conf FILE       the site's slurm.conf (default $SLURM_CONF, or /etc/berth/slurm.conf)\n"
-    "  --key FILE        the master key (default /etc/berth/master.key)\n"
-    "  --state-dir DIR   where the database is (default StateSaveLocation)\n"
-    "  --run-dir DIR     where clients find its socket (default " RUN_DIR_DEFAULT ")\n"
-    "  --listen ADDRESS  listen for agents on this address only; the port is SlurmctldPort\n"
-    "  --personal        as `berth up` runs it: a free port on loopback, and every host trusted\n"
-    "  --emulate         the nodes' hardware is only declared\n"
-    "  --hooks           run the site's prologs, epilogs and mail program even so\n"
-    "  --version, --help\n";
+#define VALUE(member, argument) FLAG_TEXT, offsetof(struct controller_options, member), argument
+#define ON(member) FLAG_ON, offsetof(struct controller_options, member), NULL
 
-static void parse_options(struct controller_options *options, int argc, char **argv)
-{
-    static const struct option known[] = {
-        {"conf", required_argument, NULL, 'c'},
-        {"key", required_argument, NULL, 'k'},
-        {"state-dir", required_argument, NULL, 's'},
-        {"run-dir", required_argument, NULL, 'r'},
-        {"listen", required_argument, NULL, 'l'},
-        {"personal", no_argument, NULL, 'p'},
-        {"emulate", no_argument, NULL, 'e'},
-        {"hooks", no_argument, NULL, 'H'},
-        {"version", no_argument, NULL, 'V'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    const char *conf = getenv("SLURM_CONF");
-    options->conf = conf && *conf ? conf : "/etc/berth/slurm.conf";
-    options->key_file = "/etc/berth/master.key";
-    options->run_dir = RUN_DIR_DEFAULT;
-    for (int option; (option = getopt_long(argc, argv, "hV", known, NULL)) != -1;) {
-        switch (option) {
-        case 'c':
-            options->conf = optarg;
-            break;
-        case 'k':
-            options->key_file = optarg;
-            break;
-        case 's':
-            options->state_dir = optarg;
-            break;
-        case 'r':
-            options->run_dir = optarg;
-            break;
-        case 'l':
-            options->listen = optarg;
-            break;
-        case 'p':
-            options->personal = true;
-            break;
-        case 'e':
-            options->emulate = true;
-            break;
-        case 'H':
-            options->hooks = true;
-            break;
-        case 'V':
-            puts("berthd " BERTH_VERSION);
-            exit(EXIT_SUCCESS);
-        default:
-            fputs(usage, option == 'h' ? stdout : stderr);
-            exit(option == 'h' ? EXIT_SUCCESS : 2);
-        }
-    }
-    if (optind < argc) {
-        fprintf(stderr, "berthd: unexpected argument '%s'\n%s", argv[optind], usage);
-        exit(2);
-    }
-}
+static const struct flag flags[] = {
+    {"conf", 0, VALUE(conf, "FILE"), "The site's slurm.conf (/etc/berth/slurm.conf)", "SLURM_CONF"},
+    {"key", 0, VALUE(key_file, "FILE"), "The master key (/etc/berth/master.key)", NULL},
+    {"state-dir", 0, VALUE(state_dir, "DIR"), "Where the database is (StateSaveLocation)", NULL},
+    {"run-dir", 0, VALUE(run_dir, "DIR"), "Where commands find it (" RUN_DIR_DEFAULT ")", NULL},
+    {"listen", 0, VALUE(listen, "ADDRESS"), "Listen for agents only there, at SlurmctldPort", NULL},
+    {"personal", 0, ON(personal), "For `berth up`: any port on loopback, all hosts trusted", NULL},
+    {"emulate", 0, ON(emulate), "The nodes' hardware is only declared", NULL},
+    {"hooks", 0, ON(hooks), "Run the site's prologs, epilogs and mail even so", NULL},
+};
+
+static const struct command_line command_line = {
+    .synopsis = "[OPTION...]",
+    .purpose =
+        "The controller of a Berth cluster. It runs in the foreground, and logs to standard\n"
+        "error. SIGHUP makes it read its configuration again. Jobs run on while it is stopped.",
+    .flags = flags,
+    .flag_count = ARRAY_LEN(flags),
+};
+
+static const struct speaker speaker = {"berthd", NULL, &command_line};
 
 /* The lock is held until the process ends. */
 static int claim_directory(const char *directory, mode_t mode, const char *lock, struct error *err)
@@ -174,8 +126,10 @@ static void prepare_process(void)
 
 int main(int argc, char **argv)
 {
-    static struct controller controller;
-    parse_options(&controller.options, argc, argv);
+    static struct controller controller = {.options = {.conf = "/etc/berth/slurm.conf",
+                                                       .key_file = "/etc/berth/master.key",
+                                                       .run_dir = RUN_DIR_DEFAULT}};
+    flags_parse_or_exit(&speaker, argc, argv, &controller.options);
     prepare_process();
     controller.loop = uv_default_loop();
 

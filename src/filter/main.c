@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/descriptors.h"
+#include "base/flags.h"
 #include "filter/script.h"
 #include "wire/frame.h"
 
@@ -43,12 +44,12 @@ static int answer(struct script *script, struct error *err)
     return question->request ? script_protect(script, ask_script, err) : 0;
 }
 
-int main(int argc, UNUSED char **argv)
+int main(int argc, char **argv)
 {
-    if (argc > 1 || isatty(STDIN_FILENO)) {
-        fputs("berth-filter is run by berthd. `berth check` tries a job_submit.lua.\n", stderr);
-        return 2;
-    }
+    if (argc > 1 || isatty(STDIN_FILENO))
+        return flags_turn_away("berth-filter", "berthd",
+                               "Runs the site's job_submit.lua, which `berth check` tries.", argc,
+                               argv);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     int channel = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     int output = capture_output();

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/flags.h"
 #include "pmi/post.h"
 #include "wire/frame.h"
 
@@ -36,14 +37,14 @@ static const PmiCharge *read_charge(struct arena *arena)
 }
 
 /* A charge with no tasks is to clear up after an earlier berth-pmi that was killed. */
-int main(int argc, UNUSED char **argv)
+int main(int argc, char **argv)
 {
     static struct post post;
-    const PmiCharge *charge = post.charge = argc == 2 ? read_charge(&post.arena) : NULL;
-    if (!charge || charge->n_task_fds != (charge->node ? charge->node->n_ranks : 0)) {
-        fputs("berth-pmi: only berth-shepherd starts this program\n", stderr);
-        return 2;
-    }
+    bool has_title = argc == 2 && argv[1][0] != '-';
+    const PmiCharge *charge = post.charge = has_title ? read_charge(&post.arena) : NULL;
+    if (!charge || charge->n_task_fds != (charge->node ? charge->node->n_ranks : 0))
+        return flags_turn_away("berth-pmi", "berth-shepherd",
+                               "Lets one node's MPI ranks find the others.", argc, argv);
     struct error err;
     if (charge->n_task_fds && serve(&post, &err) < 0)
         post_refuse(&post, err.message);

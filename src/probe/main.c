@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/flags.h"
 #include "base/log.h"
 #include "hardware/watch.h"
 #include "probe/survey.h"
@@ -64,17 +65,16 @@ static int tell_readings(struct gpu_watch *watch, size_t count, struct arena *ar
     return tell(&finding);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     static struct hardware hardware;
     static struct gpu_watch *watch;
     static struct arena arena;
     struct error err;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (tell_survey(&hardware) < 0) {
-        fputs("berth-probe: only berth-agent starts this program\n", stderr);
-        return 2;
-    }
+    if (argc > 1 || tell_survey(&hardware) < 0)
+        return flags_turn_away("berth-probe", "berth-agent",
+                               "Inspects the host, and then watches its GPUs.", argc, argv);
     if (!hardware.gpus.count)
         return 0;
     if (!(watch = gpu_watch_open(&hardware, &err))) {

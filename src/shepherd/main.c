@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/flags.h"
 #include "base/log.h"
 #include "ledger/step_id.h"
 #include "shepherd/containment.h"
@@ -166,10 +167,9 @@ int main(int argc, char **argv)
     static struct shepherd shepherd;
     if (argc == 2 && strcmp(argv[1], LOG_READER_TITLE) == 0)
         return log_reader_main();
-    if (argc != 2 || strcmp(argv[1], NURSERY_TITLE) != 0) {
-        fputs("berth-shepherd: only berth-agent starts this program\n", stderr);
-        return 2;
-    }
+    if (argc != 2 || strcmp(argv[1], NURSERY_TITLE) != 0)
+        return flags_turn_away("berth-shepherd", "berth-agent",
+                               "Sees one step through on one node.", argc, argv);
     if (!nursery_run())
         return 0;
 

@@ -178,6 +178,7 @@ static const struct flag {
     {"placements", "OUT", FORM_FILL, take_text, IN(placed), "write where each pod went, as CSV"},
     {"html", "OUT", ANY, take_text, IN(html), "write a report with charts"},
     {"json", NULL, ANY, take_flag, IN(json), "print JSON"},
+    {"version", NULL, ANY, take_flag, IN(version), "print the version"},
     {"help", NULL, ANY, take_flag, IN(help), "print this"},
 };
 
@@ -256,7 +257,7 @@ int command_parse(struct command *command, int argc, char **argv, struct error *
     if (optind < argc)
         return fail(err, ERR_INVALID, "unexpected argument '%s'", argv[optind]);
     command->form = command->fill ? FORM_FILL : command->history ? FORM_HISTORY : FORM_TRACE;
-    return command->help ? 0 : check_form(command, given, err);
+    return command->help || command->version ? 0 : check_form(command, given, err);
 }
 
 void command_free(struct command *command)

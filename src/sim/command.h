@@ -12,7 +12,7 @@ enum form {
 /* A file that was not given is NULL. */
 struct command {
     enum form form;
-    bool help, history, fill, json;
+    bool help, version, history, fill, json;
     const char *trace, *conf, *accounts, *nodes, *partition;
     const char *starts, *html, *placed;
     string_vec policies, placements;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/version.h"
 #include "sim/console.h"
 #include "sim/report.h"
 
@@ -88,9 +89,12 @@ static int run_fill(const struct command *command, struct texts *texts, struct e
 
 static int run(const struct command *command, struct error *err)
 {
-    if (command->help) {
+    if (command->help || command->version) {
         struct buf text = {0};
-        command_help(&text);
+        if (command->help)
+            command_help(&text);
+        else
+            buf_puts(&text, BERTH_VERSION_LINE "\n");
         return emit(NULL, &text, err);
     }
     if (check_output(command, command->starts, err) < 0 ||

@@ -1,11 +1,11 @@
 /* sview: its command line, and the loop that waits for keys, news and commands. */
 #include <curses.h>
-#include <getopt.h>
 #include <poll.h>
 #include <pwd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/flags.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "sview/sview.h"
@@ -15,15 +15,30 @@ enum {
     MOST_INTERVAL_S = MINUTE,
 };
 
-static const char usage[] =
-    "Usage: sview [OPTION...] [jobs|nodes|partitions|teams]\n"
-    "A live view of the cluster, in this terminal. Press ? in it for the keys.\n\n"
-    "  -a, --all               Also hidden partitions, and their jobs\n"
-    "  -i, --iterate=SECONDS   Ask for changes this often, from 1 (the default) to 60\n"
-    "  -M, --clusters=NAME     Must be this cluster [$SLURM_CLUSTERS]\n"
-    "      --me                Begin with only what is yours\n"
-    "  -h, --help              Print this\n"
-    "  -V, --version           Print the version\n";
+struct wishes {
+    const char *interval, *cluster;
+    bool all, me;
+};
+
+#define VALUE(member, argument) FLAG_TEXT, offsetof(struct wishes, member), argument
+#define ON(member) FLAG_ON, offsetof(struct wishes, member), NULL
+
+static const struct flag flags[] = {
+    {"all", 'a', ON(all), "Also hidden partitions, and their jobs", NULL},
+    {"iterate", 'i', VALUE(interval, "SECONDS"), "Ask for changes this often, from 1 to 60 (1)",
+     NULL},
+    {"clusters", 'M', VALUE(cluster, "NAME"), "Must be this cluster", "SLURM_CLUSTERS"},
+    {"me", 0, ON(me), "Begin with only what is yours", NULL},
+};
+
+static const struct command_line command_line = {
+    .synopsis = "[OPTION...] [jobs|nodes|partitions|teams]",
+    .purpose = "A live view of the cluster, in this terminal. Press ? in it for the keys.",
+    .flags = flags,
+    .flag_count = ARRAY_LEN(flags),
+};
+
+static const struct speaker speaker = {"sview", SLURM_VERSION_LINE, &command_line};
 
 static int choose_tab(struct sview *sview, const char *name, struct error *err)
 {
@@ -35,45 +50,29 @@ static int choose_tab(struct sview *sview, const char *name, struct error *err)
     return fail(err, ERR_INVALID, "'%s' is not jobs, nodes, partitions or teams", name);
 }
 
-/* Returns 1 if it has answered. */
+/* Exits once it has answered, or has explained a mistake. */
 static int read_options(struct sview *sview, int argc, char **argv, struct error *err)
 {
-    static const struct option options[] = {
-        {"all", no_argument, NULL, 'a'},
-        {"iterate", required_argument, NULL, 'i'},
-        {"clusters", required_argument, NULL, 'M'},
-        {"me", no_argument, NULL, 'm'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {0},
-    };
-    const char *interval = "1";
-    for (int code; (code = getopt_long(argc, argv, ":ai:M:hV", options, NULL)) != -1;) {
-        if (code == 'h' || code == 'V') {
-            fputs(code == 'h' ? usage
-                              : "slurm " SLURM_COMPATIBLE_VERSION " (berth " BERTH_VERSION ")\n",
-                  stdout);
-            return 1;
-        }
-        if (code == ':' || code == '?')
-            return fail(err, ERR_INVALID, "%s %s: see sview --help", argv[optind - 1],
-                        code == ':' ? "needs a value" : "is not an option");
-        sview->watcher.shows_hidden |= code == 'a';
-        sview->only_mine |= code == 'm';
-        if (code == 'i')
-            interval = optarg;
-        if (code == 'M')
-            setenv("SLURM_CLUSTERS", optarg, true); /* for the commands too */
-    }
+    struct wishes wishes = {.interval = "1"};
+    string_vec tabs = {0};
+    enum flags_outcome outcome = flags_parse(&speaker, argc, argv, &wishes, NULL, &tabs);
+    const char *tab = !tabs.count ? "jobs" : tabs.count == 1 ? tabs.at[0] : NULL;
+    vec_free(&tabs);
+    if (outcome != FLAGS_READ)
+        exit(outcome == FLAGS_WRONG);
+
     uint64_t pause;
-    if (!text_to_number(interval, MOST_INTERVAL_S, &pause) || !pause)
-        return fail(err, ERR_INVALID, "--iterate takes 1 to 60 seconds, not '%s'", interval);
+    if (!text_to_number(wishes.interval, MOST_INTERVAL_S, &pause) || !pause)
+        return fail(err, ERR_INVALID, "--iterate takes 1 to 60 seconds, not '%s'", wishes.interval);
     sview->watcher.interval_ms = (int)pause * 1000;
-    const char *cluster = getenv("SLURM_CLUSTERS");
-    sview->watcher.cluster = cluster ? cluster : "";
-    if (argc - optind > 1)
+    sview->watcher.shows_hidden = wishes.all;
+    sview->watcher.cluster = wishes.cluster ? wishes.cluster : "";
+    sview->only_mine = wishes.me;
+    if (wishes.cluster)
+        setenv("SLURM_CLUSTERS", wishes.cluster, true); /* for the commands too */
+    if (!tab)
         return fail(err, ERR_INVALID, "name one tab at most: see sview --help");
-    return choose_tab(sview, optind < argc ? argv[optind] : "jobs", err);
+    return choose_tab(sview, tab, err);
 }
 
 static void take_news(struct sview *sview)
@@ -116,16 +115,15 @@ static void run(struct sview *sview)
 
 static int start(struct sview *sview, int argc, char **argv, struct error *err)
 {
-    int result = read_options(sview, argc, argv, err);
-    if (result != 0)
-        return result;
+    if (read_options(sview, argc, argv, err) < 0)
+        return -1;
     sview->picture.uid = getuid();
     const struct passwd *user = getpwuid(sview->picture.uid);
     sview->picture.user = user ? xstrdup(user->pw_name) : xasprintf("%u", sview->picture.uid);
     sview->started_ms = clock_steady_ms();
     if (terminal_open(err) < 0)
         return -1;
-    result = watcher_start(&sview->watcher, err);
+    int result = watcher_start(&sview->watcher, err);
     if (result == 0)
         run(sview);
     page_close(&sview->page);

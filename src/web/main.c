@@ -1,5 +1,4 @@
 /* berth-web: its command line, and what it does before it gives up any privilege. */
-#include <getopt.h>
 #include <grp.h>
 #include <malloc.h>
 #include <pwd.h>
@@ -10,8 +9,8 @@
 
 #include "base/descriptors.h"
 #include "base/file.h"
+#include "base/flags.h"
 #include "base/log.h"
-#include "base/version.h"
 #include "web/deadlines.h"
 #include "web/hub.h"
 #include "web/listener.h"
@@ -26,60 +25,34 @@ enum {
 
 struct settings {
     const char *http, *certificate, *key, *run_dir, *pid_file, *url_file, *user;
-    bool is_proxied;
+    bool is_proxied, lists_routes;
 };
 
-static const char usage[] =
-    "usage: berth-web --http [ADDRESS:]PORT [OPTION...]\n\n"
-    "Serves the page, the REST API and the metrics. A bare port is on loopback.\n\n"
-    "  --http-cert FILE  for TLS: the certificate with its chain, in PEM\n"
-    "  --http-key FILE   and its key\n"
-    "  --http-proxied    allow plain HTTP off loopback, since a proxy in front supplies TLS\n"
-    "  --run-dir DIR     where berthd's or an agent's socket is (default " RUN_DIR_DEFAULT ")\n"
-    "  --pid-file FILE\n"
-    "  --url-file FILE   write its URL there, once it serves\n"
-    "  --user NAME       whom to become, if it is started as root (default nobody)\n"
-    "  --routes          list the routes\n"
-    "  --version, --help\n";
+#define VALUE(member, argument) FLAG_TEXT, offsetof(struct settings, member), argument
+#define ON(member) FLAG_ON, offsetof(struct settings, member), NULL
 
-static void read_settings(struct settings *settings, int argc, char **argv)
-{
-    /* The first ones store their values here, in this order. */
-    const char **values[] = {&settings->http,    &settings->certificate, &settings->key,
-                             &settings->run_dir, &settings->pid_file,    &settings->url_file,
-                             &settings->user};
-    static const struct option known[] = {
-        {"http", required_argument, NULL, 0},     {"http-cert", required_argument, NULL, 0},
-        {"http-key", required_argument, NULL, 0}, {"run-dir", required_argument, NULL, 0},
-        {"pid-file", required_argument, NULL, 0}, {"url-file", required_argument, NULL, 0},
-        {"user", required_argument, NULL, 0},     {"http-proxied", no_argument, NULL, 'p'},
-        {"routes", no_argument, NULL, 'r'},       {"version", no_argument, NULL, 'V'},
-        {"help", no_argument, NULL, 'h'},         {0},
-    };
-    for (int option, row; (option = getopt_long(argc, argv, "hV", known, &row)) != -1;) {
-        switch (option) {
-        case 0:
-            *values[row] = optarg;
-            break;
-        case 'p':
-            settings->is_proxied = true;
-            break;
-        case 'r':
-            routes_print();
-            exit(0);
-        case 'V':
-            puts("berth-web " BERTH_VERSION);
-            exit(0);
-        default:
-            fputs(usage, option == 'h' ? stdout : stderr);
-            exit(option == 'h' ? 0 : 2);
-        }
-    }
-    if (optind < argc || !settings->http) {
-        fputs(usage, stderr);
-        exit(2);
-    }
-}
+static const struct flag flags[] = {
+    {"http", 0, VALUE(http, "[ADDRESS:]PORT"), "Listen there. A bare port is on loopback", NULL},
+    {"http-cert", 0, VALUE(certificate, "FILE"), "For TLS: the certificate with its chain, in PEM",
+     NULL},
+    {"http-key", 0, VALUE(key, "FILE"), "For TLS: the certificate's key", NULL},
+    {"http-proxied", 0, ON(is_proxied), "Allow plain HTTP off loopback, behind a TLS proxy", NULL},
+    {"run-dir", 0, VALUE(run_dir, "DIR"), "Where berthd or an agent is (" RUN_DIR_DEFAULT ")",
+     NULL},
+    {"pid-file", 0, VALUE(pid_file, "FILE"), "Write its process id there", NULL},
+    {"url-file", 0, VALUE(url_file, "FILE"), "Write its URL there, once it serves", NULL},
+    {"user", 0, VALUE(user, "NAME"), "Whom to become, if started as root (nobody)", NULL},
+    {"routes", 0, ON(lists_routes), "List the routes, and exit", NULL},
+};
+
+static const struct command_line command_line = {
+    .synopsis = "--http=[ADDRESS:]PORT [OPTION...]",
+    .purpose = "Serves the page, the REST API and the metrics of a Berth cluster.",
+    .flags = flags,
+    .flag_count = ARRAY_LEN(flags),
+};
+
+static const struct speaker speaker = {"berth-web", NULL, &command_line};
 
 /* The sockets are reached from within their directory, whose parents may be closed to that user. */
 static int give_up_root(const struct settings *settings, struct error *err)
@@ -132,7 +105,15 @@ static int start(const struct settings *settings, struct error *err)
 int main(int argc, char **argv)
 {
     struct settings settings = {.user = "nobody"};
-    read_settings(&settings, argc, argv);
+    flags_parse_or_exit(&speaker, argc, argv, &settings);
+    if (settings.lists_routes) {
+        routes_print();
+        return EXIT_SUCCESS;
+    }
+    if (!settings.http) {
+        fputs("berth-web: error: give --http: see 'berth-web --help'\n", stderr);
+        return 2;
+    }
     descriptors_prepare();
     mallopt(M_ARENA_MAX, 2); /* or each thread that reads the whole queue keeps room for it */
     umask(022);

@@ -56,7 +56,7 @@ def test_a_mistake_cancels_nothing(cluster):
     for arguments, cause in [("", "No job identification"), ("--me -n ''", "--name is empty"),
                              (f"{job} x", "Invalid job id x"), ("-t done", "Invalid job state"),
                              ("-u no-such-user", "Invalid user"), (f"{job} --al", "unrecognized"),
-                             (f"-s NOPE {job}", "not a signal"), (f"{job} -s", "needs a value"),
+                             (f"-s NOPE {job}", "not a signal"), (f"{job} -s", "requires an arg"),
                              (f"-M other {job}", "other"), (f"-s USR1 {job}", "pending")]:
         assert cause in cluster.refusal(f"scancel {arguments}")
     assert cluster.state(job) == "PENDING"

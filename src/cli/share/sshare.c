@@ -227,9 +227,13 @@ static const char *user_names(const char *list, struct arena *arena)
     return arena_take(arena, &names);
 }
 
-static int list(struct client *client, struct options *options, struct arena *arena,
-                struct error *err)
+static int run(void *values, struct client *client, struct arena *arena, struct error *err)
 {
+    struct options *options = values;
+    if (options->help_format) {
+        list_columns();
+        return 0;
+    }
     options->users = user_names(options->users, arena);
     if (options->verbose)
         cli_notice("users: %s; accounts: %s", options->all ? "all" : options->users,
@@ -258,19 +262,5 @@ static int list(struct client *client, struct options *options, struct arena *ar
 int sshare_main(int argc, char **argv)
 {
     struct options options = {0};
-    struct arena arena = {0};
-    struct client client;
-    struct error err;
-    client_init(&client);
-    enum flags_outcome outcome = flags_read(&command_line, argc, argv, &options, &arena, NULL);
-    int result = outcome == FLAGS_WRONG;
-    if (outcome == FLAGS_READ && options.help_format) {
-        list_columns();
-    } else if (outcome == FLAGS_READ) {
-        client.cluster = options.clusters ? options.clusters : "";
-        result = list(&client, &options, &arena, &err);
-    }
-    client_close(&client);
-    arena_free(&arena);
-    return output_exit_status(result, &err);
+    return flags_run(&command_line, argc, argv, &options, &options.clusters, run);
 }
