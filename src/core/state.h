@@ -173,6 +173,7 @@ struct core {
     struct map overrides; /* partition name to struct override */
     VEC(struct kept_reservation *) reservations;
     struct hooks *hooks;
+    struct pods *pods;
     struct heap timers;
     struct {
         bool are_outdated; /* the hosts' records say more than the cluster's nodes */

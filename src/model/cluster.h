@@ -62,6 +62,7 @@ struct node {
     bool is_surveyed;            /* the layout, and the devices' cores, are its agent's word */
     enum node_start start;
     const char *start_reason;
+    const KubeNode *mirrored; /* NULL unless the node is Kubernetes': see mirror.h */
 };
 
 struct node_set {
@@ -193,7 +194,7 @@ struct cluster {
     struct arena arena;
     struct settings settings;
     VEC(struct setting_text) settings_text;
-    /* In host list order, so that ascending indices print as a sorted list. */
+    /* In host list order, so that ascending indices print as a sorted list. Kubernetes' follow. */
     VEC(struct node *) nodes;
     VEC(struct partition *) partitions;
     struct partition *default_partition; /* or NULL */
@@ -206,6 +207,7 @@ struct cluster {
     VEC(struct uplink) uplinks;
     struct map nodes_by_name, partitions_by_name, names;
     struct map surveyed_layouts; /* so that equal nodes share */
+    struct mirror *mirror;       /* NULL unless some namespace is mapped to an account */
 };
 
 /* With the default settings, and no nodes. */
