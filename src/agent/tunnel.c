@@ -172,7 +172,7 @@ static void announce_guest(struct tunnel *tunnel, const Attach *attach)
 static void attach_here(struct tunnel *tunnel, const Attach *attach, const char *identity)
 {
     struct agent *agent = tunnel->agent;
-    struct key key = key_derive(&agent->key, identity);
+    struct key key = key_derive_step(&agent->key, agent->ledger.incarnation, identity);
     if (!key_matches(&key, attach->route->key.data)) {
         refuse(tunnel, "the key does not open this step");
         return;
@@ -345,7 +345,7 @@ static void on_guest_line_closed(struct channel *channel, UNUSED const char *why
 static bool find_step_key(void *context, const char *identity, struct key *key)
 {
     const struct agent *agent = context;
-    *key = key_derive(&agent->key, identity);
+    *key = key_derive_step(&agent->key, agent->ledger.incarnation, identity);
     return text_starts_with(identity, "step:");
 }
 

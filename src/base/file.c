@@ -69,20 +69,53 @@ static int sync_parent(const char *path)
     return result;
 }
 
+int file_move(const char *from, const char *to)
+{
+    return rename(from, to) < 0 ? -1 : sync_parent(to);
+}
+
+void file_draft_discard(struct file_draft *draft)
+{
+    if (draft->fd >= 0) {
+        close(draft->fd);
+        unlink(draft->path);
+    }
+    free(draft->path);
+}
+
+/* For an error in errno. */
+static int give_up(struct file_draft *draft, struct error *err)
+{
+    error_set_errno(err, "cannot write %s", draft->final_path);
+    file_draft_discard(draft);
+    return -1;
+}
+
+int file_draft_open(struct file_draft *draft, const char *path, mode_t mode, struct error *err)
+{
+    draft->final_path = path;
+    draft->path = xasprintf("%s.XXXXXX", path);
+    draft->fd = mkostemp(draft->path, O_CLOEXEC);
+    return draft->fd < 0 || fchmod(draft->fd, mode) < 0 ? give_up(draft, err) : 0;
+}
+
+int file_draft_keep(struct file_draft *draft, struct error *err)
+{
+    if (fsync(draft->fd) < 0 || file_move(draft->path, draft->final_path) < 0)
+        return give_up(draft, err);
+    close(draft->fd);
+    free(draft->path);
+    return 0;
+}
+
 int file_replace(const char *path, const void *data, size_t length, mode_t mode, struct error *err)
 {
-    char *draft = xasprintf("%s.XXXXXX", path);
-    int result = 0, fd = mkostemp(draft, O_CLOEXEC);
-    if (fd < 0 || fchmod(fd, mode) < 0 || write_all(fd, data, length) < 0 || fsync(fd) < 0 ||
-        rename(draft, path) < 0 || sync_parent(path) < 0)
-        result = fail_errno(err, "cannot write %s", path);
-    if (fd >= 0) {
-        close(fd);
-        if (result < 0)
-            unlink(draft);
-    }
-    free(draft);
-    return result;
+    struct file_draft draft;
+    if (file_draft_open(&draft, path, mode, err) < 0)
+        return -1;
+    if (write_all(draft.fd, data, length) < 0)
+        return give_up(&draft, err);
+    return file_draft_keep(&draft, err);
 }
 
 int directory_create(const char *path, mode_t mode, struct error *err)

@@ -17,6 +17,20 @@ int file_read(const char *path, size_t limit, struct buf *out, struct error *err
 /* Puts the file in place whole and synced, or not at all. */
 int file_replace(const char *path, const void *data, size_t length, mode_t mode, struct error *err);
 
+/* The same, for a file that is written bit by bit. To keep or discard a draft ends it. */
+struct file_draft {
+    int fd;
+    char *path;
+    const char *final_path;
+};
+
+int file_draft_open(struct file_draft *draft, const char *path, mode_t mode, struct error *err);
+int file_draft_keep(struct file_draft *draft, struct error *err);
+void file_draft_discard(struct file_draft *draft);
+
+/* As rename(), and synced. */
+int file_move(const char *from, const char *to);
+
 /* As `mkdir -p`. */
 int directory_create(const char *path, mode_t mode, struct error *err);
 

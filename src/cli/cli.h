@@ -5,6 +5,7 @@
 #include "client/client.h"
 
 /* Each takes the arguments as main() does, and returns the exit status. */
+int backup_main(int argc, char **argv);
 int drill_main(int argc, char **argv);
 int events_main(int argc, char **argv);
 int token_main(int argc, char **argv);

@@ -31,6 +31,7 @@ static const struct command {
     {"labels", labels_main, .summary = "List the nodes' labels, with their sources and ages"},
     {"token", token_main, .summary = "Make, list or revoke tokens for the web interface"},
     {"events", events_main, .summary = "Print each change to a job or a node, as it comes"},
+    {"backup", backup_main, .summary = "Copy the controller's state to a file, while it runs"},
     {"sbatch", sbatch_main, .summary = "Submit a job script"},
     {"srun", srun_main, .summary = "Run a command on the cluster, or a step inside a job"},
     {"salloc", salloc_main, .summary = "Hold a job while a shell or a command runs on this host"},

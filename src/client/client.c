@@ -121,6 +121,7 @@ static bool waits_long(const Request *request)
 {
     return request->body_case == REQUEST__BODY_AWAIT ||
            request->body_case == REQUEST__BODY_START_STEP ||
+           request->body_case == REQUEST__BODY_READ_BACKUP ||
            (request->body_case == REQUEST__BODY_FOLLOW && request->follow->wait);
 }
 
@@ -144,6 +145,7 @@ static bool changes_state(const Request *request)
     case REQUEST__BODY_DRILL:
     case REQUEST__BODY_READ_USE:
     case REQUEST__BODY_READ_LOG:
+    case REQUEST__BODY_READ_BACKUP:
     case REQUEST__BODY_IDENTIFY:
     case REQUEST__BODY_FOLLOW:
         return false;

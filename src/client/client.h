@@ -21,8 +21,8 @@ void client_close(struct client *client);
 
 /* Sends the request and returns its final reply, which lives in the arena. A refusal comes back in
  * `err`. A broken connection is tried again under the same token, so the request takes effect at
- * most once; if patience runs out, `err` says whether the outcome is unknown. Await, StartStep
- * and a Follow that waits have no time limit. */
+ * most once; if patience runs out, `err` says whether the outcome is unknown. Await, StartStep,
+ * ReadBackup and a Follow that waits have no time limit. */
 Reply *client_call(struct client *client, Request *request, struct arena *arena, struct error *err);
 
 /* The two halves of a call, with no retries, for a program that polls `client->fd` among others.

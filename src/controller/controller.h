@@ -72,11 +72,12 @@ struct controller {
     struct worker committer, background;
     struct filter filter;
     struct feed feed;
+    struct backup *backup; /* while one is being made */
     bool committing, consulting, storage_failed, stopping;
     seconds last_awake, alarm; /* when the loop last ran, and by when it should again */
     uv_prepare_t pump;
     uv_idle_t busy;
-    uv_timer_t wakeup, probe, directory;
+    uv_timer_t wakeup, probe, directory, purge;
 };
 
 /* The core, set to the present time. Every event goes through this. */
@@ -124,6 +125,14 @@ struct store *reads_store(struct controller *controller, struct error *err);
 void reads_history(struct controller *controller, peer_id client, ProtobufCBinaryData request);
 /* `client` is 0 for SIGHUP. */
 void reads_config(struct controller *controller, peer_id client);
+
+/* ---- backup.c and purge.c ---- */
+
+void backup_serve(struct controller *controller, peer_id client, ProtobufCBinaryData request);
+/* The client has gone. */
+void backup_forget(struct controller *controller, peer_id client);
+/* Looks for history that is past its age, and from then on every minute. */
+void purge_soon(struct controller *controller);
 
 /* ---- directory.c ---- */
 

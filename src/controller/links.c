@@ -41,7 +41,7 @@ ProtobufCBinaryData links_step_key(void *context, const char *node, const StepKe
 
     char *agent = host_identity(node, generation), *identity = step_identity(step);
     struct key parent = host ? host->key : key_derive(&controller->master, agent);
-    struct key key = key_derive(&parent, identity);
+    struct key key = key_derive_step(&parent, store_incarnation(controller->store), identity);
     free(agent);
     free(identity);
     return (ProtobufCBinaryData){sizeof key.bytes,

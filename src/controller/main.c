@@ -70,7 +70,9 @@ static int open_store(struct controller *controller, const struct cluster *clust
     controller->database = xasprintf("%s/berth.db", directory);
     controller->store = store_open(controller->database, err);
     umask(mask);
-    return controller->store ? 0 : -1;
+    /* The run directory's mark is still there when the whole state directory has been put back. */
+    const char *marked[] = {directory, controller->options.run_dir};
+    return controller->store ? store_resume(controller->store, marked, ARRAY_LEN(marked), err) : -1;
 }
 
 static int start(struct controller *controller, struct error *err)

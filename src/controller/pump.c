@@ -73,6 +73,8 @@ static void carry_out(struct controller *controller, const struct effect *effect
         logs_read(controller, effect->message);
         break;
     case EFFECT_READ_BACKUP:
+        backup_serve(controller, effect->peer, effect->message);
+        break;
     case EFFECT_DROP_LINK:
         peer_drop(peer_find(controller, effect->peer));
         break;
@@ -188,6 +190,8 @@ void pump_start(struct controller *controller)
     uv_timer_init(controller->loop, &controller->probe);
     uv_timer_init(controller->loop, &controller->directory);
     uv_timer_start(&controller->directory, on_directory_due, DIRECTORY_MS, DIRECTORY_MS);
+    uv_timer_init(controller->loop, &controller->purge);
+    purge_soon(controller);
     uv_prepare_init(controller->loop, &controller->pump);
     uv_prepare_start(&controller->pump, pump);
 }
@@ -205,4 +209,5 @@ void pump_stop(struct controller *controller)
     uv_close((uv_handle_t *)&controller->wakeup, NULL);
     uv_close((uv_handle_t *)&controller->probe, NULL);
     uv_close((uv_handle_t *)&controller->directory, NULL);
+    uv_close((uv_handle_t *)&controller->purge, NULL);
 }

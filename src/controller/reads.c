@@ -79,6 +79,7 @@ static void config_done(struct task *task)
     core_reconfigure(controller_core(controller), read->client, read->cluster, &read->findings);
     links_review(controller);
     directory_consult(controller);
+    purge_soon(controller);
     findings_free(&read->findings);
     free(read);
 }

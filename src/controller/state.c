@@ -58,6 +58,10 @@ int state_load(struct controller *controller, struct cluster *cluster, struct er
                                     core};
     if (store_load(controller->store, &visitor, err) < 0)
         return -1;
+    if (core_damage(core)) {
+        store_name_damage(controller->database, core_damage(core), err);
+        return -1;
+    }
     core_restore_done(core);
     directory_consult(controller);
     return 0;

@@ -56,6 +56,14 @@ struct key key_derive(const struct key *parent, const char *identity)
     return key;
 }
 
+struct key key_derive_step(const struct key *host, uint64_t incarnation, const char *identity)
+{
+    char *whole = xasprintf("%" PRIu64 "/%s", incarnation, identity);
+    struct key key = key_derive(host, whole);
+    free(whole);
+    return key;
+}
+
 static void forget(struct buf *secret)
 {
     if (secret->data)

@@ -22,8 +22,11 @@ char *host_identity_parse(const char *identity, uint32_t *generation);
 /* A step's is "step:JOB.ATTEMPT.STEP". */
 NEVER_NULL char *step_identity(const StepKey *step); /* to free() */
 
-/* HMAC-SHA256 of the identity: a host's key from the master, or a step's from the host's. */
+/* HMAC-SHA256 of the identity: a host's key from the master. */
 struct key key_derive(const struct key *parent, const char *identity);
+/* A step's key on a host. It opens nothing once the controller's state is another, whose jobs may
+ * have the same ids. */
+struct key key_derive_step(const struct key *host, uint64_t incarnation, const char *identity);
 
 /* A key file is one line, the identity and the key in hexadecimal; the master's identity is
  * "master". Reading refuses a file that others may read, and returns the identity to free(). */

@@ -141,6 +141,8 @@ static void put_batch(struct store *store, const Batch *batch)
         put_entry(store, batch->entries[i]);
     for (size_t i = 0; i < batch->n_payloads; i++)
         put_payload(store, batch->payloads[i]);
+    if (batch->purge)
+        purge_apply(store, batch->purge);
 }
 
 int store_commit(struct store *store, const Batch *batch, Payload *const *wanted, size_t count,
@@ -156,7 +158,11 @@ int store_commit(struct store *store, const Batch *batch, Payload *const *wanted
     }
     for (size_t i = 0; batch && i < batch->n_released_payloads; i++)
         release_payload(store, batch->released_payloads[i]);
-    return sql_check(store, err);
+    if (sql_check(store, err) < 0)
+        return -1;
+    if (batch)
+        marks_write(store, batch);
+    return 0;
 }
 
 int store_probe(struct store *store, struct error *err)

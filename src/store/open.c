@@ -1,6 +1,8 @@
 /* Opening the database, and its format. */
 #include <inttypes.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "store/sql.h"
 
 enum {
@@ -14,7 +16,7 @@ enum {
 static const char *const migrations[] = {
     "PRAGMA application_id = 0x42727468;"
     "CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;"
-    "INSERT INTO meta VALUES ('incarnation', (random() & 0x3fffffffffffffff) + 1);"
+    "INSERT INTO meta VALUES ('incarnation', " NEW_INCARNATION ");"
 
     /* One row for each attempt. `end_time` is FOREVER until it ends. `failed` is the id by which a
      * dependency would name it, if it ended badly and for good. */
@@ -52,12 +54,15 @@ void store_close(struct store *store)
         sqlite3_finalize(statement->value);
     map_free(&store->statements);
     sqlite3_close(store->db);
+    vec_each (fd, &store->marks)
+        close(*fd);
+    vec_free(&store->marks);
     arena_free(&store->scratch);
     free(store->path);
     free(store);
 }
 
-static struct store *connect_to(const char *path, int flags, struct error *err)
+struct store *store_connect(const char *path, int flags, struct error *err)
 {
     struct store *store = NEW(struct store);
     store->path = xstrdup(path);
@@ -93,8 +98,11 @@ static int read_format(struct store *store, size_t *format, struct error *err)
 static int migrate(struct store *store, struct error *err)
 {
     size_t format;
-    if (read_format(store, &format, err) < 0)
+    /* Closing would otherwise fold the log into a file that is refused. */
+    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true, NULL);
+    if (read_format(store, &format, err) < 0 || guard_pages(store, err) < 0)
         return -1;
+    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false, NULL);
     sql_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                       "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864");
     if (format < ARRAY_LEN(migrations)) {
@@ -107,9 +115,9 @@ static int migrate(struct store *store, struct error *err)
     return sql_check(store, err);
 }
 
-struct store *store_open(const char *path, struct error *err)
+static struct store *open_current(const char *path, int flags, struct error *err)
 {
-    struct store *store = connect_to(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err);
+    struct store *store = store_connect(path, SQLITE_OPEN_READWRITE | flags, err);
     if (store && migrate(store, err) < 0) {
         store_close(store);
         return NULL;
@@ -117,9 +125,38 @@ struct store *store_open(const char *path, struct error *err)
     return store;
 }
 
+/* Under another name, so that an empty file under the right one can only be damage. */
+static int create(const char *path, struct arena *arena, struct error *err)
+{
+    const char *draft = arena_printf(arena, "%s.new", path);
+    unlink(draft);
+    struct store *store = open_current(draft, SQLITE_OPEN_CREATE, err);
+    if (!store)
+        return -1;
+    sql_script(store, "PRAGMA wal_checkpoint(TRUNCATE)");
+    int result = sql_check(store, err);
+    store_close(store);
+    if (result == 0 && file_move(draft, path) < 0)
+        return fail_errno(err, "cannot create %s", path);
+    return result;
+}
+
+struct store *store_open(const char *path, struct error *err)
+{
+    struct arena arena = {0};
+    struct store *store = NULL;
+    int found = guard_file(path, &arena, err);
+    if (found > 0 || (found == 0 && create(path, &arena, err) == 0))
+        store = open_current(path, 0, err);
+    if (store)
+        store->is_new = !found;
+    arena_free(&arena);
+    return store;
+}
+
 struct store *store_open_reader(const char *path, struct error *err)
 {
-    struct store *store = connect_to(path, SQLITE_OPEN_READONLY, err);
+    struct store *store = store_connect(path, SQLITE_OPEN_READONLY, err);
     if (store)
         sql_script(store, "PRAGMA temp_store = MEMORY");
     return store;

@@ -5,6 +5,10 @@ static void note_failure(struct store *store)
     if (store->failure.code)
         return;
     int cause = sqlite3_errcode(store->db), system = sqlite3_system_errno(store->db);
+    if (cause == SQLITE_CORRUPT || cause == SQLITE_NOTADB) {
+        store_name_damage(store->path, sqlite3_errmsg(store->db), &store->failure);
+        return;
+    }
     bool has_errno = system && (cause == SQLITE_IOERR || cause == SQLITE_CANTOPEN);
     error_set(&store->failure, ERR_STORAGE, "%s: %s%s%s", store->path, sqlite3_errmsg(store->db),
               has_errno ? ": " : "", has_errno ? strerror(system) : "");
@@ -81,8 +85,10 @@ void *sql_message(struct store *store, sqlite3_stmt *statement, struct arena *ar
     void *message =
         message_unpack(arena, descriptor, data, (size_t)sqlite3_column_bytes(statement, 0));
     if (!message)
-        error_set(&store->failure, ERR_STORAGE, "%s is damaged: a stored %s cannot be read",
-                  store->path, descriptor->short_name);
+        store_name_damage(
+            store->path,
+            arena_printf(&store->scratch, "a stored %s cannot be read", descriptor->short_name),
+            &store->failure);
     return message;
 }
 

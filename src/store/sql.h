@@ -14,6 +14,8 @@ struct store {
     char *path;
     uint64_t incarnation;
     int64_t receipts_expired_until;
+    bool is_new;           /* this process created the database */
+    VEC(int) marks;        /* descriptors: see resume.c */
     struct map statements; /* by the text, which is a literal */
     struct error failure;
     struct arena scratch;
@@ -68,3 +70,22 @@ static inline int64_t job_key(job_id id, uint32_t attempt)
 {
     return (int64_t)id << 31 | (attempt & INT32_MAX);
 }
+
+/* ---- open.c ---- */
+
+#define NEW_INCARNATION "(random() & 0x3fffffffffffffff) + 1"
+
+/* With SQLite's flags, and no checks. */
+struct store *store_connect(const char *path, int flags, struct error *err);
+
+/* ---- guard.c ---- */
+
+/* Before SQLite opens it. Returns 1 if it may be a database, and 0 if there is none yet. */
+int guard_file(const char *path, struct arena *arena, struct error *err);
+/* Checks every page, unless there are very many. Loading reads those of the live state anyway. */
+int guard_pages(struct store *store, struct error *err);
+
+/* ---- resume.c and purge.c ---- */
+
+void marks_write(const struct store *store, const Batch *batch);
+void purge_apply(struct store *store, const Purge *purge);

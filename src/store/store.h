@@ -16,7 +16,18 @@ struct store *store_open(const char *path, struct error *err);
 struct store *store_open_reader(const char *path, struct error *err);
 void store_close(struct store *store);
 
-/* A random number, chosen when the database was created. */
+/* Call this before loading. If the database is a backup, or older than the marks that are from now
+ * on kept in each of `directories`, it gets a new incarnation, skips job ids, and is flagged for
+ * the core to hold its jobs. */
+int store_resume(struct store *store, const char *const *directories, size_t count,
+                 struct error *err);
+/* Writes a consistent copy of the database to `path`, on any thread, and does not sync it.
+ * store_resume() will know one that `is_backup` for what it is. */
+int store_copy(const char *database, const char *path, bool is_backup, struct error *err);
+/* Says that the database at `path` is damaged, and what to do. */
+void store_name_damage(const char *path, const char *how, struct error *err);
+
+/* A random number, chosen when the database was created or restored. */
 uint64_t store_incarnation(const struct store *store);
 
 /* Stores all of the batch durably, or none of it. `batch` may be NULL. Also fills each payload of
@@ -40,3 +51,12 @@ int store_load(struct store *store, const struct store_visitor *visitor, struct 
 /* Fills `jobs`, `steps` and `next_page` of the reply. */
 int store_read_history(struct store *store, const ListHistory *list, struct arena *arena,
                        Reply *reply, struct error *err);
+
+enum {
+    PURGE_MOST_ROWS = 500
+};
+
+/* Adds the next few attempts that ended by `jobs_until`, after their steps and the steps of those
+ * that ended by `steps_until`. Fewer than PURGE_MOST_ROWS in all are the last. */
+int store_find_expired(struct store *store, seconds jobs_until, seconds steps_until,
+                       struct arena *arena, Purge *purge, struct error *err);

@@ -155,7 +155,7 @@ static json_t *word_or_null(const char *word)
 
 json_t *summary_to_json(const struct summary *job)
 {
-    const char *holder = job->hold == JOB_RECORD__HOLD__BY_USER ? "user" : "operator";
+    const char *holder = job->hold == JOB_RECORD__HOLD__BY_OPERATOR ? "operator" : "user";
     bool has_exited = job->has_started && job->end_time;
     return JSON_MEMBERS(
         {"id", json_integer(job->id)}, {"job", json_text(job->label)},
