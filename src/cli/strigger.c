@@ -7,10 +7,20 @@
 #include "cli/view/output.h"
 
 static const char *const event_names[] = {
-    [TRIGGER__EVENT__UP] = "up",     [TRIGGER__EVENT__DOWN] = "down",
-    [TRIGGER__EVENT__FAIL] = "fail", [TRIGGER__EVENT__TIME] = "time",
-    [TRIGGER__EVENT__FINI] = "fini", [TRIGGER__EVENT__RECONFIG] = "reconfig",
-    [TRIGGER__EVENT__IDLE] = "idle", [TRIGGER__EVENT__DRAINED] = "drained",
+    [TRIGGER__EVENT__UP] = "up",
+    [TRIGGER__EVENT__DOWN] = "down",
+    [TRIGGER__EVENT__FAIL] = "fail",
+    [TRIGGER__EVENT__TIME] = "time",
+    [TRIGGER__EVENT__FINI] = "fini",
+    [TRIGGER__EVENT__RECONFIG] = "reconfig",
+    [TRIGGER__EVENT__IDLE] = "idle",
+    [TRIGGER__EVENT__DRAINED] = "drained",
+    [TRIGGER__EVENT__PRIMARY_FAILURE] = "primary_slurmctld_failure",
+    [TRIGGER__EVENT__PRIMARY_RESUMED_OPERATION] = "primary_slurmctld_resumed_operation",
+    [TRIGGER__EVENT__PRIMARY_RESUMED_CONTROL] = "primary_slurmctld_resumed_control",
+    [TRIGGER__EVENT__BACKUP_FAILURE] = "backup_slurmctld_failure",
+    [TRIGGER__EVENT__BACKUP_RESUMED_OPERATION] = "backup_slurmctld_resumed_operation",
+    [TRIGGER__EVENT__BACKUP_ASSUMED_CONTROL] = "backup_slurmctld_assumed_control",
 };
 
 struct options {
@@ -21,9 +31,7 @@ struct options {
 
 #define IN(member) offsetof(struct options, member)
 #define EVENT(name) FLAG_ON, IN(events[TRIGGER__EVENT__##name])
-#define NO_STANDBY FLAG_REFUSED, .help = "Berth has no standby controller"
 #define NO_DATABASE FLAG_REFUSED, .help = "Berth has no slurmdbd or database server"
-#define NO_WATCHER FLAG_REFUSED, .help = "have the service manager watch berthd"
 
 static const struct flag flags[] = {
     {"set", 0, FLAG_ON, IN(set), .help = "Add a trigger"},
@@ -48,12 +56,18 @@ static const struct flag flags[] = {
     {"quiet", 'Q', FLAG_ON, IN(quiet), .help = "It is no error if there is nothing to clear"},
     {"verbose", 'v', FLAG_IMPLIED, .help = "Changes nothing"},
     {"clusters", 'M', FLAG_TEXT, IN(clusters), "NAME", "This cluster", "SLURM_CLUSTERS"},
-    {"backup_slurmctld_assumed_control", 'C', NO_STANDBY},
-    {"backup_slurmctld_failure", 'B', NO_STANDBY},
-    {"backup_slurmctld_resumed_operation", 'c', NO_STANDBY},
-    {"primary_slurmctld_resumed_control", 'b', NO_STANDBY},
-    {"primary_slurmctld_failure", 'a', NO_WATCHER},
-    {"primary_slurmctld_resumed_operation", 'A', NO_WATCHER},
+    {"primary_slurmctld_failure", 'a', EVENT(PRIMARY_FAILURE),
+     .help = "When the primary controller stops"},
+    {"primary_slurmctld_resumed_operation", 'A', EVENT(PRIMARY_RESUMED_OPERATION),
+     .help = "When it returns"},
+    {"primary_slurmctld_resumed_control", 'b', EVENT(PRIMARY_RESUMED_CONTROL),
+     .help = "When it leads again"},
+    {"backup_slurmctld_failure", 'B', EVENT(BACKUP_FAILURE),
+     .help = "When another controller stops"},
+    {"backup_slurmctld_resumed_operation", 'c', EVENT(BACKUP_RESUMED_OPERATION),
+     .help = "When such a one returns"},
+    {"backup_slurmctld_assumed_control", 'C', EVENT(BACKUP_ASSUMED_CONTROL),
+     .help = "When such a one takes over"},
     {"primary_slurmctld_acct_buffer_full", 'e', NO_DATABASE},
     {"primary_database_failure", 'h', NO_DATABASE},
     {"primary_database_resumed_operation", 'H', NO_DATABASE},

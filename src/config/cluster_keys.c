@@ -13,7 +13,7 @@
 #define OWN_LOG "Berth's daemons log to standard error, at one level"
 #define OWN_PID_FILE "Berth's daemons keep their pid files in their run directory"
 #define OWN_LINKS "Berth manages its own connections, and has nothing here to tune"
-#define NO_STANDBY "Berth has no standby controllers yet"
+#define USE_TRIGGER "strigger runs a program when a controller takes over or fails"
 #define NO_HOOKS "Berth does not run this program"
 #define OWN_SAMPLING "Berth samples CPUs, memory, disks, networks and GPUs in its own way"
 #define NO_PLUGINS "Berth does not load Slurm's plugins"
@@ -40,13 +40,20 @@ static int parse_agent_parameters(struct reader *reader, const char *value, void
 static const struct keyword keys[] = {
     /* Honoured. */
     {"ClusterName", conf_name, IN(cluster_name)},
-    {"ControlMachine", conf_controller_host, WHOLE_TARGET},
+    {.name = "ControlMachine"}, /* standbys_read() reads the names */
     {"ControlAddr", conf_text, IN(controller_address)},
-    {"SlurmctldHost", conf_controller_host, WHOLE_TARGET},
+    {.name = "BackupController"},
+    {.name = "BackupAddr"},
+    {.name = "SlurmctldHost"},
     {"SlurmctldAddr", conf_text, IN(controller_address)},
     {"SlurmctldPort", conf_port, IN(controller_port)},
     {"SlurmUser", conf_text, IN(controller_user)},
     {"StateSaveLocation", conf_text, IN(state_dir)},
+    {"StateStoreCA", conf_text, IN(standby.etcd.ca_file)},
+    {"StateStoreCertificate", conf_text, IN(standby.etcd.certificate_file)},
+    {"StateStoreKey", conf_text, IN(standby.etcd.key_file)},
+    {"StateStore", conf_state_store, WHOLE_TARGET},
+    {"SlurmctldTimeout", conf_controller_timeout, WHOLE_TARGET},
     {"Administrators", conf_list, IN(administrators)},
     {"Operators", conf_list, IN(operators)},
     {"AdminHosts", conf_hosts, IN(admin_hosts)},
@@ -187,11 +194,8 @@ static const struct keyword keys[] = {
     {"CryptoType", .instead = OWN_KEYS},
     {"JobCredentialPrivateKey", .instead = OWN_KEYS},
     {"JobCredentialPublicCertificate", .instead = OWN_KEYS},
-    {"BackupAddr", .instead = NO_STANDBY},
-    {"BackupController", .instead = NO_STANDBY},
-    {"SlurmctldTimeout", .instead = NO_STANDBY},
-    {"SlurmctldPrimaryOffProg", .instead = NO_STANDBY},
-    {"SlurmctldPrimaryOnProg", .instead = NO_STANDBY},
+    {"SlurmctldPrimaryOffProg", .instead = USE_TRIGGER},
+    {"SlurmctldPrimaryOnProg", .instead = USE_TRIGGER},
     {"DebugFlags", .instead = OWN_LOG},
     {"LogTimeFormat", .instead = OWN_LOG},
     {"SlurmctldDebug", .met = "info,3", .instead = OWN_LOG},

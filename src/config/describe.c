@@ -47,14 +47,25 @@ static void add_memory_rule(struct cluster *cluster, const char *per_cpu, const 
         add_text(cluster, per_node, "UNLIMITED");
 }
 
+static void add_controller(struct cluster *cluster, size_t index, struct controller_host host)
+{
+    add(cluster, arena_printf(&cluster->arena, "SlurmctldHost[%zu]", index),
+        *host.address ? "%s(%s)" : "%s", host.name, host.address);
+}
+
 static void describe_daemons(struct cluster *cluster, const struct settings *settings)
 {
+    const struct standby_settings *standby = &settings->standby;
     add_text(cluster, "ClusterName", settings->cluster_name);
-    if (*settings->controller_address)
-        add(cluster, "SlurmctldHost[0]", "%s(%s)", settings->controller_host,
-            settings->controller_address);
-    else
-        add_text(cluster, "SlurmctldHost[0]", settings->controller_host);
+    add_controller(
+        cluster, 0,
+        (struct controller_host){settings->controller_host, settings->controller_address});
+    for (size_t i = 1; i < standby->hosts.count; i++)
+        add_controller(cluster, i, standby->hosts.at[i]);
+    if (standby->store) {
+        add_text(cluster, "StateStore", standby->store);
+        add_seconds(cluster, "SlurmctldTimeout", standby->timeout);
+    }
     add_number(cluster, "SlurmctldPort", settings->controller_port);
     add_text(cluster, "SlurmUser", settings->controller_user);
     add_text(cluster, "StateSaveLocation", settings->state_dir);

@@ -11,27 +11,6 @@ enum {
     MOST_FIRST_JOB_ID = 1 << 30, /* leaves room for three thousand million jobs */
 };
 
-/* NAME or NAME(ADDRESS). */
-int conf_controller_host(struct reader *reader, const char *value, void *field, struct error *err)
-{
-    struct settings *settings = &((struct site *)field)->settings;
-    struct arena *arena = &reader->cluster->arena;
-    size_t length = strcspn(value, "(,");
-    settings->controller_host = arena_strndup(arena, value, length);
-    if (value[length] == ',')
-        reader_warn(reader, reader->place,
-                    "only the first controller, %s, is used: Berth has no "
-                    "standbys yet",
-                    settings->controller_host);
-    if (value[length] == '(') {
-        const char *address = value + length + 1, *end = strchr(address, ')');
-        if (!end || end[1])
-            return fail(err, ERR_INVALID, "'%s' is neither NAME nor NAME(ADDRESS)", value);
-        settings->controller_address = arena_strndup(arena, address, (size_t)(end - address));
-    }
-    return value_check_name(settings->controller_host, err);
-}
-
 int conf_port(struct reader *reader, const char *value, void *field, struct error *err)
 {
     const char *first = arena_strndup(&reader->arena, value, strcspn(value, "-"));
@@ -271,20 +250,13 @@ int conf_launch_parameters(struct reader *reader, const char *value, void *field
 
 struct partition settings_read(struct reader *reader, const char *path, const row_vec *rows)
 {
-    /* SlurmctldHost is the one key whose first value counts: the others are standbys. */
-    VEC(struct pair) pairs = {0};
-    bool has_controller = false;
+    /* SlurmctldHost is the one key that is meant to be repeated. */
+    VEC(struct pair) all = {0}, pairs = {0};
     vec_each (row, rows) {
         for (const struct pair *pair = row->pairs; pair < row->pairs + row->count; pair++) {
-            bool is_controller = text_equal_nocase(pair->key, "SlurmctldHost");
-            if (is_controller && has_controller)
-                reader_warn(reader, pair->place,
-                            "SlurmctldHost=%s has no effect: Berth has no "
-                            "standbys yet, and uses the first",
-                            pair->value);
-            else
+            vec_push(&all, *pair);
+            if (!names_controller(pair))
                 vec_push(&pairs, *pair);
-            has_controller |= is_controller;
         }
     }
 
@@ -295,6 +267,8 @@ struct partition settings_read(struct reader *reader, const char *path, const ro
     };
     pairs_apply(reader, &cluster_keys, pairs.at, pairs.count, &site);
     priority_check(reader, &site.settings, pairs.at, pairs.count);
+    standbys_read(reader, &site.settings, all.at, all.count);
+    vec_free(&all);
     vec_free(&pairs);
     containment_read(reader, &site);
     reader->cluster->settings = site.settings;

@@ -21,9 +21,8 @@ struct site {
 };
 
 /* These take the whole `struct site` as their field. */
-value_parser conf_controller_host, conf_licenses, conf_scheduler_type, conf_select_type,
-    conf_select_parameters, conf_scheduler_parameters, conf_dependency_parameters,
-    conf_launch_parameters;
+value_parser conf_licenses, conf_scheduler_type, conf_select_type, conf_select_parameters,
+    conf_scheduler_parameters, conf_dependency_parameters, conf_launch_parameters;
 
 value_parser conf_scheduler_policy; /* const char * */
 value_parser conf_submit_plugins;   /* const char *, the path of the script */
@@ -49,6 +48,12 @@ value_parser conf_task_plugins, conf_proctrack_type; /* struct site */
 value_parser conf_tmp_fs;                            /* const char * */
 /* Reads cgroup.conf, and settles what it and those keys ask for. */
 void containment_read(struct reader *reader, struct site *site);
+
+value_parser conf_state_store, conf_controller_timeout; /* struct site */
+bool names_controller(const struct pair *pair);
+/* Reads the controllers' names from all the cluster-wide pairs, once the rest are applied. */
+void standbys_read(struct reader *reader, struct settings *settings, const struct pair *pairs,
+                   size_t count);
 
 /* Fills the cluster's `settings_text`. */
 void settings_describe(struct cluster *cluster, const struct site *site, const char *path);

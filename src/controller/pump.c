@@ -75,6 +75,8 @@ static void carry_out(struct controller *controller, const struct effect *effect
     case EFFECT_READ_BACKUP:
         backup_serve(controller, effect->peer, effect->message);
         break;
+    case EFFECT_HAND_OVER:
+        break;
     case EFFECT_DROP_LINK:
         peer_drop(peer_find(controller, effect->peer));
         break;

@@ -96,6 +96,7 @@ struct cluster *core_dismantle(struct core *core)
     vec_free(&core->to_review);
     vec_free(&core->homeless);
     heap_free(&core->timers);
+    arena_free(&core->controllers.arena);
     arena_free(&core->scratch);
     free(core->frozen);
     free(core->damage);

@@ -89,6 +89,10 @@ void core_step_ended(struct core *core, const char *host, const StepResult *resu
 void core_gpu_failed(struct core *core, const char *name, const GpuFault *fault);
 void core_link_lost(struct core *core, peer_id link, const char *host);
 
+/* How the controllers are, in a cluster with standbys. The first call is the first event, and
+ * always makes a batch. One that is left out is down. */
+void core_note_controllers(struct core *core, const Controllers *controllers);
+
 typedef VEC(Caller) caller_vec;
 
 /* Appends each user who has a token, with only the uid set, in ascending order. */
@@ -123,6 +127,7 @@ enum effect_kind {
     EFFECT_FILTER,       /* a FilterQuestion: see core_filtered() */
     EFFECT_DROP_LINK,    /* none: close it, so that the agent dials again and says Hello */
     EFFECT_FOLLOW,       /* a Follow, for the feed of stored changes to answer */
+    EFFECT_HAND_OVER,    /* the ControllerInfo of the standby that is to lead */
     EFFECT_READ_LOG,     /* a LogOrder, whose path and node the store knows */
     EFFECT_READ_BACKUP,  /* a ReadBackup, for the store to answer */
 };

@@ -1,5 +1,6 @@
 #include "core/list.h"
 
+#include "core/controllers.h"
 #include "core/describe.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
@@ -167,6 +168,7 @@ int handle_list_settings(struct core *core, struct call *call, struct error *err
         setting->value = text->value;
         MESSAGE_APPEND(&core->scratch, call->reply, settings, setting);
     }
+    controllers_describe(core, call->reply);
     return handle_ping(core, call, err);
 }
 

@@ -1,5 +1,6 @@
 #include "core/orders.h"
 
+#include "core/controllers.h"
 #include "core/describe.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
@@ -128,5 +129,6 @@ void order_welcome(struct core *core, peer_id link, struct host *host)
     welcome.kill_wait = settings->kill_wait;
     welcome.sample_interval = settings->sample_interval;
     welcome.heartbeat_interval = MAX(MIN(interval, (seconds)LONGEST_HEARTBEAT), (seconds)1);
+    controllers_welcome(core, &welcome);
     outbox_effect(core, EFFECT_ORDER, link, ORDER(WELCOME, .welcome = &welcome), 0);
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "core/accounts.h"
 #include "core/act.h"
+#include "core/controllers.h"
 #include "core/drill.h"
 #include "core/hooks/trigger_requests.h"
 #include "core/interactive.h"
@@ -66,6 +67,7 @@ static const struct route routes[] = {
     [REQUEST__BODY_UPDATE_NODES] = {handle_update_nodes, ROLE_OPERATOR, true},
     [REQUEST__BODY_CHANGE_RESERVATION] = {handle_change_reservation, ROLE_OPERATOR, true},
     [REQUEST__BODY_UPDATE_PARTITION] = {handle_update_partition, ROLE_ADMIN, true},
+    [REQUEST__BODY_TAKE_OVER] = {handle_take_over, ROLE_ADMIN, true},
     [REQUEST__BODY_RECONFIGURE] = {handle_reconfigure, ROLE_ADMIN, true},
     [REQUEST__BODY_READ_BACKUP] = {handle_read_backup, ROLE_ADMIN, false},
 };

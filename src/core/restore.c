@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "core/accounts.h"
 #include "core/array.h"
+#include "core/controllers.h"
 #include "core/depend.h"
 #include "core/finish.h"
 #include "core/hold.h"
@@ -220,6 +221,8 @@ static void restore_entry(struct core *core, const Entry *entry)
         token_restore(core, entry);
     else if (text_equal(entry->family, SUBMIT_KEY_FAMILY))
         submit_key_restore(core, entry);
+    else if (text_equal(entry->family, CONTROLLERS_FAMILY))
+        controllers_restore(core, entry);
     else if (!hooks_restore(core, entry))
         accounts_restore(core, entry);
 }

@@ -180,6 +180,11 @@ struct core {
         seconds quiet_until;
         struct timer timer;
     } labels;
+    struct {
+        const Controllers *known;
+        struct arena arena;
+        bool is_current; /* and not just restored: this core leads a cluster with standbys */
+    } controllers;
     struct map suspensions; /* by job: see suspend.h */
     struct map traffic;     /* by domain: see uplinks.h */
 

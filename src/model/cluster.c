@@ -141,6 +141,8 @@ static void settings_free(struct settings *settings)
     vec_free(&settings->administrators);
     vec_free(&settings->operators);
     vec_free(&settings->admin_hosts);
+    vec_free(&settings->standby.hosts);
+    vec_free(&settings->standby.etcd.endpoints);
     vec_free(&settings->topology_levels);
 }
 

@@ -18,6 +18,7 @@
 #include "model/preemption.h"
 #include "model/priority.h"
 #include "model/spec.pb-c.h"
+#include "model/standby.h"
 #include "model/topology.h"
 
 /* Of one device. Those of a MIG instance include its whole GPU's. */
@@ -144,6 +145,7 @@ struct settings {
     const char *cluster_name;
     const char *controller_host, *controller_address;
     uint16_t controller_port;
+    struct standby_settings standby;
     const char *controller_user; /* SlurmUser */
     const char *state_dir, *spool_dir;
     string_vec administrators, operators; /* user names */
@@ -177,7 +179,7 @@ struct settings {
     uint32_t first_job_id, return_to_service;
     uint32_t mpi_default; /* an Mpi */
     seconds kill_wait, unkillable_timeout, min_job_age, node_timeout, over_time_limit;
-    seconds sample_interval; /* 0: nodes are sampled only when that is needed */
+    seconds sample_interval;                     /* 0: nodes are sampled only when that is needed */
     seconds purge_jobs_after, purge_steps_after; /* 0: never */
     bool users_may_top;
     struct hook_settings hooks;

@@ -10,10 +10,6 @@
 #include "cli/view/flags.h"
 #include "cli/view/output.h"
 
-enum {
-    PING_PATIENCE_MS = 5000
-};
-
 #define IN(member) offsetof(struct scontrol, member)
 
 static const struct flag flags[] = {
@@ -44,17 +40,6 @@ static const struct command_line command_line = {
     ARRAY_LEN(flags),
     print_commands,
 };
-
-static int ping(struct scontrol *scontrol, UNUSED struct words words, struct error *err)
-{
-    int usual_patience = scontrol->client.patience_ms;
-    scontrol->client.patience_ms = MIN(usual_patience, (int)PING_PATIENCE_MS);
-    const Reply *reply = scontrol_ask(scontrol, REQUEST__BODY_LIST_SETTINGS, err);
-    scontrol->client.patience_ms = usual_patience;
-    printf("Slurmctld(primary) at %s is %s\n",
-           reply ? controller_host(reply, &scontrol->arena) : "(unknown)", reply ? "UP" : "DOWN");
-    return reply ? 0 : -1;
-}
 
 static int reconfigure(struct scontrol *scontrol, UNUSED struct words words, struct error *err)
 {
@@ -100,7 +85,9 @@ static const struct command commands[] = {
      "Let suspended jobs go on, or put nodes back in service"},
     {"suspend", 3, jobs_suspend, 1, ANY_NUMBER, "JOBS", "Stop running jobs and their clocks"},
     {"reconfigure", 3, reconfigure, 0, 0, "", "Read the configuration files again"},
-    {"ping", 3, ping, 0, 0, "", "Check that the controller answers"},
+    {"ping", 3, controllers_ping, 0, 0, "", "Check that the controllers answer"},
+    {"takeover", 8, controllers_take_over, 0, 1, "[INDEX]",
+     "Have a standby lead; 0 is the primary"},
     {"version", 4, version, 0, 0, "", "Print the version"},
     {"help", 2, help, 0, 0, "", "Print this text"},
 };
@@ -120,7 +107,7 @@ static const struct mode {
 static const char *const unsupported[] = {
     "abort",    "cancel_reboot", "cluster",  "errnumstr", "fsdampeningfactor",
     "getaddrs", "listpids",      "pidinfo",  "reboot",    "schedloglevel",
-    "setdebug", "setdebugflags", "shutdown", "takeover",  "token",
+    "setdebug", "setdebugflags", "shutdown", "token",
 };
 
 static void print_commands(void)

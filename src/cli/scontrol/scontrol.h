@@ -58,8 +58,10 @@ command_function show_jobs, show_steps, show_nodes, show_partitions, show_reserv
     show_licenses, show_volumes, show_uplinks, show_limits, show_topology, show_config,
     show_hostnames, show_hostlist, show_sorted_hostlist;
 
-/* From a reply that has the settings. */
-const char *controller_host(const Reply *settings, struct arena *arena);
+/* controllers.c */
+command_function controllers_ping, controllers_take_over;
+/* A line for each controller, from a reply that has the settings. */
+void controllers_put_states(struct buf *out, const Reply *settings, struct arena *arena);
 
 /* jobs.c */
 command_function jobs_hold, jobs_hold_as_user, jobs_release, jobs_requeue, jobs_requeue_held,

@@ -8,16 +8,6 @@ enum {
     KEY_WIDTH = 23
 };
 
-const char *controller_host(const Reply *settings, struct arena *arena)
-{
-    for (size_t i = 0; i < settings->n_settings; i++) {
-        const Assignment *setting = settings->settings[i];
-        if (text_starts_with(setting->key, "SlurmctldHost") && *setting->value)
-            return arena_strndup(arena, setting->value, strcspn(setting->value, "("));
-    }
-    return "localhost";
-}
-
 static void show_setting(struct records *records, const Assignment *setting)
 {
     if (records->scontrol->json) {
@@ -46,9 +36,10 @@ int show_config(struct scontrol *scontrol, struct words words, struct error *err
     for (size_t i = 0; i < reply->n_settings; i++)
         if (!words.count || text_equal_nocase(words.at[0], reply->settings[i]->key))
             show_setting(&records, reply->settings[i]);
-    if (is_whole_page)
-        buf_printf(&records.out, "\nSlurmctld(primary) at %s is UP\n",
-                   controller_host(reply, &scontrol->arena));
+    if (is_whole_page) {
+        buf_putc(&records.out, '\n');
+        controllers_put_states(&records.out, reply, &scontrol->arena);
+    }
     int result =
         words.count && !records.count ? record_put_missing(&records, "Setting", words.at[0]) : 0;
     records_close(&records, NULL);

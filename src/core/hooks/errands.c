@@ -157,6 +157,8 @@ static struct post *find_office(const struct core *core)
     struct post *post = linked_post(core, core->options.own_host);
     if (!post)
         post = linked_post(core, settings->controller_host);
+    for (size_t i = 1; !post && i < settings->standby.hosts.count; i++)
+        post = linked_post(core, settings->standby.hosts.at[i].name);
     for (size_t i = 0; !post && i < settings->admin_hosts.count; i++)
         post = linked_post(core, settings->admin_hosts.at[i]);
     return post;

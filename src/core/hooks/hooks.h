@@ -18,6 +18,8 @@ void hooks_follow_cluster(struct core *core);
 void hooks_leave_cluster(struct core *core);
 /* The site's files were read again. */
 void hooks_reconfigured(struct core *core);
+/* One of strigger's events has befallen this controller. */
+void hooks_controller_event(struct core *core, Trigger__Event event, const char *name);
 /* Adds what has changed to the batch that is being completed. */
 void hooks_store(struct core *core);
 

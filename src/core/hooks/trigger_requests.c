@@ -13,7 +13,11 @@ enum {
 
 #define JOB_EVENTS (TRIGGER_BIT(TIME) | TRIGGER_BIT(FINI))
 #define NODE_EVENTS (TRIGGER_BIT(UP) | TRIGGER_BIT(DOWN) | TRIGGER_BIT(FAIL) | TRIGGER_BIT(DRAINED))
-#define CLUSTER_EVENTS (TRIGGER_BIT(IDLE) | TRIGGER_BIT(RECONFIG))
+#define CONTROLLER_EVENTS                                                                          \
+    (TRIGGER_BIT(PRIMARY_FAILURE) | TRIGGER_BIT(PRIMARY_RESUMED_OPERATION) |                       \
+     TRIGGER_BIT(PRIMARY_RESUMED_CONTROL) | TRIGGER_BIT(BACKUP_FAILURE) |                          \
+     TRIGGER_BIT(BACKUP_RESUMED_OPERATION) | TRIGGER_BIT(BACKUP_ASSUMED_CONTROL))
+#define CLUSTER_EVENTS (TRIGGER_BIT(IDLE) | TRIGGER_BIT(RECONFIG) | CONTROLLER_EVENTS)
 
 /* A trigger runs on the controller's host, where most sites let nobody in. A site that names a
  * SlurmUser has never offered that to its users. */
@@ -27,12 +31,17 @@ static int check_right(const struct core *core, const struct call *call, struct 
     return 0;
 }
 
-static int check_form(const Trigger *wanted, struct error *err)
+static int check_form(const struct core *core, const Trigger *wanted, struct error *err)
 {
     if (!wanted->events || wanted->events & ~(JOB_EVENTS | NODE_EVENTS | CLUSTER_EVENTS))
         return fail(err, ERR_INVALID, "name an event, such as --down, --fini or --time");
     if (wanted->events & JOB_EVENTS && !wanted->job)
         return fail(err, ERR_INVALID, "--fini and --time need --jobid");
+    if (wanted->events & CONTROLLER_EVENTS && (wanted->job || *wanted->nodes))
+        return fail(err, ERR_INVALID, "a controller's event cannot go with --jobid or --node");
+    if (wanted->events & CONTROLLER_EVENTS && !core->controllers.is_current)
+        return fail(err, ERR_STATE,
+                    "this cluster has no standby controller, so that never happens");
     if (wanted->job && (*wanted->nodes || wanted->events & CLUSTER_EVENTS))
         return fail(err, ERR_INVALID, "--jobid cannot go with --node, --idle or --reconfig");
     if (*wanted->program != '/')
@@ -98,7 +107,7 @@ int handle_set_trigger(struct core *core, struct call *call, struct error *err)
     record.program = wanted->program;
     record.uid = call->origin->caller->uid;
     record.user = call->origin->caller->user;
-    if (check_right(core, call, err) < 0 || check_form(wanted, err) < 0 ||
+    if (check_right(core, call, err) < 0 || check_form(core, wanted, err) < 0 ||
         find_subject(core, wanted, &record, err) < 0 || check_room(core, &record, err) < 0)
         return -1;
     record.id = ++core->counters.last_trigger_id;

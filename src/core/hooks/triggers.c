@@ -113,9 +113,10 @@ static void run(struct core *core, const struct trigger *trigger)
     string_vec words = {0};
     text_split(arena, record->program, " \t", &words);
     const char *nodes = nodes_text(core, &trigger->happened);
-    vec_push(&words, record->job ? arena_printf(arena, "%u", record->job)
-                     : *nodes    ? nodes
-                                 : "reconfig");
+    vec_push(&words, record->job           ? arena_printf(arena, "%u", record->job)
+                     : *nodes              ? nodes
+                     : *record->controller ? record->controller
+                                           : "reconfig");
     const char *title = arena_printf(arena, "trigger %u of %s", record->id, record->user);
     Hook *hook = hook_new(core, title, words.at[0], TIME_LIMIT);
     hook->user = arena_printf(arena, "%u", record->uid);
@@ -144,6 +145,7 @@ static void on_timer(struct core *core, struct timer *timer)
             return;
         }
         record->due = 0;
+        record->controller = "";
         bitset_free(&trigger->happened);
         note_change(core, trigger);
     }
@@ -220,6 +222,17 @@ void hooks_reconfigured(struct core *core)
     vec_each (trigger, &core->hooks->triggers)
         if (watches(*trigger, TRIGGER_BIT(RECONFIG)))
             happen(core, *trigger, core->now + (*trigger)->record->offset);
+}
+
+void hooks_controller_event(struct core *core, Trigger__Event event, const char *name)
+{
+    vec_each (each, &core->hooks->triggers) {
+        struct trigger *trigger = *each;
+        if (!watches(trigger, 1U << event))
+            continue;
+        trigger->record->controller = arena_strdup(&trigger->arena, name);
+        happen(core, trigger, core->now + trigger->record->offset);
+    }
 }
 
 /* ---- The table ---- */

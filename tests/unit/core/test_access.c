@@ -104,6 +104,7 @@ static const char *const allowed[] = {
     [REQUEST__BODY_REVOKE_TOKENS] = "yyyyy-y",
     [REQUEST__BODY_UPDATE_NODES] = "--yyy--",
     [REQUEST__BODY_UPDATE_PARTITION] = "---yy--",
+    [REQUEST__BODY_TAKE_OVER] = "---yy--",
     [REQUEST__BODY_RECONFIGURE] = "---yy--",
     [REQUEST__BODY_KUBE_REPORT] = "yyyyyyy",
     [REQUEST__BODY_KUBE_POLL] = "yyyyyyy",
