@@ -138,7 +138,7 @@ JobRecord *describe_job(struct core *core, const struct entry *entry, unsigned d
                                : describe_unfinished(core, entry, arena);
     assert(record);
     if (details & WITH_SPEC)
-        record->spec = (ProtobufCBinaryData){entry->spec->length, entry->spec->packed};
+        record->spec = spec_bytes(entry->spec, arena);
     if (!(details & WITH_GRANTS)) {
         record->n_grants = 0;
         record->pledge = NULL;

@@ -6,7 +6,6 @@
 #include "core/array.h"
 #include "core/depend.h"
 #include "core/finish.h"
-#include "core/hooks/mail.h"
 #include "core/nodes.h"
 #include "core/outbox.h"
 #include "core/queue.h"
@@ -14,63 +13,6 @@
 #include "core/run.h"
 #include "core/suspend.h"
 #include "core/watch.h"
-#include "sched/replicas/spread.h"
-
-seconds spec_latest_start(const JobSpec *spec)
-{
-    seconds needed = spec->time_min ? spec->time_min : spec->time_limit;
-    return spec->deadline ? spec->deadline - (needed < FOREVER ? needed : 0) : FOREVER;
-}
-
-static struct spec *spec_allocate(const JobSpec *message, size_t length)
-{
-    size_t name_size = strlen(message->name) + 1;
-    struct spec *spec = xmalloc(sizeof *spec + length + name_size);
-    *spec = (struct spec){
-        .references = 1,
-        .parts = (uint32_t)message->n_parts,
-        .length = (uint32_t)length,
-        .replicas = message->replicas,
-        .has_group_rules = spread_is_ruled(message),
-        .mail_events = mail_events_of(message),
-        .form = message->form,
-        .begin = message->begin,
-        .latest_start = spec_latest_start(message),
-        .deadline = message->deadline,
-    };
-    spec->name = memcpy(spec->packed + length, message->name, name_size);
-    return spec;
-}
-
-struct spec *spec_create(const JobSpec *message)
-{
-    struct spec *spec = spec_allocate(message, job_spec__get_packed_size(message));
-    job_spec__pack(message, spec->packed);
-    return spec;
-}
-
-struct spec *spec_from_bytes(ProtobufCBinaryData packed, struct arena *arena, JobSpec **message)
-{
-    *message = MESSAGE_UNPACK(arena, job_spec, packed.data, packed.len);
-    if (!*message || !(*message)->n_parts)
-        return NULL;
-    struct spec *spec = spec_allocate(*message, packed.len);
-    memcpy(spec->packed, packed.data, packed.len);
-    return spec;
-}
-
-JobSpec *spec_unpack(const struct spec *spec, struct arena *arena)
-{
-    JobSpec *message = MESSAGE_UNPACK(arena, job_spec, spec->packed, spec->length);
-    assert(message);
-    return message;
-}
-
-void spec_release(struct spec *spec)
-{
-    if (--spec->references == 0)
-        free(spec);
-}
 
 /* The key is the two ids and then the two names, which the owner points into. */
 struct interned_owner {
@@ -194,6 +136,7 @@ void jobs_free(struct core *core)
         free(known->value);
     vec_free(&core->slots);
     map_free(&core->owners);
+    spec_models_free(core);
     map_free(&core->arrays);
     bitset_free(&core->failed);
 }

@@ -1,16 +1,7 @@
-/* The table of jobs, and the things that they share: specs and owners. */
+/* The table of jobs, and their owners. */
 #pragma once
 
-#include "core/state.h"
-
-/* A new spec has one reference. */
-NEVER_NULL struct spec *spec_create(const JobSpec *message);
-/* NULL if the bytes are no JobSpec. Leaves the unpacked form in `*message`. */
-struct spec *spec_from_bytes(ProtobufCBinaryData packed, struct arena *arena, JobSpec **message);
-NEVER_NULL JobSpec *spec_unpack(const struct spec *spec, struct arena *arena);
-void spec_release(struct spec *spec);
-/* The last moment at which the job could start and meet its deadline, or FOREVER. */
-seconds spec_latest_start(const JobSpec *spec);
+#include "core/spec.h"
 
 NEVER_NULL const struct owner *owner_intern(struct core *core, uid_t uid, gid_t gid,
                                             const char *user, const char *account);
@@ -44,7 +35,6 @@ static inline bool job_is_waiting(const struct entry *entry)
     return entry->state == JOB_STATE__PENDING;
 }
 
-/* It runs, and is not being stopped. */
 /* Suspended or not: nothing has yet decided its end. */
 static inline bool job_is_running(const struct entry *entry)
 {

@@ -2,6 +2,7 @@
 
 #include "core/describe.h"
 #include "core/hooks/hooks.h"
+#include "core/spec.h"
 #include "core/usage.h"
 #include "wire/refusal.h"
 
@@ -46,11 +47,9 @@ void outbox_put_job(struct core *core, const struct entry *entry, JobRecord *rec
 {
     Batch *batch = batch_of(core);
     struct arena *arena = &core->outbox->arena;
-    const struct spec *spec = entry->spec;
     record->spec = (ProtobufCBinaryData){0};
     JobRecord *copy = message_copy(arena, record);
-    copy->spec =
-        (ProtobufCBinaryData){spec->length, arena_memdup(arena, spec->packed, spec->length)};
+    copy->spec = spec_bytes(entry->spec, arena);
     MESSAGE_APPEND(arena, batch, jobs, copy);
 }
 

@@ -60,8 +60,8 @@ static struct spec *share_spec(struct core *core, const JobRecord *record, struc
     struct spec *known =
         array ? LIST_FIRST_ITEM(&array->all, struct member, all)->entry->spec : NULL;
     if (!known || known->length != spec->length ||
-        memcmp(known->packed, spec->packed, spec->length) != 0)
-        return spec;
+        memcmp(spec_bytes(known, &core->scratch).data, spec->bytes, spec->length) != 0)
+        return spec_condense(core, record->uid, spec);
     spec_release(spec);
     known->references++;
     return known;

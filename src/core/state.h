@@ -23,7 +23,8 @@ struct spec {
     JobSpec__Form form;
     seconds begin, latest_start, deadline;
     const char *name;
-    uint8_t packed[];
+    struct spec *model; /* if `bytes` are compressed: the spec that is their dictionary */
+    uint8_t bytes[];    /* `length` of them, when they are not */
 };
 
 /* A job that waits, runs, or ended within MinJobAge. The waiting tasks of an array share one
@@ -160,6 +161,7 @@ struct core {
     VEC(struct slot) slots; /* by ascending id */
     size_t retired_slots, unfinished_jobs;
     struct map arrays, owners;
+    struct map models;    /* by user: see spec.c */
     struct bitset failed; /* ids of retired jobs and arrays that did not complete */
     VEC(job_id) to_review;
     VEC(JobRecord *) homeless; /* while restoring: jobs whose nodes are no longer configured */

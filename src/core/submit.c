@@ -89,7 +89,8 @@ static job_id accept_job(struct core *core, const struct owner *owner, JobSpec *
                          const Payload *payload, struct task_set *tasks, uint32_t throttle)
 {
     job_id id = job_ids_take(core, (uint32_t)spec->n_parts);
-    struct entry *entry = job_add(core, id, spec_create(spec), owner);
+    struct spec *kept = spec_condense(core, owner->uid, spec_create(spec));
+    struct entry *entry = job_add(core, id, kept, owner);
     entry->job.submit_time = core->now;
     entry->job.time_limit = spec->time_limit;
     entry->hold = spec->hold ? JOB_RECORD__HOLD__BY_USER : JOB_RECORD__HOLD__NOT_HELD;
