@@ -82,7 +82,7 @@ berth_folder(agent PROGRAM berth-agent USES cgroup ledger net)
 berth_folder(cli PROGRAM berth USES view options)
 berth_folder(controller PROGRAM berthd USES core net store Threads::Threads)
 berth_folder(filter PROGRAM berth-filter USES options wire m PkgConfig::lua5.4)
-berth_folder(kube USES client PkgConfig::jansson PkgConfig::libcurl
+berth_folder(kube PROGRAM berth-kube USES client PkgConfig::jansson PkgConfig::libcurl
              PkgConfig::openssl PkgConfig::yaml-0.1)
 berth_folder(pmi PROGRAM berth-pmi USES wire PkgConfig::pmix Threads::Threads)
 berth_folder(probe PROGRAM berth-probe USES hardware wire)

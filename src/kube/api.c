@@ -11,6 +11,7 @@
 
 enum {
     MOST_IN_FLIGHT = 32,
+    MOST_OTHERS = 4,
     MOST_TRIES = 4,
     MOST_ANSWER_BYTES = 1 << 30,
     CONNECT_PATIENCE = 10,
@@ -31,6 +32,7 @@ struct call {
     CURL *transfer; /* while it flies */
     struct curl_slist *headers;
     struct buf received;
+    bool is_in_doubt;
     bool was_ended; /* by on_line */
     char problem[CURL_ERROR_SIZE];
 };
@@ -320,6 +322,8 @@ static void finish(struct api *api, struct call *call, CURLcode code)
                             .body = buf_text(&call->received),
                             .length = call->received.length};
     answer.is_ok = is_success(answer.status);
+    call->is_in_doubt |= !answer.status || answer.status >= HTTP_SERVER_ERROR;
+    answer.is_in_doubt = call->is_in_doubt;
     json_t *refusal = answer.is_ok ? NULL : json_loadb(answer.body, answer.length, 0, NULL);
     bool repeats = !answer.is_ok && will_repeat(api, call, answer.status, refusal);
     land(api, call);
@@ -338,18 +342,21 @@ static void finish(struct api *api, struct call *call, CURLcode code)
     json_decref(refusal);
 }
 
-bool api_turn(struct api *api, int fd, int timeout_ms)
+void api_turn(struct api *api, const int *others, size_t count, int timeout_ms)
 {
+    struct curl_waitfd waits[MOST_OTHERS];
+    assert(count <= MOST_OTHERS);
+    for (size_t i = 0; i < count; i++)
+        waits[i] = (struct curl_waitfd){others[i], CURL_WAIT_POLLIN, 0};
     int64_t now_ms = clock_steady_ms();
     int64_t until_ms = dispatch(api, now_ms, now_ms + timeout_ms);
-    struct curl_waitfd other = {fd, CURL_WAIT_POLLIN, 0};
-    int count;
-    curl_multi_poll(api->multi, &other, fd >= 0, (int)(until_ms - now_ms), NULL);
-    curl_multi_perform(api->multi, &count);
-    for (const CURLMsg *news; (news = curl_multi_info_read(api->multi, &count));) {
+    curl_multi_poll(api->multi, waits, (unsigned)count, (int)(until_ms - now_ms), NULL);
+
+    int left;
+    curl_multi_perform(api->multi, &left);
+    for (const CURLMsg *news; (news = curl_multi_info_read(api->multi, &left));) {
         struct call *call;
         curl_easy_getinfo(news->easy_handle, CURLINFO_PRIVATE, &call);
         finish(api, call, news->data.result);
     }
-    return other.revents != 0;
 }

@@ -21,6 +21,8 @@ enum {
 struct answer {
     long status; /* 0 if there was no answer */
     bool is_ok;
+    bool
+        is_in_doubt; /* unless `is_ok`: it, or an earlier try, may have taken effect all the same */
     const char *body;
     size_t length;
     const char *problem; /* unless `is_ok`: the server's sentence, or the network's */
@@ -57,9 +59,9 @@ bool api_is_answering(const struct call *call);
 /* How many calls are waiting or on their way in a lane. */
 size_t api_load(const struct api *api, enum lane lane);
 
-/* Waits for the server, for input on `fd` (unless it is -1) or for the timeout, and runs the
- * callbacks that are due. Returns whether `fd` is readable. */
-bool api_turn(struct api *api, int fd, int timeout_ms);
+/* Waits for the server, for input on any of `others` or for the timeout, and runs the callbacks
+ * that are due. */
+void api_turn(struct api *api, const int *others, size_t count, int timeout_ms);
 
 /* Appends text as a part of a path or a query. */
 void url_put(struct buf *out, const char *text);

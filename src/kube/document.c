@@ -16,7 +16,7 @@ json_t *doc_at(const json_t *document, const char *path)
     }
 }
 
-static const char *text_of(const json_t *value)
+const char *doc_string(const json_t *value)
 {
     const char *text = json_string_value(value);
     return text ? text : "";
@@ -24,12 +24,12 @@ static const char *text_of(const json_t *value)
 
 const char *doc_text(const json_t *document, const char *path)
 {
-    return text_of(doc_at(document, path));
+    return doc_string(doc_at(document, path));
 }
 
 const char *doc_member(const json_t *object, const char *key)
 {
-    return text_of(json_object_get(object, key));
+    return doc_string(json_object_get(object, key));
 }
 
 bool doc_has(const json_t *document, const char *path)
@@ -47,7 +47,7 @@ bool doc_text_is(const json_t *document, const char *path, const char *wanted)
 bool doc_lists(const json_t *array, const char *wanted)
 {
     for (size_t i = 0; i < json_array_size(array); i++)
-        if (text_equal(text_of(json_array_get(array, i)), wanted))
+        if (text_equal(doc_string(json_array_get(array, i)), wanted))
             return true;
     return false;
 }

@@ -177,8 +177,7 @@ static int read_plugin(struct access *access, const struct entry *user, const st
                     user->path, command);
     vec_push(&access->plugin, strchr(command, '/') ? resolve(access, user, command) : command);
     doc_each (word, doc_at(exec, "args"))
-        vec_push(&access->plugin,
-                 arena_strdup(&access->arena, json_is_string(word) ? json_string_value(word) : ""));
+        vec_push(&access->plugin, arena_strdup(&access->arena, doc_string(word)));
     vec_push(&access->plugin, NULL);
 
     for (char **inherited = environ; *inherited; inherited++)

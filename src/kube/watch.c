@@ -8,6 +8,8 @@ enum {
     PAGE_OBJECTS = 500,
     SHORTEST_WATCH = 5 * MINUTE, /* and up to twice that, so that they do not all end together */
     HEALTHY_WATCH_MS = 1000,
+    LONGEST_GAP_MS = 10000,
+    ABSENT_REST_MS = 10000,
 };
 
 void watch_init(struct watch *watch, struct api *api, const struct watch_spec *spec)
@@ -30,7 +32,7 @@ static void rest(struct watch *watch)
 
 static void complain(struct watch *watch, long status, const char *problem)
 {
-    if (status == HTTP_GONE) {
+    if (status == HTTP_GONE || (status == HTTP_NOT_FOUND && watch->is_listed)) {
         log_info("listing %s again: %s", watch->spec.path, problem);
         watch->is_listed = false;
         buf_clear(&watch->next_page);
@@ -68,6 +70,11 @@ static void on_page(void *context, const struct answer *answer)
     json_t *page = json_loadb(answer->body, answer->length, JSON_ALLOW_NUL, NULL);
     if (answer->is_ok && doc_has(page, "metadata.resourceVersion")) {
         take_page(watch, page);
+    } else if (answer->status == HTTP_NOT_FOUND && watch->spec.is_optional) {
+        watch->is_current = true;
+        watch->rests_until_ms = clock_steady_ms() + ABSENT_REST_MS;
+        buf_clear(&watch->next_page);
+        watch->spec.on_listed(watch->spec.context);
     } else {
         complain(watch, answer->status,
                  answer->is_ok ? "the answer is not a list of Kubernetes'" : answer->problem);
@@ -113,12 +120,19 @@ static void on_watch_end(void *context, const struct answer *answer)
         watch->failures = 0;
 }
 
+/* A watch that has stood for a while has caught up, and one that cannot start is falling behind. */
+static void judge_currency(struct watch *watch, int64_t age_ms)
+{
+    if (api_is_answering(watch->call))
+        watch->is_current |= age_ms >= HEALTHY_WATCH_MS;
+    else
+        watch->is_current &= age_ms < LONGEST_GAP_MS;
+}
+
 void watch_tend(struct watch *watch, int64_t now_ms)
 {
-    /* A watch that has stood for a while has had the time to catch up. */
-    if (watch->call && watch->is_listed && now_ms - watch->began_ms >= HEALTHY_WATCH_MS &&
-        api_is_answering(watch->call))
-        watch->is_current = true;
+    if (watch->call && watch->is_listed)
+        judge_currency(watch, now_ms - watch->began_ms);
     if (watch->call || now_ms < watch->rests_until_ms)
         return;
     struct buf path = {0};
@@ -136,7 +150,7 @@ void watch_tend(struct watch *watch, int64_t now_ms)
             buf_puts(&path, "&continue=");
             url_put(&path, buf_text(&watch->next_page));
         } else {
-            watch->round++;
+            watch->spec.on_listing(watch->spec.context);
         }
         spec.on_answer = on_page;
     }

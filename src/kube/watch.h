@@ -8,19 +8,20 @@
 
 struct watch_spec {
     const char *path; /* /api/v1/pods */
+    bool is_optional; /* a custom resource: there are none while it is not installed */
     /* Gives each object as it now is, or as it last was. It must not start or cancel calls. */
     void (*on_object)(void *context, json_t *object, bool is_deleted);
-    /* A list is complete. An object last given before `watch->round` began is gone. */
+    /* A list begins, and is complete. An object that was not given in between is gone. */
+    void (*on_listing)(void *context);
     void (*on_listed)(void *context);
     void *context;
 };
 
 struct watch {
     struct watch_spec spec;
-    unsigned round;  /* counts the lists begun */
-    bool is_listed;  /* the last of them is complete */
-    bool is_current; /* and the last call did not fail */
+    bool is_current; /* as far as can be told, nothing has been missed */
 
+    bool is_listed;
     struct api *api;
     struct call *call;
     struct buf version, next_page;
