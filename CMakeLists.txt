@@ -59,7 +59,7 @@ function(berth_folder folder)
     if(arg_PROGRAM)
         add_executable(${arg_PROGRAM} src/${folder}/main.c)
         target_link_libraries(${arg_PROGRAM} PRIVATE ${folder})
-        install(TARGETS ${arg_PROGRAM})
+        set_property(GLOBAL APPEND PROPERTY berth_programs ${arg_PROGRAM})
     endif()
 endfunction()
 
@@ -110,12 +110,14 @@ target_sources(web PRIVATE ${generated}/web_files.c)
 # Bound once in the nursery, and not again in each shepherd that it forks.
 target_link_options(berth-shepherd PRIVATE -Wl,-z,now)
 
-foreach(command sacct sacctmgr salloc sattach sbatch sbcast scancel scontrol sdiag seff sinfo
-                sprio squeue sreport sshare sstat strigger srun)
+set(slurm_commands sacct sacctmgr salloc sattach sbatch sbcast scancel scontrol sdiag seff sinfo
+                   sprio squeue sreport sshare sstat strigger srun)
+foreach(command ${slurm_commands})
     file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
     file(CREATE_LINK berth ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${command} SYMBOLIC)
-    install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${command} TYPE BIN)
 endforeach()
+
+include(packaging/install.cmake)
 
 function(berth_bench name)
     add_executable(${name} EXCLUDE_FROM_ALL bench/${name}.c)

@@ -5,6 +5,7 @@ PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
 .PHONY: all demo test test-clients test-peer test-nvml test-traces test-cgroup2 lint lint-deep format bench install clean
+.PHONY: manual deb test-package
 
 all:
 	@tools/need build
@@ -18,7 +19,7 @@ $(BUILD)/.with-tests: | all
 	@tools/need test
 	@cmake -B $(BUILD) -DBERTH_TESTS=ON && touch $@
 
-test: all $(BUILD)/.with-tests
+test: all manual $(BUILD)/.with-tests
 	@tools/need test
 	@tools/need-conda $(BUILD)/clients python submitit dask-jobqueue || true
 	@cmake --build $(BUILD) -j $(JOBS) --target unit-tests
@@ -76,8 +77,21 @@ bench: all
 	$(BUILD)/bench/planner >$(BUILD)/bench/planner.json
 	@cat $(BUILD)/bench/planner.json
 
-install: all
-	cmake --install $(BUILD) --prefix $(PREFIX)
+manual: all
+	@tools/need manual
+	@cmake --build $(BUILD) -j $(JOBS) --target manual
+
+# COMPONENT=berth leaves out Slurm's command names.
+install: manual
+	umask 022 && cmake --install $(BUILD) --prefix "$$(realpath -ms "$(PREFIX)")" $(COMPONENT:%=--component %)
+
+deb: manual
+	@tools/need deb
+	cd $(BUILD) && rm -f berth*.deb && umask 022 && cpack $(if $(MAINTAINER),-D "CPACK_PACKAGE_CONTACT=$(MAINTAINER)")
+
+test-package: deb
+	@tools/need package
+	tests/package/run $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

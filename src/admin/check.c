@@ -35,7 +35,7 @@ static struct enforcement_here enforcement_of(const struct cluster *cluster)
         return (struct enforcement_here){"", ""};
     const Containment *wishes = &cluster->settings.containment;
     struct warnings obstacles = {0};
-    const CgroupTree *tree = cgroup_tree_plan("berth", wishes, &memory, &obstacles);
+    const CgroupTree *tree = cgroup_tree_plan("berth", NULL, wishes, &memory, &obstacles);
     const char *gaps = cgroup_tree_gaps(tree, wishes, &obstacles, &memory);
     warnings_free(&obstacles);
     return (struct enforcement_here){cgroup_tree_means(tree), gaps};

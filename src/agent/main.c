@@ -13,7 +13,8 @@
 
 struct settings {
     const char *controller, *controller_file, *key_file, *listen, *run_dir, *spool_dir, *pid_file;
-    bool no_discovery, stop_jobs;
+    const char *jobs_cgroup;
+    bool no_discovery, hold_cgroup, stop_jobs;
 };
 
 #define VALUE(member, argument) FLAG_TEXT, offsetof(struct settings, member), argument
@@ -30,6 +31,10 @@ static const struct flag flags[] = {
     {"spool-dir", 0, VALUE(spool_dir, "DIR"), "For running steps (/var/spool/berth)", NULL},
     {"pid-file", 0, VALUE(pid_file, "FILE"), "Write its process id there", NULL},
     {"no-discovery", 0, ON(no_discovery), "Neither inspect this host nor watch its GPUs", NULL},
+    {"jobs-cgroup", 0, VALUE(jobs_cgroup, "CGROUP"),
+     "Under cgroup v2: put jobs beneath this one, if it exists", NULL},
+    {"hold-cgroup", 0, ON(hold_cgroup), "Only keep its cgroup in being for that, in the background",
+     NULL},
     {"stop-jobs", 0, ON(stop_jobs), "End every step of the spool, wait, and exit", NULL},
 };
 
@@ -99,6 +104,7 @@ static int agent_open(struct agent *agent, const struct settings *settings, stru
         open_run_dir(agent, settings->run_dir, err) < 0)
         return -1;
 
+    agent->premises.delegated = settings->jobs_cgroup;
     sampler_init(agent);
     agent->ledger.incarnation = agent->spool.incarnation;
     agent->ledger.epoch = agent->spool.epoch;
@@ -147,6 +153,25 @@ static int serve(const struct settings *settings, struct error *err)
     return 0;
 }
 
+/* systemd removes the cgroup of a unit that has no process. Returns only if it fails. */
+static int hold_cgroup(struct error *err)
+{
+    cgroup_step_aside();
+    if (daemon(false, false) < 0)
+        return fail_errno(err, "cannot go into the background");
+    for (;;)
+        pause();
+}
+
+static int run(const struct settings *settings, struct error *err)
+{
+    if (settings->stop_jobs)
+        return spool_stop_jobs(settings->spool_dir, err);
+    if (settings->jobs_cgroup && *settings->jobs_cgroup != '/')
+        return fail(err, ERR_INVALID, "--jobs-cgroup must start with /, as in /proc/self/cgroup");
+    return settings->hold_cgroup ? hold_cgroup(err) : serve(settings, err);
+}
+
 int main(int argc, char **argv)
 {
     struct settings settings = {
@@ -158,8 +183,7 @@ int main(int argc, char **argv)
     flags_parse_or_exit(&speaker, argc, argv, &settings);
 
     struct error err;
-    if ((settings.stop_jobs ? spool_stop_jobs(settings.spool_dir, &err) : serve(&settings, &err)) <
-        0) {
+    if (run(&settings, &err) < 0) {
         log_error("%s", err.message);
         return 1;
     }

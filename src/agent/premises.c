@@ -159,7 +159,7 @@ int premises_arrange(struct agent *agent, const Welcome *welcome, struct error *
 
     struct warnings obstacles = {0};
     Premises *record = MESSAGE_NEW(arena, premises);
-    record->cgroups = cgroup_tree_plan(name, wishes, arena, &obstacles);
+    record->cgroups = cgroup_tree_plan(name, agent->premises.delegated, wishes, arena, &obstacles);
     MESSAGE_APPEND(arena, record, scratch, arena_printf(arena, "%s/%s", tmp_fs, name));
     add_former(record, agent->premises.record, arena);
     int result = adopt(agent, record, err);

@@ -9,6 +9,7 @@
 struct agent;
 
 struct premises {
+    const char *delegated;  /* --jobs-cgroup, or NULL */
     const Premises *record; /* never NULL once they are recovered */
     const char *unenforced; /* see cgroup_tree_gaps(); NULL until they are arranged */
     uint64_t tmp_disk_mib;  /* the size of TmpFS then, or 0 */

@@ -72,8 +72,18 @@ static const char *find_in_mount(const char *line, const char *names, const char
     return directory;
 }
 
+/* A later mount hides an earlier. */
+static const char *find_directory(const string_vec *mounts, const char *names, const char *cgroup,
+                                  struct arena *arena)
+{
+    const char *directory = NULL;
+    for (size_t i = mounts->count; !directory && i--;)
+        directory = find_in_mount(mounts->at[i], names, cgroup, arena);
+    return directory;
+}
+
 /* Version 2 comes last, as the kernel lists it. */
-static membership_vec find_memberships(struct arena *arena)
+static membership_vec find_memberships(const char *delegated, struct arena *arena)
 {
     string_vec lines = {0}, mounts = {0};
     read_lines("/proc/self/cgroup", arena, &lines);
@@ -84,9 +94,10 @@ static membership_vec find_memberships(struct arena *arena)
         if (!cgroup || text_starts_with(cgroup, ":/.."))
             continue;
         struct membership own = {arena_strndup(arena, names, (size_t)(cgroup - names)), NULL};
-        /* A later mount hides an earlier. */
-        for (size_t i = mounts.count; !own.directory && i--;)
-            own.directory = find_in_mount(mounts.at[i], own.controllers, cgroup + 1, arena);
+        if (delegated && !*own.controllers)
+            own.directory = find_directory(&mounts, "", delegated, arena);
+        if (!own.directory || access(own.directory, F_OK) < 0)
+            own.directory = find_directory(&mounts, own.controllers, cgroup + 1, arena);
         if (own.directory)
             vec_push(&found, own);
     }
@@ -134,7 +145,7 @@ static bool has_other_processes(int directory)
 void cgroup_step_aside(void)
 {
     struct arena arena = {0};
-    membership_vec memberships = find_memberships(&arena);
+    membership_vec memberships = find_memberships(NULL, &arena);
     vec_each (own, &memberships) {
         if (*own->controllers || has_left_for_leaf(own))
             continue;
@@ -197,12 +208,12 @@ static unsigned powers_of_v2(const char *path, unsigned wanted, unsigned *unexpl
     return powers | (wanted & (CGROUP_FREEZE | CGROUP_CPU_TIME));
 }
 
-CgroupTree *cgroup_tree_plan(const char *name, const Containment *wishes, struct arena *arena,
-                             struct warnings *obstacles)
+CgroupTree *cgroup_tree_plan(const char *name, const char *delegated, const Containment *wishes,
+                             struct arena *arena, struct warnings *obstacles)
 {
     CgroupTree *tree = MESSAGE_NEW(arena, cgroup_tree);
     unsigned wanted = powers_wanted(wishes), unexplained = wanted & ~(unsigned)CGROUP_IO;
-    membership_vec memberships = find_memberships(arena);
+    membership_vec memberships = find_memberships(delegated, arena);
     vec_each (own, &memberships) {
         bool is_unified = !*own->controllers;
         unsigned powers = is_unified ? wanted : powers_of_v1(own->controllers);

@@ -32,9 +32,11 @@ enum cgroup_power {
 void cgroup_step_aside(void);
 
 /* The roots called `name` that this process could make for a site's wishes. Makes nothing, and adds
- * to `obstacles` the reason for each power that it wants and cannot have. */
-NEVER_NULL CgroupTree *cgroup_tree_plan(const char *name, const Containment *wishes,
-                                        struct arena *arena, struct warnings *obstacles);
+ * to `obstacles` the reason for each power that it wants and cannot have. Under version 2 the root
+ * is beneath `delegated`, a path as in /proc/self/cgroup, if that is given and exists. */
+NEVER_NULL CgroupTree *cgroup_tree_plan(const char *name, const char *delegated,
+                                        const Containment *wishes, struct arena *arena,
+                                        struct warnings *obstacles);
 
 /* tree.c */
 

@@ -187,7 +187,7 @@ void command_help(struct buf *out)
     buf_puts(out,
              "usage: berth sim --trace F [--conf F] [--policy P,...] [--placement P,...]\n"
              "       berth sim --history [--since T] --conf NEW.conf\n"
-             "       berth sim --fill --nodes NODES.csv --trace PODS.csv [--inflate 1.3]\n\n"
+             "       berth sim --fill --nodes NODES.csv --trace PODS.csv [--inflate X]\n\n"
              "Runs a workload through the controller's own scheduler, in virtual time. A list\n"
              "of policies or placements compares them side by side.\n\n");
     for (const struct flag *flag = flags; flag < flags + ARRAY_LEN(flags); flag++)

@@ -47,7 +47,7 @@ TEST(a_fraction_of_a_cpu_is_a_quota_and_use_is_counted)
     struct warnings obstacles = {0};
     cgroup_step_aside();
     CgroupTree *tree =
-        cgroup_tree_plan(arena_printf(&arena, "berth-test-%d", getpid()),
+        cgroup_tree_plan(arena_printf(&arena, "berth-test-%d", getpid()), NULL,
                          &(Containment){.cgroups = true, .cores = true}, &arena, &obstacles);
     cgroup_tree_make(tree, &obstacles);
     warnings_free(&obstacles);
