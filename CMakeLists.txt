@@ -26,7 +26,8 @@ foreach(package libprotobuf-c libuv sqlite3 openssl hwloc jansson zlib lua5.4 nc
     pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 
-# Linked in, since sbatch would otherwise load them at each start for sbcast's sake.
+# Linked in: each shared library costs every start of sbatch, and every fork of a shepherd.
+find_library(PROTOBUF_C NAMES libprotobuf-c.a protobuf-c REQUIRED)
 find_library(LZ4 NAMES liblz4.a lz4 REQUIRED)
 find_library(XXHASH NAMES libxxhash.a xxhash REQUIRED)
 
@@ -46,7 +47,8 @@ add_custom_command(OUTPUT ${schema_sources} DEPENDS ${schemas}
 add_library(schema STATIC ${schema_sources})
 target_include_directories(schema PUBLIC src)
 target_include_directories(schema SYSTEM PUBLIC ${generated})
-target_link_libraries(schema PUBLIC PkgConfig::libprotobuf-c)
+target_include_directories(schema SYSTEM PUBLIC ${libprotobuf-c_INCLUDE_DIRS})
+target_link_libraries(schema PUBLIC ${PROTOBUF_C})
 
 # Each folder of src/ is a library. One that has a main.c is also a program.
 function(berth_folder folder)

@@ -73,7 +73,9 @@ bench: all
 	@cat $(BUILD)/bench/pages.json
 	bench/watching $(BUILD) >$(BUILD)/bench/watching.json
 	@cat $(BUILD)/bench/watching.json
-	@cmake --build $(BUILD) -j $(JOBS) --target planner
+	@cmake --build $(BUILD) -j $(JOBS) --target archive crowd planner
+	bench/scale $(BUILD) >$(BUILD)/bench/scale.json
+	@cat $(BUILD)/bench/scale.json
 	$(BUILD)/bench/planner >$(BUILD)/bench/planner.json
 	@cat $(BUILD)/bench/planner.json
 

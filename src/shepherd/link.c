@@ -8,6 +8,7 @@
 enum {
     FIRST_PAUSE_MS = 10,
     LONGEST_PAUSE_MS = 500,
+    SCRIPT_PAUSE_MS = 100, /* a script that is over by then never needs the link */
 };
 
 static void dial_later(struct shepherd *shepherd)
@@ -22,7 +23,7 @@ void link_start(struct shepherd *shepherd)
 {
     shepherd->link = (struct agent_link){.agent.fd = -1, .pause_ms = FIRST_PAUSE_MS};
     if (!shepherd->step.request)
-        dial_later(shepherd);
+        shepherd->link.dial_at = shepherd->now + SCRIPT_PAUSE_MS;
 }
 
 static void drop(struct shepherd *shepherd)
