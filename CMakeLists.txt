@@ -12,9 +12,12 @@ add_compile_options(-O2 -g -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -W
                     -Wformat=2 -Wno-format-nonliteral -Wvla -fstack-protector-strong
                     -ffunction-sections -fdata-sections)
 add_link_options(-Wl,--as-needed,--gc-sections,-z,relro)
+add_library(sanitizers OBJECT EXCLUDE_FROM_ALL tests/sanitizers.c)
+target_compile_definitions(sanitizers PRIVATE SANITIZER_REPORTS="${CMAKE_BINARY_DIR}/reports")
 if(BERTH_SANITIZE)
-    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+    add_compile_options(-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
     add_link_options(-fsanitize=address,undefined)
+    link_libraries(sanitizers $<TARGET_OBJECTS:sanitizers>)
 else()
     add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif()

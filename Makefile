@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test test-clients test-peer test-nvml test-traces test-cgroup2 lint lint-deep format bench install clean
+.PHONY: all demo test test-sanitized test-clients test-peer test-nvml test-traces test-cgroup2 lint lint-deep format bench install clean
 .PHONY: manual deb test-package
 
 all:
@@ -23,8 +23,16 @@ test: all manual $(BUILD)/.with-tests
 	@tools/need test
 	@tools/need-conda $(BUILD)/clients python submitit dask-jobqueue || true
 	@cmake --build $(BUILD) -j $(JOBS) --target unit-tests
-	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+	ASAN_OPTIONS=detect_leaks=1 ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 	BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -n 4 tests/e2e
+
+# Any report fails it, also one from a daemon or a job whose test passed.
+SANITIZED = $(BUILD)/sanitized
+test-sanitized:
+	@rm -rf $(SANITIZED)/reports && mkdir -p $(SANITIZED) && mkdir -m 1777 $(SANITIZED)/reports
+	@ln -sfn ../clients $(SANITIZED)/clients
+	@status=0; $(MAKE) test BUILD=$(SANITIZED) CMAKE_FLAGS=-DBERTH_SANITIZE=ON || status=1; \
+		! grep -r '' $(SANITIZED)/reports && exit $$status
 
 test-clients: all
 	@tools/need test
