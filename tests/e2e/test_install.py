@@ -74,7 +74,8 @@ def test_an_installation_runs_a_job_without_the_build(prefix, scratch):
         assert Path(f"/proc/{int(controller.read_text())}/exe").resolve().is_relative_to(prefix)
     finally:
         output("berth", "down", env=env)
-    assert (scratch / "out").read_text().split() == [f"{prefix}/libexec/berth/berth-shepherd", "ran"]
+    shepherd = prefix / "libexec/berth/berth-shepherd"
+    assert (scratch / "out").read_text().split() == [str(shepherd), "ran"]
 
 
 def test_slurms_names_are_a_component_of_their_own(installed):
