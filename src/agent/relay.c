@@ -85,7 +85,7 @@ static void on_closed(struct channel *channel, UNUSED const char *why)
 int relay_listen(struct agent *agent, struct error *err)
 {
     static const struct channel_handlers handlers = {
-        .opened = on_opened, .frame = on_frame, .closed = on_closed};
+        .opened = on_opened, .frame = on_frame, .closed = on_closed, .is_rationed = true};
     agent->client_listener =
         listener_open_unix(agent->loop, agent->run_dir, AGENT_SOCKET, &handlers, agent, err);
     return agent->client_listener ? 0 : -1;

@@ -64,7 +64,7 @@ static void on_closed(struct channel *channel, UNUSED const char *why)
 int clients_listen(struct controller *controller, struct error *err)
 {
     static const struct channel_handlers handlers = {
-        .opened = on_opened, .frame = on_frame, .closed = on_closed};
+        .opened = on_opened, .frame = on_frame, .closed = on_closed, .is_rationed = true};
     controller->local = listener_open_unix(controller->loop, controller->options.run_dir,
                                            CONTROLLER_SOCKET, &handlers, controller, err);
     return controller->local ? 0 : -1;

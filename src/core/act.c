@@ -106,13 +106,32 @@ static int send_signal(struct core *core, struct call *call, struct entry *entry
     return 0;
 }
 
+/* To the site's filter, as in Slurm, a hold or a release is an update of the job's priority. It may
+ * refuse that, or add to it. */
+static int change_hold(struct core *core, struct call *call, struct entry *entry, const JobRef *ref,
+                       JobRecord__Hold hold, struct error *err)
+{
+    if (filter_is_due(core)) {
+        filter_add_job(core, call, entry, 0);
+        return 0;
+    }
+    const FilteredUpdate *added = core->filtered ? filter_find_update(core, entry, 0, err) : NULL;
+    if (core->filtered && !added)
+        return -1;
+    entry = select_isolate(core, ref, entry);
+    if (added && (added->n_assignments || *added->admin_comment) &&
+        update_job(core, call, entry, NULL, err) < 0)
+        return -1;
+    hold_set(core, entry, hold);
+    return 0;
+}
+
 static int hold(struct core *core, struct call *call, struct entry *entry, const JobRef *ref,
                 struct error *err)
 {
     if (entry->ending)
         return refuse_finished(err);
-    hold_set(core, select_isolate(core, ref, entry), hold_by(call, entry));
-    return 0;
+    return change_hold(core, call, entry, ref, hold_by(call, entry), err);
 }
 
 static int release(struct core *core, struct call *call, struct entry *entry, const JobRef *ref,
@@ -132,8 +151,7 @@ static int release(struct core *core, struct call *call, struct entry *entry, co
         if (admit_job(core, entry->job.owner, spec, false, &call->warnings, err) < 0)
             return -1;
     }
-    hold_set(core, select_isolate(core, ref, entry), JOB_RECORD__HOLD__NOT_HELD);
-    return 0;
+    return change_hold(core, call, entry, ref, JOB_RECORD__HOLD__NOT_HELD, err);
 }
 
 static int requeue(struct core *core, struct call *call, struct entry *entry,

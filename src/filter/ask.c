@@ -122,6 +122,8 @@ static FilteredUpdate *ask_of_update(lua_State *lua, struct script *script, cons
     put_submitter(lua, script->question);
     put_number(lua, "job_id", job->record->id + job->part);
     put_number(lua, "argc", 0);
+    if (act->verb != ACT__VERB__UPDATE)
+        put_number(lua, "priority", act->verb == ACT__VERB__RELEASE ? INFINITE : 0);
     lua_pop(lua, 1);
     struct spec_update before = amendment_before(&amendment);
     view_push(lua,

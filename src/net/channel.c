@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "net/lobby.h"
+#include "net/ration.h"
 #include "net/tcp.h"
 #include "net/tls.h"
 #include "wire/frame.h"
@@ -40,6 +41,7 @@ struct channel {
     struct buf outbox; /* frames to send, once `wire` is empty */
     struct buf wire;   /* bytes for the socket, of which `written` have gone */
     size_t written;
+    struct ration ration; /* for those three */
 
     bool owned; /* the handlers know of it */
     bool open, paused, closing, ended;
@@ -80,6 +82,7 @@ static void end(struct channel *channel, const char *why)
     channel->ended = true;
     channel->why = why && !channel->closing ? xstrdup(why) : NULL;
     leave_lobby(channel);
+    ration_set(&channel->ration, 0);
     if (channel->dial)
         dial_cancel(channel->dial);
     uv_close((uv_handle_t *)&channel->wake, release_handle);
@@ -248,6 +251,14 @@ static void watch(struct channel *channel)
     channel->polled_events = events;
 }
 
+static void draw_ration(struct channel *channel)
+{
+    ration_set(&channel->ration,
+               channel->inbox.length + channel->outbox.length + channel->wire.length);
+    for (struct ration *lost; (lost = ration_to_revoke());)
+        end(CONTAINER_OF(lost, struct channel, ration), "it stalled, and its memory was needed");
+}
+
 static void advance(struct channel *channel)
 {
     struct error err;
@@ -270,6 +281,8 @@ static void advance(struct channel *channel)
         if (channel->handlers->drained)
             channel->handlers->drained(channel);
     }
+    if (!channel->ended && channel->handlers->is_rationed)
+        draw_ration(channel);
     if (!channel->ended)
         watch(channel);
 }

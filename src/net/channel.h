@@ -23,6 +23,8 @@ struct channel_handlers {
     /* The last call, after which the channel is freed. It comes for every channel that was opened
      * or dialled, also after channel_close(). `why` is NULL for that, and for the peer's close. */
     void (*closed)(struct channel *channel, const char *why);
+    /* For clients that simply ask again: one that stalls may be closed. See net/ration.h. */
+    bool is_rationed;
 };
 
 /* Finds the key that a peer must hold to be `identity`. Returns false to refuse it. */

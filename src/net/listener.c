@@ -1,6 +1,7 @@
 /* Listening sockets. A flood of connections, or a full descriptor table, delays the listener and
  * costs the channels that are open nothing. */
 #include <errno.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/unix_socket.h"
@@ -11,6 +12,7 @@ enum {
     ACCEPTS_PER_TURN = 32,
     MOST_HANDSHAKES = 512,
     REST_MS = 50,
+    MOST_SPARED = 1024, /* descriptors */
 };
 
 struct listener {
@@ -36,6 +38,17 @@ static void rest(struct listener *listener)
     uv_timer_start(&listener->rest, resume, REST_MS, 0);
 }
 
+/* The last descriptors are spared for the daemon's own work, and local clients are turned away
+ * before other hosts are. The kernel gives out the lowest that is free, so its number tells. */
+static bool is_spared(const struct listener *listener, int fd)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) < 0)
+        return false;
+    rlim_t spared = MIN(files.rlim_cur / 4, (rlim_t)MOST_SPARED);
+    return (rlim_t)fd >= files.rlim_cur - (listener->path ? spared : spared / 2);
+}
+
 static void accept_some(uv_poll_t *poll, int status, UNUSED int events)
 {
     struct listener *listener = CONTAINER_OF(poll, struct listener, poll);
@@ -45,6 +58,11 @@ static void accept_some(uv_poll_t *poll, int status, UNUSED int events)
         if (fd < 0) {
             if (status < 0 || (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED))
                 rest(listener);
+            return;
+        }
+        if (is_spared(listener, fd)) {
+            close(fd);
+            rest(listener);
             return;
         }
         if (lobby->find_key && lobby->waiting_count >= MOST_HANDSHAKES)

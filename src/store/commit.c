@@ -89,18 +89,31 @@ static void release_payload(struct store *store, uint64_t id)
     sql_run(store, "DELETE FROM payloads WHERE id = ?", INTEGER(id));
 }
 
-/* One that is missing stays empty, and its job fails to start. */
+/* The columns are the data, and then its hash. */
+static bool is_intact(sqlite3_stmt *row, int column)
+{
+    uint8_t digest[SHA256_DIGEST_LENGTH];
+    const void *data = sqlite3_column_blob(row, column);
+    SHA256(data, (size_t)sqlite3_column_bytes(row, column), digest);
+    return sqlite3_column_bytes(row, column + 1) == sizeof digest &&
+           memcmp(sqlite3_column_blob(row, column + 1), digest, sizeof digest) == 0;
+}
+
+/* One that is missing or damaged stays empty, and its job fails to start. */
 static void read_payload(struct store *store, Payload *payload, struct arena *arena)
 {
     sqlite3_stmt *row = sql_query(
         store,
         "SELECT (SELECT data FROM blob_uses JOIN blobs ON blobs.id = blob WHERE hash = script),"
-        "  (SELECT data FROM blob_uses JOIN blobs ON blobs.id = blob WHERE hash = environment)"
-        "FROM payloads WHERE id = ?",
+        "  script,"
+        "  (SELECT data FROM blob_uses JOIN blobs ON blobs.id = blob WHERE hash = environment),"
+        "  environment FROM payloads WHERE id = ?",
         INTEGER(payload->id));
     while (sql_next(store, row)) {
-        payload->script = sql_bytes(row, 0, arena);
-        payload->environment = sql_bytes(row, 1, arena);
+        if (is_intact(row, 0) && is_intact(row, 2)) {
+            payload->script = sql_bytes(row, 0, arena);
+            payload->environment = sql_bytes(row, 2, arena);
+        }
     }
 }
 

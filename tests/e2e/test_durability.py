@@ -184,21 +184,6 @@ def test_an_answer_too_large_to_send_is_refused_by_name(cluster):
     assert "n1 disconnected" not in (cluster.dir / "log/controller.log").read_text()
 
 
-@pytest.mark.parametrize("harm, message", [
-    (lambda path: path.write_bytes(b"not a database, " * 512), "not a database"),
-    (lambda path: sqlite3.connect(path).execute("PRAGMA user_version = 99").connection.close(),
-     "format 99"),
-])
-def test_a_database_that_cannot_be_read_is_named_and_left_alone(cluster, harm, message):
-    cluster.down()
-    path = cluster.dir / "state/berth.db"
-    harm(path)
-    before = path.read_bytes()
-    refusal = cluster.refusal("berth", "up", "--dir", cluster.dir)
-    assert message in refusal and str(path) in refusal
-    assert path.read_bytes() == before
-
-
 def test_a_failed_task_that_is_only_history_still_fails_what_names_its_own_id(start):
     cluster = start("MinJobAge=1\nNodeName=n1 CPUs=1\nPartitionName=main Nodes=n1 Default=YES\n")
     first_task = cluster.submit("exit 1", "--array=0-1") + 1

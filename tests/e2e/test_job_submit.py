@@ -248,3 +248,24 @@ def test_a_broken_or_missing_script_is_reported_and_fails_closed(site):
         assert cause in site.refusal("sbatch --wrap true")
     path.write_text("#!/usr/bin/lua\n" + script(), encoding="utf-8-sig", newline="\r\n")
     assert check(site.conf) == [] and site.submit() == 1
+
+
+def test_a_hold_and_a_release_are_updates_of_the_priority(site):
+    install(site, modify="""
+        slurm.log_user("priority %s", job.priority)
+        if rec.name == "fixed" then return slurm.ERROR end
+        job.comment = job.priority == 0 and "held" or "released"
+    """)
+    fixed = site.submit(flags="-J fixed --begin=now+1days")
+    for verb in "hold", "uhold":
+        assert "priority 0" in site.refusal("scontrol", verb, fixed)
+    assert site.show("job", fixed)["Reason"] == "BeginTime"
+    held = site.submit(flags="-J fixed --hold")
+    assert "priority 4294967295" in site.refusal("scontrol", "release", held)
+    assert site.show("job", held)["Reason"] == "JobHeldUser"
+
+    array = site.submit(flags="--array=1-4 --begin=now+1days")
+    site.run("scontrol", "uhold", f"{array}_[1-3]")
+    site.run("scontrol", "release", f"{array}_1")
+    assert sorted(site.out("squeue", "-hr", "-j", array, "-o", "%K %k %r").splitlines()) == [
+        "1 released BeginTime", "2 held JobHeldUser", "3 held JobHeldUser", "4 (null) BeginTime"]
