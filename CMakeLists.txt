@@ -33,6 +33,8 @@ endforeach()
 find_library(PROTOBUF_C NAMES libprotobuf-c.a protobuf-c REQUIRED)
 find_library(LZ4 NAMES liblz4.a lz4 REQUIRED)
 find_library(XXHASH NAMES libxxhash.a xxhash REQUIRED)
+# And this, so that berthd on the embedded store loads nothing for etcd's sake.
+find_library(JANSSON NAMES libjansson.a jansson REQUIRED)
 
 # The schemas.
 find_program(PROTOC protoc-c REQUIRED)
@@ -81,11 +83,13 @@ berth_folder(core USES config options sched wire)
 berth_folder(ledger USES wire)
 berth_folder(net USES wire PkgConfig::libuv PkgConfig::openssl)
 berth_folder(store USES wire PkgConfig::sqlite3 PkgConfig::openssl)
+berth_folder(etcd USES wire ${JANSSON} PkgConfig::openssl Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(etcd SYSTEM PRIVATE ${libcurl_INCLUDE_DIRS}) # it is loaded if needed
 berth_folder(view USES client PkgConfig::jansson)
 berth_folder(admin PROGRAM berth-admin USES cgroup client config hardware net PkgConfig::jansson)
 berth_folder(agent PROGRAM berth-agent USES cgroup ledger net)
 berth_folder(cli PROGRAM berth USES view options)
-berth_folder(controller PROGRAM berthd USES core net store Threads::Threads)
+berth_folder(controller PROGRAM berthd USES core etcd net store Threads::Threads)
 berth_folder(filter PROGRAM berth-filter USES options wire m PkgConfig::lua5.4)
 berth_folder(kube PROGRAM berth-kube USES client PkgConfig::jansson PkgConfig::libcurl
              PkgConfig::openssl PkgConfig::yaml-0.1)

@@ -8,6 +8,7 @@
 #include "agent/premises.h"
 #include "agent/sampling/sampler.h"
 #include "agent/spool.h"
+#include "agent/ways.h"
 #include "base/list.h"
 #include "ledger/ledger.h"
 #include "net/channel.h"
@@ -20,11 +21,11 @@ enum {
 
 /* The connection to the controller. */
 struct uplink {
-    const char *address, *address_file; /* one of the two */
+    const char *addresses, *address_file; /* one of the two */
+    struct ways ways;
     struct channel *channel;
-    bool hanging_up, complained;
-    uv_timer_t redial, heartbeat;
-    uint64_t pause_ms;
+    bool complained;
+    uv_timer_t heartbeat;
     uint64_t connections; /* so far */
     unsigned unanswered;  /* heartbeats */
 };
@@ -72,6 +73,12 @@ void uplink_start(struct agent *agent);
 /* Dials again, to send a new Hello. */
 void uplink_renew(struct agent *agent, const char *why);
 void uplink_send(struct agent *agent, const Report *report);
+/* For ways.c. `order` is NULL if it was malformed. */
+void uplink_greet(struct agent *agent, struct channel *channel);
+void uplink_obey(struct agent *agent, const Order *order);
+void uplink_lose(struct agent *agent, const char *why);
+/* Logs one failure of each outage. */
+void uplink_complain(struct agent *agent, const char *why);
 
 /* relay.c: local clients' requests. */
 int relay_listen(struct agent *agent, struct error *err);

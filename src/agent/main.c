@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/flags.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "cgroup/tree.h"
 #include "wire/endpoints.h"
 
@@ -21,7 +22,7 @@ struct settings {
 #define ON(member) FLAG_ON, offsetof(struct settings, member), NULL
 
 static const struct flag flags[] = {
-    {"controller", 0, VALUE(controller, "HOST[:PORT]"), "The controller (port 6817)", NULL},
+    {"controller", 0, VALUE(controller, "HOST[:PORT],..."), "Every controller (port 6817)", NULL},
     {"controller-file", 0, VALUE(controller_file, "FILE"),
      "Holds ADDRESS:PORT, and is read at each attempt", NULL},
     {"key", 0, VALUE(key_file, "FILE"), "From `berth key host` (/etc/berth/host.key)", NULL},
@@ -84,11 +85,17 @@ static int check_controller(struct agent *agent, const struct settings *settings
     uint16_t port = CONTROLLER_PORT;
     if (!settings->controller == !settings->controller_file)
         return fail(err, ERR_INVALID, "give either --controller or --controller-file");
-    agent->uplink.address = settings->controller;
+    agent->uplink.addresses = settings->controller;
     agent->uplink.address_file = settings->controller_file;
     if (!settings->controller)
         return 0;
-    return address_parse(settings->controller, &agent->scratch, &host, &port, err);
+    string_vec addresses = {0};
+    text_split(&agent->scratch, settings->controller, ",", &addresses);
+    int result = addresses.count ? 0 : fail(err, ERR_INVALID, "--controller names no host");
+    for (size_t i = 0; result == 0 && i < addresses.count; i++)
+        result = address_parse(addresses.at[i], &agent->scratch, &host, &port, err);
+    vec_free(&addresses);
+    return result;
 }
 
 static int agent_open(struct agent *agent, const struct settings *settings, struct error *err)

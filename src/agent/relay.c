@@ -61,6 +61,8 @@ static void on_frame(struct channel *channel, const uint8_t *data, size_t length
         channel_close(channel);
     else if (length > REQUEST_MOST_BYTES)
         refuse(client, ERR_LIMIT, "the request is over the limit of 32 MiB");
+    else if (!agent->ledger.connected && agent->uplink.ways.excuse)
+        refuse(client, ERR_UNREACHABLE, agent->uplink.ways.excuse);
     else if (!agent->ledger.connected)
         refuse(client, ERR_UNREACHABLE, "this host's agent has no link to it");
     else if (channel_backlog(agent->uplink.channel) > BACKLOG_MOST_BYTES)

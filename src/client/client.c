@@ -61,6 +61,16 @@ void client_close(struct client *client)
     buf_free(&client->pending);
 }
 
+/* An agent is no way round a controller that has crashed, unless there are others. */
+static int dial_past_crash(const char *dir)
+{
+    char *mark = xasprintf("%s/" STANDBYS_MARK, dir);
+    int fd = access(mark, F_OK) == 0 ? unix_connect(dir, AGENT_SOCKET) : -1;
+    free(mark);
+    errno = ECONNREFUSED;
+    return fd;
+}
+
 /* A daemon that was stopped on purpose removes its socket, and one that crashed does not. So a
  * missing socket is ERR_NOT_FOUND, and not worth waiting for. */
 static int dial(struct client *client, struct error *err)
@@ -69,6 +79,8 @@ static int dial(struct client *client, struct error *err)
     client->fd = unix_connect(dir, CONTROLLER_SOCKET);
     if (client->fd < 0 && errno == ENOENT)
         client->fd = unix_connect(dir, AGENT_SOCKET);
+    else if (client->fd < 0 && errno == ECONNREFUSED)
+        client->fd = dial_past_crash(dir);
     if (client->fd >= 0)
         return 0;
     if (errno == ENOENT)
@@ -170,13 +182,14 @@ static Reply *receive_final(struct client *client, const Request *request, struc
 Reply *client_call(struct client *client, Request *request, struct arena *arena, struct error *err)
 {
     int64_t deadline = clock_steady_ms() + client->patience_ms;
-    bool was_sent = false;
+    bool was_sent = false, may_have_arrived = false;
     for (int pause = FIRST_PAUSE_MS;; pause = MIN(2 * pause, (int)LONGEST_PAUSE_MS)) {
         if (client_send(client, request, arena, err) == 0) {
             was_sent = true;
             Reply *reply = receive_final(client, request, arena, err);
             if (reply)
                 return reply;
+            may_have_arrived |= client->fd < 0; /* and was not just turned back on this host */
         } else if (was_sent && err->code == ERR_SYSTEM) {
             err->code = ERR_UNREACHABLE; /* it was there a moment ago, and may be restarting */
         }
@@ -187,7 +200,7 @@ Reply *client_call(struct client *client, Request *request, struct arena *arena,
             break;
         poll(NULL, 0, pause);
     }
-    if (was_sent && changes_state(request))
+    if (may_have_arrived && changes_state(request))
         error_prefix(err, "the controller did not answer, so the outcome is unknown (see squeue)");
     else
         error_prefix(err, "Unable to contact the controller");

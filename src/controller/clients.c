@@ -1,7 +1,7 @@
 /* Clients' requests, from the controller's own socket or relayed by an agent. */
 #include <openssl/sha.h>
 
-#include "controller/controller.h"
+#include "controller/standby/standby.h"
 #include "wire/endpoints.h"
 
 /* A client sends one request and reads its reply. One that only sends is dropped. */
@@ -27,6 +27,10 @@ void client_request(struct peer *client, const Caller *caller, const uint8_t *da
         peer_drop(client);
         return;
     }
+    if (!controller->leads) {
+        relay_request(client, caller, data, length);
+        return;
+    }
     struct arena arena = {0};
     Request *request = MESSAGE_UNPACK(&arena, request, data, length);
     if (request) {
@@ -34,7 +38,8 @@ void client_request(struct peer *client, const Caller *caller, const uint8_t *da
         replace_by_hash(&request->bearer, &arena);
         if (request->body_case == REQUEST__BODY_ISSUE_TOKEN)
             replace_by_hash(&request->issue_token->secret, &arena);
-        struct origin origin = {client->id, caller, client->link ? client->link->host : NULL};
+        bool via_agent = client->link && !client->link->is_standby;
+        struct origin origin = {client->id, caller, via_agent ? client->link->host : NULL};
         core_request(controller_core(controller), &origin, request);
     } else {
         struct error err;
@@ -57,6 +62,7 @@ static void on_frame(struct channel *channel, const uint8_t *data, size_t length
 static void on_closed(struct channel *channel, UNUSED const char *why)
 {
     struct peer *client = channel_context(channel);
+    relay_client_left(client);
     core_client_left(controller_core(client->controller), client->id, !client->dropped);
     peer_remove(client);
 }

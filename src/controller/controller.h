@@ -9,9 +9,13 @@
 #include "store/store.h"
 #include "wire/filter_process.h"
 
+enum {
+    FIRST_EPOCH = 1 /* of a cluster that has never had a second leader */
+};
+
 struct controller_options {
-    const char *conf, *key_file, *state_dir, *run_dir, *listen;
-    bool personal, emulate, hooks;
+    const char *conf, *key_file, *state_dir, *run_dir, *listen, *name;
+    bool personal, emulate, hooks, detach, force;
 };
 
 /* A connection that the core knows by number: a client on the controller's own socket, an agent's
@@ -24,10 +28,13 @@ struct peer {
     bool dropped;            /* by the controller, which says nothing of the client's own wish */
     bool follows;            /* it waits for the feed */
     peer_id log_reader;      /* the link that it waits for, or 0 */
+    bool is_passed_on;       /* by this standby, to the leader */
 
-    char *host;         /* of a link */
-    bool is_node;       /* as of its Hello */
-    struct map relayed; /* its clients, by their numbers there */
+    char *host;                /* of a link */
+    bool is_node;              /* as of its Hello */
+    bool is_standby;           /* and no agent */
+    struct donation *donation; /* the copy of the database that it reads */
+    struct map relayed;        /* its clients, by their numbers there */
 
     struct peer *link; /* of a relayed client */
     uint64_t number;
@@ -62,6 +69,9 @@ struct controller {
     struct store *store;  /* the committer's, while it is busy */
     struct store *reader; /* the other thread's */
     char *database;
+    struct standby *standby; /* NULL on the embedded store */
+    bool leads;              /* always, on the embedded store */
+    uint64_t epoch, commits;
     struct key master;
     struct map host_keys; /* of those that have connected, by name */
 
@@ -87,6 +97,11 @@ struct core *controller_core(struct controller *controller);
 
 /* Makes the core from the store and this cluster, which it takes. */
 int state_load(struct controller *controller, struct cluster *cluster, struct error *err);
+/* Drops every connection and the core, and hands back its cluster. */
+NEVER_NULL struct cluster *state_unload(struct controller *controller);
+/* Makes an empty core that does nothing. Takes the cluster. */
+void state_stand_by(struct controller *controller, struct cluster *cluster);
+const char *state_own_host(const struct controller *controller);
 /* Reads the site's files, and logs what is wrong with them. */
 struct cluster *state_read_config(const struct controller *controller);
 /* Goes back to what is stored, and takes no changes until the store can be written again. */

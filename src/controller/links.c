@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "controller/controller.h"
+#include "controller/standby/standby.h"
 
 /* ---- Keys ---- */
 
@@ -22,11 +22,17 @@ static bool is_current(const struct controller *controller, const char *identity
     return result == 0 && claimed == current;
 }
 
+static const char *standby_named(const char *identity)
+{
+    return text_starts_with(identity, CONTROLLER_IDENTITY) ? identity + strlen(CONTROLLER_IDENTITY)
+                                                           : NULL;
+}
+
 static bool find_key(void *context, const char *identity, struct key *key)
 {
     struct controller *controller = context;
     *key = key_derive(&controller->master, identity);
-    return is_current(controller, identity);
+    return standby_named(identity) ? controller->standby != NULL : is_current(controller, identity);
 }
 
 ProtobufCBinaryData links_step_key(void *context, const char *node, const StepKey *step,
@@ -64,7 +70,7 @@ void links_review(struct controller *controller)
 {
     map_each (known, &controller->peers) {
         struct peer *link = known->value;
-        if (!link->host)
+        if (!link->host || link->is_standby)
             continue;
         bool is_node = cluster_find_node(core_cluster(controller->core), link->host) != NULL;
         if (is_node != link->is_node || !is_current(controller, channel_identity(link->channel)))
@@ -74,7 +80,7 @@ void links_review(struct controller *controller)
 
 /* ---- Reports ---- */
 
-static void relay_request(struct peer *link, const RelayedRequest *request)
+static void take_request(struct peer *link, const RelayedRequest *request)
 {
     struct peer *client = map_get(&link->relayed, &request->client, sizeof request->client);
     if (!client) {
@@ -123,7 +129,11 @@ static void take_report(struct peer *link, const Report *report)
         logs_relay(link, report->log);
         break;
     case REPORT__BODY_REQUEST:
-        relay_request(link, report->request);
+        take_request(link, report->request);
+        break;
+    case REPORT__BODY_READ_DATABASE:
+        if (link->is_standby)
+            donor_serve(link, report->read_database);
         break;
     case REPORT__BODY_CLIENT_HUNG_UP:
         end_relayed(map_remove(&link->relayed, &report->client_hung_up, sizeof(uint64_t)), true);
@@ -133,12 +143,29 @@ static void take_report(struct peer *link, const Report *report)
     }
 }
 
+static void turn_away(struct peer *link)
+{
+    Order order = ORDER__INIT;
+    order.body_case = ORDER__BODY_NOT_LEADER;
+    order.not_leader = standby_excuse(link->controller->standby);
+    channel_send(link->channel, &order);
+    peer_drop(link);
+}
+
 static void on_opened(struct channel *channel)
 {
     uint32_t generation;
     struct peer *link = peer_add(channel_context(channel), channel);
-    link->host = host_identity_parse(channel_identity(channel), &generation);
-    remember_key(link->controller, link->host, channel_identity(channel));
+    const char *identity = channel_identity(channel), *standby = standby_named(identity);
+    if (!link->controller->leads) {
+        turn_away(link);
+        return;
+    }
+    link->is_standby = standby != NULL;
+    link->host =
+        standby ? xasprintf("controller %s", standby) : host_identity_parse(identity, &generation);
+    if (!standby)
+        remember_key(link->controller, link->host, identity);
     log_info("%s connected from %s", link->host, channel_peer_address(channel));
 }
 
@@ -159,11 +186,13 @@ static void on_frame(struct channel *channel, const uint8_t *data, size_t length
 static void on_closed(struct channel *channel, const char *why)
 {
     struct peer *link = channel_context(channel);
-    if (!link->controller->stopping)
+    if (link->host && link->controller->leads && !link->controller->stopping)
         log_info("%s disconnected%s%s", link->host, why ? ": " : "", why ? why : "");
     map_each (client, &link->relayed)
         end_relayed(client->value, false);
-    core_link_lost(controller_core(link->controller), link->id, link->host);
+    donor_forget(link);
+    if (link->host)
+        core_link_lost(controller_core(link->controller), link->id, link->host);
     peer_remove(link);
 }
 

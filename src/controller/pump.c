@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "controller/controller.h"
+#include "controller/standby/standby.h"
 
 enum {
     DIRECTORY_MS = 30000,
@@ -76,7 +76,7 @@ static void carry_out(struct controller *controller, const struct effect *effect
         backup_serve(controller, effect->peer, effect->message);
         break;
     case EFFECT_HAND_OVER:
-        break;
+        break; /* comes last */
     case EFFECT_DROP_LINK:
         peer_drop(peer_find(controller, effect->peer));
         break;
@@ -96,11 +96,17 @@ static void release(struct commit *commit)
         else
             carry_out(commit->controller, effect);
     }
+    vec_each (effect, &commit->outbox->effects)
+        if (effect->kind == EFFECT_HAND_OVER)
+            standby_hand_over(commit->controller->standby, effect->message);
 }
 
 static void commit_work(struct task *task)
 {
     struct commit *commit = CONTAINER_OF(task, struct commit, task);
+    struct standby *standby = commit->controller->standby;
+    if (standby && standby_commit(standby, commit->outbox->batch, &commit->err) < 0)
+        return;
     store_commit(commit->controller->store, commit->outbox->batch, commit->payloads.at,
                  commit->payloads.count, &commit->outbox->arena, &commit->err);
 }
@@ -108,10 +114,14 @@ static void commit_work(struct task *task)
 static void commit_done(struct task *task)
 {
     struct commit *commit = CONTAINER_OF(task, struct commit, task);
-    commit->controller->committing = false;
-    if (commit->err.code)
-        state_recover(commit->controller, &commit->err);
-    else
+    struct controller *controller = commit->controller;
+    controller->committing = false;
+    controller->commits++;
+    if (commit->err.code && controller->standby)
+        standby_step_down(controller->standby, commit->err.message);
+    else if (commit->err.code)
+        state_recover(controller, &commit->err);
+    else if (controller->leads)
         release(commit);
     outbox_destroy(commit->outbox);
     vec_free(&commit->payloads);
@@ -121,8 +131,10 @@ static void commit_done(struct task *task)
 static void flush(struct controller *controller)
 {
     struct outbox *outbox = controller->committing ? NULL : core_collect(controller->core);
-    if (!outbox)
+    if (!outbox || !controller->leads) {
+        outbox_destroy(outbox);
         return;
+    }
     struct commit *commit = NEW(struct commit);
     commit->task = (struct task){.work = commit_work, .done = commit_done};
     commit->controller = controller;
@@ -138,7 +150,7 @@ static void flush(struct controller *controller)
         outbox->batch = NULL;
 
     controller->committing = true;
-    if (outbox->batch || commit->payloads.count)
+    if (outbox->batch || commit->payloads.count || controller->standby)
         worker_add(&controller->committer, &commit->task);
     else
         commit_done(&commit->task);

@@ -9,7 +9,6 @@
 
 enum {
     PROBE_INTERVAL_MS = 1000,
-    EMBEDDED_EPOCH = 1, /* with one controller there is never a second leader */
 };
 
 static void restore_batch(void *core, const Batch *batch)
@@ -27,11 +26,13 @@ static void restore_run(void *core, const JobRecord *record)
     core_restore_run(core, record);
 }
 
-static const char *own_host(const struct controller *controller)
+const char *state_own_host(const struct controller *controller)
 {
     static char name[HOST_NAME_MAX + 1];
     if (controller->options.personal)
         return LOGIN_HOST;
+    if (controller->options.name)
+        return controller->options.name;
     gethostname(name, sizeof name - 1);
     name[strcspn(name, ".")] = '\0';
     return name;
@@ -44,10 +45,10 @@ int state_load(struct controller *controller, struct cluster *cluster, struct er
         .trust_every_host = controller->options.personal,
         .emulated = controller->options.emulate,
         .runs_hooks = !controller->options.emulate || controller->options.hooks,
-        .own_host = own_host(controller),
+        .own_host = state_own_host(controller),
         .conf = controller->options.conf,
         .incarnation = store_incarnation(controller->store),
-        .epoch = EMBEDDED_EPOCH,
+        .epoch = controller->epoch,
         .step_key = links_step_key,
         .context = controller,
     };
@@ -85,13 +86,26 @@ struct cluster *state_read_config(const struct controller *controller)
     return cluster;
 }
 
-/* Clients ask again and agents say Hello again, so nothing that was dropped is lost. The cluster is
- * the one in force, since the files may be in the middle of an edit. */
-static void reload(struct controller *controller)
+/* Clients ask again and agents say Hello again, so nothing that was dropped is lost. */
+struct cluster *state_unload(struct controller *controller)
 {
     peers_drop_all(controller);
     feed_end(&controller->feed);
-    struct cluster *cluster = core_dismantle(controller->core);
+    return core_dismantle(controller->core);
+}
+
+/* Work that was begun for the old core may still end, and then has this one to tell. */
+void state_stand_by(struct controller *controller, struct cluster *cluster)
+{
+    controller->leads = false;
+    controller->core = core_create(cluster, &(struct core_options){0}, clock_now());
+    core_freeze(controller->core, "it is a standby");
+}
+
+/* The cluster is the one in force, since the files may be in the middle of an edit. */
+static void reload(struct controller *controller)
+{
+    struct cluster *cluster = state_unload(controller);
     struct error err;
     if (state_load(controller, cluster, &err) < 0) {
         log_error("the stored state cannot be read either: %s", err.message);

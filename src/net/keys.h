@@ -19,6 +19,8 @@ int key_generate(struct key *key, struct error *err);
 NEVER_NULL char *host_identity(const char *name, uint32_t generation); /* to free() */
 /* Returns the name, to free(), or NULL if this is no host's identity. */
 char *host_identity_parse(const char *identity, uint32_t *generation);
+/* A controller's, towards the leader, is this and its name. */
+#define CONTROLLER_IDENTITY "controller:"
 /* A step's is "step:JOB.ATTEMPT.STEP". */
 NEVER_NULL char *step_identity(const StepKey *step); /* to free() */
 

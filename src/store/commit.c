@@ -138,7 +138,6 @@ static void put_counters(struct store *store, const Batch *batch)
 
 static void put_batch(struct store *store, const Batch *batch)
 {
-    sql_run(store, "BEGIN IMMEDIATE");
     put_counters(store, batch);
     for (size_t i = 0; i < batch->n_jobs; i++)
         put_job(store, batch->jobs[i]);
@@ -158,24 +157,42 @@ static void put_batch(struct store *store, const Batch *batch)
         purge_apply(store, batch->purge);
 }
 
+static void release_payloads(struct store *store, const Batch *batch)
+{
+    for (size_t i = 0; i < batch->n_released_payloads; i++)
+        release_payload(store, batch->released_payloads[i]);
+}
+
 int store_commit(struct store *store, const Batch *batch, Payload *const *wanted, size_t count,
                  struct arena *arena, struct error *err)
 {
-    if (batch)
+    if (batch) {
+        sql_run(store, "BEGIN IMMEDIATE");
         put_batch(store, batch);
+    }
     for (size_t i = 0; i < count; i++) {
         if (i && wanted[i]->id == wanted[i - 1]->id)
             *wanted[i] = *wanted[i - 1]; /* the tasks of an array, or the nodes of a step */
         else
             read_payload(store, wanted[i], arena);
     }
-    for (size_t i = 0; batch && i < batch->n_released_payloads; i++)
-        release_payload(store, batch->released_payloads[i]);
+    if (batch)
+        release_payloads(store, batch);
     if (sql_check(store, err) < 0)
         return -1;
     if (batch)
         marks_write(store, batch);
     return 0;
+}
+
+int store_replay(struct store *store, const Batch *const *batches, size_t count, struct error *err)
+{
+    sql_run(store, "BEGIN IMMEDIATE");
+    for (size_t i = 0; i < count; i++) {
+        put_batch(store, batches[i]);
+        release_payloads(store, batches[i]);
+    }
+    return sql_check(store, err);
 }
 
 int store_probe(struct store *store, struct error *err)

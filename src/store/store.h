@@ -34,8 +34,20 @@ uint64_t store_incarnation(const struct store *store);
  * `wanted` by its id, from the arena, even one that this batch releases. */
 int store_commit(struct store *store, const Batch *batch, Payload *const *wanted, size_t count,
                  struct arena *arena, struct error *err);
+/* Stores batches that another controller made, at one commit. */
+int store_replay(struct store *store, const Batch *const *batches, size_t count, struct error *err);
 /* After a failed commit: whether there is room to write again. */
 int store_probe(struct store *store, struct error *err);
+
+struct store_position {
+    uint64_t log;             /* in etcd, that the database follows; or 0 */
+    uint64_t sequence, epoch; /* of its last batch */
+};
+
+int store_position(struct store *store, struct store_position *position, struct error *err);
+int store_set_log(struct store *store, uint64_t log, struct error *err);
+/* Takes on all that the database at `path` holds, at one commit. Readers may stay open. */
+int store_replace(struct store *store, const char *path, struct error *err);
 
 struct store_visitor {
     void (*batch)(void *context, const Batch *batch);

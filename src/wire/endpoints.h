@@ -12,6 +12,9 @@
 #define AGENT_SOCKET "agent.sock"           /* Requests, which the agent relays */
 #define STEP_SOCKET "steps.sock"            /* the agent's way to any step's shepherds */
 
+/* A file that is there if other controllers may serve while this host's does not. */
+#define STANDBYS_MARK "controller.standbys"
+
 /* How far either end of a step's stream may run ahead of the other's acknowledgements. */
 #define STREAM_WINDOW_BYTES (1 << 20)
 /* The same for a guest's input, of which each task has a copy. */

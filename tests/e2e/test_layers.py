@@ -10,7 +10,7 @@ ROWS = [
     "model",
     "cgroup hardware",
     "config options sched wire",
-    "client core ledger net store",
+    "client core etcd ledger net store",
     "view",
     "admin agent cli controller filter kube pmi probe shepherd sim sview web",
 ]
