@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test test-sanitized test-clients test-peer test-nvml test-traces test-cgroup2 lint lint-deep format bench install clean
+.PHONY: all demo test test-sanitized test-clients test-peer test-nvml test-traces test-cgroup2 fuzz lint lint-deep format bench install clean
 .PHONY: manual deb test-package
 
 all:
@@ -60,6 +60,15 @@ test-cgroup2: all $(BUILD)/.with-tests
 	@tools/need cgroup2
 	@cmake --build $(BUILD) -j $(JOBS) --target cgroup_test_step
 	tests/cgroup2/run $(BUILD)
+
+FUZZ_SECONDS ?= 60
+fuzz:
+	@tools/need build
+	@tools/need test
+	@tools/need fuzz
+	@test -f $(BUILD)/fuzz/build.ninja || CC=clang cmake -S . -B $(BUILD)/fuzz -G Ninja -DBERTH_FUZZ=ON
+	@cmake --build $(BUILD)/fuzz -j $(JOBS) --target fuzzers
+	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 lint: all $(BUILD)/.with-tests
 	@tools/need lint

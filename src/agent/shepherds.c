@@ -5,6 +5,7 @@
 #include "agent/agent.h"
 
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "agent/inquest.h"
@@ -98,6 +99,15 @@ static bool is_settled(struct agent *agent, struct shepherd *shepherd, struct cl
     return true;
 }
 
+/* A shepherd that cannot write its claim has no way to say so. */
+static const char *why_unclaimed(const struct agent *agent)
+{
+    struct statvfs disk;
+    bool is_full = fstatvfs(agent->spool.claims_fd, &disk) == 0 && disk.f_blocks && !disk.f_bavail;
+    return is_full ? "the disk of its spool is full"
+                   : "its shepherd died before starting it (see the agent's log)";
+}
+
 static void patrol(uv_timer_t *timer);
 
 /* For a shepherd that has no link. Frees it if its step has ended. */
@@ -114,8 +124,7 @@ static void inspect(struct agent *agent, struct shepherd *shepherd)
     if (claim.state == CLAIM_ENDED && is_settled(agent, shepherd, &claim))
         end(agent, claim.result);
     else if (claim.state == CLAIM_UNUSED)
-        end_in_failure(agent, id, STEP_RESULT__CAUSE__NODE_FAULT,
-                       "its shepherd died before starting it (see the agent's log)");
+        end_in_failure(agent, id, STEP_RESULT__CAUSE__NODE_FAULT, why_unclaimed(agent));
     else if (claim.state == CLAIM_LOST &&
              claim_sweep(&agent->spool, agent->premises.record->cgroups, id, &claim))
         end_in_failure(agent, id, STEP_RESULT__CAUSE__LOST, "its shepherd died");

@@ -5,8 +5,13 @@
 #include <string.h>
 
 enum {
+#ifdef BERTH_FUZZ /* a block for each allocation, so that the sanitizer sees where it ends */
+    FIRST_BLOCK_BYTES = 0,
+    LARGEST_BLOCK_BYTES = 0,
+#else
     FIRST_BLOCK_BYTES = 2048,
     LARGEST_BLOCK_BYTES = 64 * 1024,
+#endif
     ALIGNMENT = alignof(uint64_t),
 };
 

@@ -104,6 +104,10 @@ static bool prepare(struct shepherd *shepherd, const Charge *charge, const char 
         shepherd_fail(shepherd, err.message);
         return false;
     }
+    if (!step->request && !charge->payload->script.len) {
+        shepherd_fail(shepherd, "the controller's copy of its script is missing or damaged");
+        return false;
+    }
     if (containment_open(&err) < 0 || containment_confine(step, &shepherd->arena, &err) < 0 ||
         (!step->request && write_script(shepherd, &err) < 0)) {
         shepherd_fail(shepherd, err.message);

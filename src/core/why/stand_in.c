@@ -18,7 +18,8 @@ static JobSpec *parse_options(struct job_case *job, const struct pull *pulls, si
     struct spec_update update = {admit_draft(job->spec, job->arena), 0, job->arena,
                                  .now = job->core->now};
     struct error ignored;
-    for (const struct pull *pull = pulls; pull < pulls + count; pull++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct pull *pull = &pulls[i];
         update.part = pull->lever->part;
         if (spec_update_option(&update, pull->lever->option, value_of(pull), &ignored) < 0)
             return NULL;
