@@ -1,7 +1,5 @@
 #include "base/hostlist.h"
 
-#include <ctype.h>
-
 #include "base/text.h"
 
 enum {
@@ -9,7 +7,7 @@ enum {
     MOST_NAME_BYTES = 255, /* as for a DNS name */
 };
 
-#define BLANKS " \t\r\n"
+#define BLANKS " \t\n\v\f\r"
 
 /* ---- Expanding ---- */
 
@@ -46,7 +44,7 @@ static bool scan_range(const char **cursor, struct range *range, unsigned *last_
 
 static bool ends_item(char c)
 {
-    return !c || c == ',' || isspace((unsigned char)c);
+    return !c || strchr("," BLANKS, c);
 }
 
 /* The cursor is after a '[', and is left after its ']'. */

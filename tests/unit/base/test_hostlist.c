@@ -103,6 +103,13 @@ TEST(numbers_inside_a_prefix_sort_by_value)
     arena_free(&arena);
 }
 
+TEST(any_blank_separates_names)
+{
+    struct arena arena = {0};
+    assert_string_equal(expand(&arena, "a b\tc\nd\ve\ff\r", 9), "a,b,c,d,e,f");
+    arena_free(&arena);
+}
+
 TEST(refusals_name_the_cause)
 {
     struct arena arena = {0};
