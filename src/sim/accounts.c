@@ -17,7 +17,9 @@ int accounts_load(struct accounts *accounts, const char *path, struct workload *
     int result = input_read(path, &text, err);
     size_t length = text.length;
     const char *kept = arena_take(arena, &text);
-    return result < 0 ? -1 : roster_read_file(edits, kept, length, path, arena, err);
+    if (result < 0)
+        return fail_within(err, "%s", path);
+    return roster_read_file(edits, kept, length, path, arena, err);
 }
 
 /* If this is refused then so are the user's jobs, and the report gives that cause. */

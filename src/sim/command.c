@@ -1,6 +1,5 @@
 #include "sim/command.h"
 
-#include <ctype.h>
 #include <getopt.h>
 
 #include "base/clock.h"
@@ -36,11 +35,8 @@ static int take_text(UNUSED struct command *command, const char *text, void *fie
 static int take_names(struct command *command, const char *text, string_vec *list,
                       int (*check)(const char *name, struct error *err), struct error *err)
 {
-    char *lower = arena_strdup(&command->arena, text);
-    for (char *at = lower; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
     string_vec names = {0};
-    text_split(&command->arena, lower, ", ", &names);
+    text_split(&command->arena, text_lower(&command->arena, text), ", ", &names);
     int result = names.count ? 0 : check(text, err);
     for (size_t i = 0; result == 0 && i < names.count; i++) {
         const char *name = names.at[i];

@@ -90,6 +90,8 @@ def test_a_site_runs_without_its_accounts_and_bad_ones_are_named(scratch):
         "AccountingStorageEnforce=associations\n"
     files = write(scratch, conf, "add account a\nadd account c Parent=nobody\n", TWO_JOBS)
     assert "accounts: line 2: " in sim(*files, status=1).stderr
+    (scratch / "accounts").unlink()
+    assert "accounts: cannot open it" in sim(*files, status=1).stderr
     bare = figures(*files[:2], *files[4:])
     assert bare["jobs"] == 2 and any("without --accounts" in line for line in bare["warnings"])
 
