@@ -8,11 +8,14 @@
 
 #include "admin/web.h"
 
-/* Root stops a user's cluster as that user, since all that it acts on is in the user's files. */
-static int become_owner(const struct stat *keys, struct error *err)
+/* Root stops a user's cluster as that user, since all that it acts on is in the user's files. What
+ * seems to be root's in a user's directory may be a link, or may soon be one. */
+static int become_owner(const struct home *home, const struct stat *keys, struct error *err)
 {
-    if (geteuid() != 0 || keys->st_uid == 0)
+    if (geteuid() != 0)
         return 0;
+    if (keys->st_uid == 0)
+        return home_check_owner(home, err);
     if (setgroups(0, NULL) < 0 || setgid(keys->st_gid) < 0 || setuid(keys->st_uid) < 0)
         return fail_errno(err, "cannot become the cluster's owner");
     return 0;
@@ -79,13 +82,13 @@ int down_main(int argc, char **argv, struct error *err)
 
     struct home home = home_find(dir);
     struct stat keys;
-    if (stat(path_join(home.path, "keys"), &keys) < 0) {
+    if (lstat(path_join(home.path, "keys"), &keys) < 0) {
         if (errno != ENOENT)
             return fail_errno(err, "cannot open %s", home.path);
         say("warning", "there is no cluster in %s", home.path);
         return 0;
     }
-    if (become_owner(&keys, err) < 0 || home_lock(&home, err) < 0)
+    if (become_owner(&home, &keys, err) < 0 || home_lock(&home, err) < 0)
         return -1;
 
     if (web_stop(&home, err) < 0 || cluster_stop(&home, err) < 0)

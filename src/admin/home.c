@@ -1,7 +1,6 @@
 #include "admin/home.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,7 +8,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "client/client.h"
-#include "wire/endpoints.h"
 
 #define STARTED_WITH "started-with"
 
@@ -29,7 +27,7 @@ static int refuse_foreign(const char *path, struct error *err)
                 path);
 }
 
-int home_make_directory(const char *path, mode_t mode, struct error *err)
+static int make_directory(const char *path, mode_t mode, struct error *err)
 {
     struct stat status;
     if (directory_create(path, mode, err) < 0)
@@ -41,17 +39,19 @@ int home_make_directory(const char *path, mode_t mode, struct error *err)
     return chmod(path, mode) < 0 ? fail_errno(err, "cannot set the mode of %s", path) : 0;
 }
 
+int home_check_owner(const struct home *home, struct error *err)
+{
+    struct stat status;
+    if (stat(home->path, &status) < 0)
+        return fail_errno(err, "cannot open %s", home->path);
+    return status.st_uid == geteuid() || status.st_uid == 0 ? 0 : refuse_foreign(home->path, err);
+}
+
 int home_create(const struct home *home, struct error *err)
 {
     mode_t reachable = geteuid() == 0 ? 0755 : 0700;
-    struct stat status;
-    if (directory_create(home->path, reachable, err) < 0)
+    if (directory_create(home->path, reachable, err) < 0 || home_check_owner(home, err) < 0)
         return -1;
-    if (stat(home->path, &status) < 0)
-        return fail_errno(err, "cannot open %s", home->path);
-    /* Its owner could put keys and programs' inputs of their own in place of ours. */
-    if (status.st_uid != geteuid() && status.st_uid != 0)
-        return refuse_foreign(home->path, err);
 
     const struct {
         const char *name;
@@ -61,7 +61,7 @@ int home_create(const struct home *home, struct error *err)
         {"run", reachable}, {"nodes", reachable}, {"login", 0700},
     };
     for (size_t i = 0; i < ARRAY_LEN(parts); i++)
-        if (home_make_directory(path_join(home->path, parts[i].name), parts[i].mode, err) < 0)
+        if (make_directory(path_join(home->path, parts[i].name), parts[i].mode, err) < 0)
             return -1;
     return 0;
 }
@@ -110,29 +110,4 @@ const char *home_command(const struct home *home, const char *command)
     if (home->is_default)
         return arena_printf(&memory, "berth %s", command);
     return arena_printf(&memory, "berth %s --dir %s", command, shell_quote(home->path));
-}
-
-int env_main(int argc, char **argv, struct error *err)
-{
-    const char *dir = NULL;
-    const struct command_option options[] = {
-        {"dir", "D", &dir, "the cluster's directory (~/.local/state/berth)"},
-        {0},
-    };
-    options_parse(argc, argv,
-                  "eval \"$(berth env [--dir D])\"\n\n"
-                  "Prints the variables that point sbatch and the other commands at a cluster.",
-                  options, NULL);
-
-    struct home home = home_find(dir);
-    if (home_recall(&home, err) < 0)
-        return -1;
-    printf("export " RUN_DIR_VARIABLE "=%s\n", shell_quote(path_join(home.path, "run")));
-    if (home.conf)
-        printf("export SLURM_CONF=%s\n", shell_quote(home.conf));
-    else
-        say("warning", "there is no cluster in %s yet: `%s` starts one", home.path,
-            home_command(&home, "up"));
-    printf("export PATH=%s:\"$PATH\"\n", shell_quote(program_directory()));
-    return 0;
 }

@@ -24,7 +24,8 @@ struct home home_find(const char *dir);
 /* Makes what is missing. If root starts a cluster, others can reach its sockets and nothing else;
  * anyone else's is closed to them. */
 int home_create(const struct home *home, struct error *err);
-int home_make_directory(const char *path, mode_t mode, struct error *err);
+/* Fails if the directory is another user's, who could put their own files in place of ours. */
+int home_check_owner(const struct home *home, struct error *err);
 
 /* Waits for any other `up` or `down`, and keeps them out until this program exits. */
 int home_lock(const struct home *home, struct error *err);

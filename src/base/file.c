@@ -136,9 +136,10 @@ int directory_create(const char *path, mode_t mode, struct error *err)
     return fail_errno(err, "cannot create the directory %s", path);
 }
 
+/* Anyone who could read the file could lock it too, and so keep the daemon from starting. */
 int pidfile_claim(const char *path, struct error *err)
 {
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0)
         return fail_errno(err, "cannot open %s", path);
 

@@ -151,8 +151,25 @@ def test_others_may_use_roots_cluster_but_not_read_it(idle, public_path):
     files = [path for path in idle.dir.rglob("*") if path.is_file()]
     readable = idle.out("sh", "-c", 'for f; do [ ! -r "$f" ] || echo "$f"; done', "sh", *files,
                         **AS_NOBODY).splitlines()
-    assert not [path for path in readable if not path.endswith(("started-with", "lock"))
+    assert not [path for path in readable if not path.endswith("started-with")
                 and "/run/" not in path]
+    # To read a lock is to be able to hold it against the daemon's next start.
+    locks = {str(path) for path in files if path.suffix in (".lock", ".pid")}
+    assert locks and not locks & set(readable)
+
+
+@needs_root
+@pytest.mark.parametrize("owner", [0, NOBODY.pw_uid], ids=["moved", "linked"])
+def test_root_is_not_led_by_a_users_directory_to_stop_another_cluster(cluster, scratch, owner):
+    lure = scratch / "lure"
+    lure.mkdir()
+    for name in "keys", "run", "log":
+        (lure / name).symlink_to(cluster.dir / name)
+        os.lchown(lure / name, owner, -1)
+    os.chown(lure, NOBODY.pw_uid, NOBODY.pw_gid)
+    controller = cluster.pid("controller")
+    assert str(lure) in cluster.refusal("berth", "down", "--dir", lure)
+    assert is_alive(controller)
 
 
 def test_keys_are_issued_and_revoked(idle):
