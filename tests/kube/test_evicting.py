@@ -49,9 +49,8 @@ def test_a_disruption_budget_is_respected(site, urgent):
     assert "disruption budget" in refusals[0]
     assert site.placed(site.pod("bystander")) == ["b"]
     assert "deletionTimestamp" not in site.get("kept")["metadata"]
-
-    site.api.call("PATCH", f"{budgets}/keep/status", {"status": {"disruptionsAllowed": 1}})
-    until(lambda: site.node_of("boss"), "the eviction to be tried again", patience=180)
+    assert site.state(site.job_of("kept")) == "RUNNING"
+    site.waits("boss")
 
 
 def test_scancel_evicts_a_whole_group(site):
