@@ -5,7 +5,7 @@ PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
 .PHONY: all demo test test-sanitized test-clients test-peer test-nvml test-traces test-cgroup2 fuzz lint lint-deep format bench install clean
-.PHONY: manual deb test-package
+.PHONY: test-kube manual deb test-package
 
 all:
 	@tools/need build
@@ -46,6 +46,10 @@ test-peer: all
 	@tools/need peer
 	COMPARE_WITH_SLURM=1 BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -rs -n 2 -k slurm \
 		tests/e2e/test_client_calls.py tests/e2e/test_priority.py
+
+test-kube: all
+	@tools/need-kube $(BUILD)
+	KUBE_BIN=$(abspath $(BUILD))/kube/bin BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q tests/kube
 
 test-nvml:
 	@tools/need-conda $(BUILD)/nvml --no-deps cuda-nvml-dev
@@ -95,6 +99,8 @@ bench: all
 	@cat $(BUILD)/bench/scale.json
 	$(BUILD)/bench/planner >$(BUILD)/bench/planner.json
 	@cat $(BUILD)/bench/planner.json
+	bench/kube $(BUILD) >$(BUILD)/bench/kube.json
+	@cat $(BUILD)/bench/kube.json
 
 manual: all
 	@tools/need manual
