@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/flags.h"
 #include "base/log.h"
+#include "base/service.h"
 #include "base/text.h"
 #include "cgroup/tree.h"
 #include "wire/endpoints.h"
@@ -156,6 +157,7 @@ static int serve(const struct settings *settings, struct error *err)
     }
     if (agent_open(&agent, settings, err) < 0)
         return -1;
+    service_announce_ready();
     uv_run(agent.loop, UV_RUN_DEFAULT);
     return 0;
 }

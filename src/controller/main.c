@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/flags.h"
 #include "base/log.h"
+#include "base/service.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "controller/standby/standby.h"
@@ -218,6 +219,7 @@ int main(int argc, char **argv)
         signals[i].data = &controller;
         uv_signal_start(&signals[i], on_signal, handled_signals[i]);
     }
+    service_announce_ready();
     uv_run(controller.loop, UV_RUN_DEFAULT);
 
     standby_close(controller.standby);

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/flags.h"
 #include "base/log.h"
+#include "base/service.h"
 #include "web/deadlines.h"
 #include "web/hub.h"
 #include "web/listener.h"
@@ -129,6 +130,7 @@ int main(int argc, char **argv)
         log_error("%s", err.message);
         return EXIT_FAILURE;
     }
+    service_announce_ready();
     while (sigtimedwait(&stoppers, NULL, &(struct timespec){.tv_nsec = ROUND_NS}) < 0)
         deadlines_enforce();
     /* It holds nothing that must be saved, and its threads may be waiting for the controller. */
