@@ -1,12 +1,8 @@
 #include "shepherd/account.h"
 
-#include <unistd.h>
-
-#include "base/file.h"
 #include "base/text.h"
-#include "ledger/step_id.h"
 #include "model/usage.h"
-#include "wire/frame.h"
+#include "shepherd/claim.h"
 
 enum {
     BLOCK_BYTES = 512 /* the unit of rusage */
@@ -27,19 +23,14 @@ void account_list_crew(const struct shepherd *shepherd)
 
     ClaimEntry entry = CLAIM_ENTRY__INIT;
     entry.crew = &crew;
-    struct buf frame = {0};
-    frame_put(&frame, &entry);
-    /* On a full disk the step goes unmeasured, but half a frame would hide its result. */
-    off_t end = lseek(CLAIM_FD, 0, SEEK_CUR);
-    if (write_all(CLAIM_FD, frame.data, frame.length) < 0 && ftruncate(CLAIM_FD, end) == 0)
-        lseek(CLAIM_FD, end, SEEK_SET);
-    buf_free(&frame);
+    struct error ignored; /* on a full disk the step goes unmeasured */
+    claim_append(&entry, &ignored);
     arena_free(&arena);
 }
 
-static uint64_t milliseconds(struct timeval time)
+static uint64_t microseconds(struct timeval time)
 {
-    return (uint64_t)time.tv_sec * 1000 + (uint64_t)time.tv_usec / 1000;
+    return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_usec;
 }
 
 void account_task(struct shepherd *shepherd, uint32_t task, const struct rusage *used)
@@ -48,7 +39,7 @@ void account_task(struct shepherd *shepherd, uint32_t task, const struct rusage 
         Measure__Kind kind;
         uint64_t value;
     } figures[] = {
-        {MEASURE__KIND__CPU, milliseconds(used->ru_utime) + milliseconds(used->ru_stime)},
+        {MEASURE__KIND__CPU, (microseconds(used->ru_utime) + microseconds(used->ru_stime)) / 1000},
         {MEASURE__KIND__RESIDENT, (uint64_t)used->ru_maxrss << 10},
         {MEASURE__KIND__PAGES, (uint64_t)used->ru_majflt},
         {MEASURE__KIND__READ, (uint64_t)used->ru_inblock * BLOCK_BYTES},
@@ -59,4 +50,16 @@ void account_task(struct shepherd *shepherd, uint32_t task, const struct rusage 
     for (size_t i = 0; step->request && i < ARRAY_LEN(figures); i++)
         usage_count(shepherd->result.usage, figures[i].kind, figures[i].value,
                     step->charge->node->record->name, step->ranks[task], &shepherd->arena);
+}
+
+void account_total(Usage *usage)
+{
+    struct rusage used;
+    if (getrusage(RUSAGE_CHILDREN, &used) < 0)
+        return;
+    usage->user_cpu_us = microseconds(used.ru_utime);
+    usage->system_cpu_us = microseconds(used.ru_stime);
+    usage->max_rss_kib = (uint64_t)used.ru_maxrss;
+    usage->read_bytes = (uint64_t)used.ru_inblock * BLOCK_BYTES;
+    usage->written_bytes = (uint64_t)used.ru_oublock * BLOCK_BYTES;
 }

@@ -85,7 +85,7 @@ static void report(const struct step *step, uint32_t task, enum bind_subject sub
     bitset_free(&all);
 }
 
-static int bind_cpus(const struct bitset *cpus)
+int binding_set_cpus(const struct bitset *cpus)
 {
     size_t size = CPU_ALLOC_SIZE(64 * cpus->word_count);
     cpu_set_t *set = xcalloc(1, size);
@@ -112,7 +112,7 @@ int binding_apply(const struct step *step, uint32_t task, struct error *err)
     uint32_t peer = task - step->first_peer;
     const struct bitset *cpus = seating->cpus ? &seating->cpus[peer] : NULL;
     const struct bitset *domains = seating->domains ? &seating->domains[peer] : NULL;
-    if (seating->is_real && cpus && bind_cpus(cpus) < 0)
+    if (seating->is_real && cpus && binding_set_cpus(cpus) < 0)
         return fail_errno(err, "cannot bind task %u to its CPUs", step->ranks[task]);
     if (seating->is_real && domains && bind_memory(domains, seating->memory_rule.prefer) < 0)
         return fail_errno(err, "--mem-bind=%s gives task %u no NUMA domain that it may use",

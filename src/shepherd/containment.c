@@ -1,10 +1,8 @@
 #include "shepherd/containment.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -12,11 +10,8 @@
 #include "base/text.h"
 #include "cgroup/step.h"
 #include "cgroup/tree.h"
+#include "shepherd/binding.h"
 #include "shepherd/confines.h"
-
-enum {
-    BLOCK_BYTES = 512 /* the unit of rusage */
-};
 
 /* A process is the shepherd of one step. */
 static struct {
@@ -76,17 +71,9 @@ static int bind_to_cpus(const struct step *step, struct error *err)
     const char *cpu_ids = (whole_job ? step->launch->job_grant : step->grant)->cpu_ids;
     struct bitset mask = {0};
     confines_add_cpus(step->charge, cpu_ids, &mask);
-    if (!mask.word_count)
-        return 0;
-
-    size_t size = CPU_ALLOC_SIZE(64 * mask.word_count);
-    cpu_set_t *set = xcalloc(1, size);
-    bitset_each (cpu, &mask)
-        CPU_SET_S(cpu, size, set);
     int result = 0;
-    if (sched_setaffinity(0, size, set) < 0)
+    if (mask.word_count && binding_set_cpus(&mask) < 0)
         result = fail_errno(err, "cannot bind to CPUs %s", cpu_ids);
-    free(set);
     bitset_free(&mask);
     return result;
 }
@@ -131,21 +118,4 @@ uint64_t containment_memory_mib(void)
 {
     uint64_t step_bytes = own.limits.step_memory.ram_bytes;
     return (step_bytes ? step_bytes : own.limits.job_memory.ram_bytes) >> 20;
-}
-
-static uint64_t microseconds(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * 1000000 + (uint64_t)time.tv_usec;
-}
-
-void containment_usage(Usage *usage)
-{
-    struct rusage used;
-    if (getrusage(RUSAGE_CHILDREN, &used) < 0)
-        return;
-    usage->user_cpu_us = microseconds(used.ru_utime);
-    usage->system_cpu_us = microseconds(used.ru_stime);
-    usage->max_rss_kib = (uint64_t)used.ru_maxrss;
-    usage->read_bytes = (uint64_t)used.ru_inblock * BLOCK_BYTES;
-    usage->written_bytes = (uint64_t)used.ru_oublock * BLOCK_BYTES;
 }

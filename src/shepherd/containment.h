@@ -28,6 +28,3 @@ void containment_freeze(bool frozen);
 /* How many processes the kernel has killed for lack of memory, and the limit that binds. */
 uint64_t containment_oom_kills(void);
 uint64_t containment_memory_mib(void);
-
-/* Of the processes that have ended. */
-void containment_usage(Usage *usage);

@@ -116,7 +116,7 @@ static int run_one(const struct runner *runner, const char *path, struct error *
     int result = program_run(&program, &output, err);
     const char *last = log_output(runner, &output);
     if (result < 0 && *last)
-        error_set(err, err->code, "%s: %s", arena_strdup(runner->arena, err->message), last);
+        error_set(err, err->code, "%s: %s", err->message, last);
     buf_free(&output);
     return result;
 }

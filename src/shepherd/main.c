@@ -13,12 +13,14 @@
 #include "base/flags.h"
 #include "base/log.h"
 #include "ledger/step_id.h"
+#include "model/message.h"
+#include "shepherd/account.h"
+#include "shepherd/claim.h"
 #include "shepherd/containment.h"
 #include "shepherd/hook.h"
 #include "shepherd/log_reader.h"
 #include "shepherd/nursery.h"
 #include "shepherd/shepherd.h"
-#include "wire/frame.h"
 
 static const Charge *read_charge(struct arena *arena)
 {
@@ -49,17 +51,6 @@ static int catch_signals(struct error *err)
     return fd < 0 ? fail_errno(err, "cannot catch signals") : fd;
 }
 
-static int append_to_claim(const ClaimEntry *entry, struct error *err)
-{
-    struct buf frame = {0};
-    frame_put(&frame, entry);
-    int result = write_all(CLAIM_FD, frame.data, frame.length);
-    if (result < 0)
-        error_set_errno(err, "cannot write to the spool");
-    buf_free(&frame);
-    return result;
-}
-
 /* From here on the step counts as started. Returns its mark. */
 static const char *begin(struct arena *arena, struct error *err)
 {
@@ -71,7 +62,7 @@ static const char *begin(struct arena *arena, struct error *err)
     ClaimEntry entry = CLAIM_ENTRY__INIT;
     entry.pid = (uint32_t)getpid();
     entry.mark = arena_printf(arena, "BERTH_STEP_MARK=%016" PRIx64, random);
-    return append_to_claim(&entry, err) < 0 ? NULL : entry.mark;
+    return claim_append(&entry, err) < 0 ? NULL : entry.mark;
 }
 
 /* No user can write to the directory, so the path is safe for root to open. */
@@ -128,7 +119,7 @@ static int shepherd_hook(struct arena *arena, const Charge *charge, struct error
     result.end_time = clock_now();
     ClaimEntry entry = CLAIM_ENTRY__INIT;
     entry.result = &result;
-    return append_to_claim(&entry, err);
+    return claim_append(&entry, err);
 }
 
 static int shepherd_step(struct shepherd *shepherd, const Charge *charge, struct error *err)
@@ -158,12 +149,12 @@ static int shepherd_step(struct shepherd *shepherd, const Charge *charge, struct
     }
     result->key = charge->launch->key;
     result->end_time = clock_now();
-    containment_usage(result->usage);
+    account_total(result->usage);
     containment_close();
 
     ClaimEntry entry = CLAIM_ENTRY__INIT;
     entry.result = result;
-    return append_to_claim(&entry, err);
+    return claim_append(&entry, err);
 }
 
 int main(int argc, char **argv)

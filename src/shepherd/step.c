@@ -173,9 +173,7 @@ static struct destination file_destination(const struct step *step, uint32_t tas
     };
     struct buf path = {0};
     pattern_expand(&path, pattern, step->process->work_dir, &context);
-    struct destination file = {TO_FILE, arena_strdup(arena, buf_text(&path))};
-    buf_free(&path);
-    return file;
+    return (struct destination){TO_FILE, arena_take(arena, &path)};
 }
 
 struct destination step_destination(const struct step *step, uint32_t task, int fd,

@@ -33,16 +33,13 @@ enum {
 
 static PRINTF(1, 2) void complain(const char *format, ...)
 {
-    struct buf message = {0}, line = {0};
+    struct buf line = {0};
+    buf_puts(&line, NOTICE_PREFIX);
     va_list args;
     va_start(args, format);
-    buf_vprintf(&message, format, args);
+    text_put_message(&line, format, args);
     va_end(args);
-    buf_puts(&line, NOTICE_PREFIX);
-    text_put_printable(&line, buf_text(&message));
-    buf_putc(&line, '\n');
     write_all(STDERR_FILENO, line.data, line.length);
-    buf_free(&message);
     buf_free(&line);
 }
 

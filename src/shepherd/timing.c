@@ -6,6 +6,7 @@ enum {
     /* A script must run out of time before its steps do, or it would go on, and end as a failure.
      */
     STEP_SLACK_MS = 2000,
+    ROUNDING_MS = 2000, /* by which an order that only repeats the limit may differ from it */
 };
 
 static int64_t after(int64_t now, seconds duration)
@@ -40,8 +41,7 @@ void timing_move(struct timing *timing, seconds time_left, int64_t now)
     int64_t earlier = timing->job_deadline;
     now = MIN(now, timing->paused_at);
     timing->job_deadline = after(now, time_left);
-    /* An order that only repeats the limit differs from it by rounding. */
-    if (timing->job_deadline - 2000 > earlier && timing->job_deadline - timing->lead > now)
+    if (timing->job_deadline - ROUNDING_MS > earlier && timing->job_deadline - timing->lead > now)
         timing->warned = false;
 }
 

@@ -38,6 +38,9 @@ int user_find(struct identity *user, const JobRecord *job, struct arena *arena, 
 {
     uid_t own = geteuid();
     *user = (struct identity){.uid = job->uid, .gid = job->gid};
+    /* To setresuid() and setresgid(), -1 means "stay as you are". */
+    if (user->uid == (uid_t)-1 || user->gid == (gid_t)-1)
+        return fail(err, ERR_DENIED, "no user or group has the id %u", (uid_t)-1);
     if (own != 0 && own != job->uid)
         return fail(err, ERR_DENIED,
                     "this node's agent runs as user %u and not as root, so it cannot run the jobs "
