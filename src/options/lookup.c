@@ -42,9 +42,8 @@ enum support option_support(const struct option *wanted)
 
 bool option_takes_any_text(const struct option *option)
 {
-    bool is_part = option->field < offsetof(struct draft, run);
     return option->parse == parse_file_pattern || option->parse == parse_export ||
-           (option->parse == parse_text && !is_part);
+           (option->parse == parse_text && !option_is_of_component(option));
 }
 
 typedef VEC(const struct option *) option_vec;

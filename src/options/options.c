@@ -59,8 +59,7 @@ static int read_command_line(struct parser *parser, int argc, char **argv, struc
 
     struct buf line = {0};
     text_join(&line, words.at, words.count, " ");
-    parser->line = arena_strdup(options->arena, buf_text(&line));
-    buf_free(&line);
+    parser->line = arena_take(options->arena, &line);
     parser->line_warnings = options->warnings.lines.count;
     parser_read_variables(parser);
     return 0;

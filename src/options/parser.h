@@ -73,6 +73,9 @@ const char *environment_get(char *const *environment, const char *name);
 int draft_arrange_hosts(struct draft *draft, const char *host_file, const setting_vec *chosen,
                         struct error *err);
 
+/* script_check.c: `script` has a NUL after its `length` bytes. */
+int script_check(const char *name, const char *script, size_t length, struct error *err);
+
 /* script.c */
 int parser_read_script(struct parser *parser, const char *name, const char *script, size_t length,
                        struct error *err);

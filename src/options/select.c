@@ -73,15 +73,10 @@ static void drop(setting_vec *chosen, const char *name, enum source up_to)
     chosen->count = kept;
 }
 
-static bool is_own(const struct option *option)
-{
-    return option->field < offsetof(struct draft, run);
-}
-
 static bool is_job_wide(const struct parser *parser, const struct option *option)
 {
     return option->field >= offsetof(struct draft, job) ||
-           (parser->command != FOR_SRUN && !is_own(option));
+           (parser->command != FOR_SRUN && !option_is_of_component(option));
 }
 
 /* A job ends with its first component, so that one's limit keeps any that is no shorter. */
@@ -139,7 +134,7 @@ static int gather(struct parser *parser, uint32_t component, enum source source,
             if (!late)
                 vec_push(chosen, *setting);
         } else if (given_in == EVERY_COMPONENT || given_in == component ||
-                   (given_in < component && !is_own(setting->option) &&
+                   (given_in < component && !option_is_of_component(setting->option) &&
                     !text_equal(setting->option->name, "relative"))) {
             vec_push(chosen, *setting);
         }

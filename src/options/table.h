@@ -92,5 +92,11 @@ static inline bool option_needs_value(const struct option *option)
     return argument && !(*argument == '[' && argument[strlen(argument) - 1] == ']');
 }
 
+/* Whether each component has its own value. */
+static inline bool option_is_of_component(const struct option *option)
+{
+    return option->field < offsetof(struct draft, run);
+}
+
 /* A name, a path or a remark: any text is a valid value. */
 bool option_takes_any_text(const struct option *option);

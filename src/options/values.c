@@ -35,20 +35,19 @@ int parse_text(UNUSED struct draft *draft, void *field, const char *value, UNUSE
     return 0;
 }
 
-/* Names between commas, kept without blanks or empty names. */
 int parse_optional_text(struct draft *draft, void *field, const char *value, struct error *err)
 {
     return parse_text(draft, field, value ? value : "", err);
 }
 
+/* Names between commas, kept without blanks or empty names. */
 int parse_list(struct draft *draft, void *field, const char *value, UNUSED struct error *err)
 {
     string_vec names = {0};
     struct buf list = {0};
     text_split(draft->arena, value, ", \t", &names);
     text_join(&list, names.at, names.count, ",");
-    *(const char **)field = arena_strdup(draft->arena, buf_text(&list));
-    buf_free(&list);
+    *(const char **)field = arena_take(draft->arena, &list);
     vec_free(&names);
     return 0;
 }
