@@ -1,12 +1,12 @@
 /* From files to rows: encodings, line ends, comments, continuations and Include. */
 #include <ctype.h>
-#include <iconv.h>
 #include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/users_text.h"
 #include "config/keyword.h"
 
 enum {
@@ -36,36 +36,10 @@ static int source_read(struct walk *walk, struct source *source, struct error *e
 
 /* ---- Bytes to text ---- */
 
-static int convert_utf16(struct buf *text, const char *path, struct error *err)
-{
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1)
-        return fail(err, ERR_INVALID, "%s is in UTF-16: save it as UTF-8", path);
-
-    struct buf utf8 = {0};
-    size_t left = text->length, room = 2 * left;
-    char *from = text->data, *to = buf_reserve(&utf8, room);
-    size_t result = iconv(converter, &from, &left, &to, &room);
-    iconv_close(converter);
-    utf8.length = (size_t)(to - utf8.data);
-    buf_free(text);
-    *text = utf8;
-    if (result == (size_t)-1)
-        return fail(err, ERR_INVALID, "%s is damaged UTF-16: save it as UTF-8", path);
-    return 0;
-}
-
 static int text_load(const char *path, struct buf *text, struct error *err)
 {
-    if (file_read(path, MOST_FILE_BYTES, text, err) < 0)
+    if (users_text_read(path, MOST_FILE_BYTES, text, err) < 0)
         return -1;
-    const char *start = buf_text(text);
-    bool is_utf16 = text_starts_with(start, "\xff\xfe") || text_starts_with(start, "\xfe\xff");
-    if (is_utf16 && convert_utf16(text, path, err) < 0)
-        return -1;
-    if (strlen(buf_text(text)) != text->length)
-        return fail(err, ERR_INVALID, "%s has NUL bytes, so it is not text: save it as UTF-8",
-                    path);
     if (text->length && text->data[text->length - 1] == '\x1a') /* DOS's end of file */
         text->length--;
     return 0;

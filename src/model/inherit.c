@@ -7,14 +7,22 @@ bool limit_is_inherited(Limit__Kind kind)
     return kind >= LIMIT__KIND__MAX_TRES_PER_JOB && kind <= LIMIT__KIND__MIN_PRIO_THRESHOLD;
 }
 
+const Limit *limit_find(Limit *const *limits, size_t count, Limit__Kind kind, const char *tres)
+{
+    for (size_t i = 0; i < count; i++)
+        if (limits[i]->kind == kind && text_equal(limits[i]->tres, tres))
+            return limits[i];
+    return NULL;
+}
+
 const Limit *association_limit(const struct association *association, Limit__Kind kind,
                                const char *tres)
 {
     for (; association; association = limit_is_inherited(kind) ? association->parent : NULL) {
         const AssociationRecord *record = association->record;
-        for (size_t i = 0; i < record->n_limits; i++)
-            if (record->limits[i]->kind == kind && text_equal(record->limits[i]->tres, tres))
-                return record->limits[i];
+        const Limit *limit = limit_find(record->limits, record->n_limits, kind, tres);
+        if (limit)
+            return limit;
     }
     return NULL;
 }

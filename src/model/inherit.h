@@ -6,6 +6,9 @@
 /* The Max limits, which hold for each job or user. Grp limits hold where they are set. */
 bool limit_is_inherited(Limit__Kind kind);
 
+/* Among a record's own, or NULL. */
+const Limit *limit_find(Limit *const *limits, size_t count, Limit__Kind kind, const char *tres);
+
 /* The limit in force, its own or else one that it inherits, or NULL. Each TRES is inherited by
  * itself, and `tres` is "" for the kinds that have none. */
 const Limit *association_limit(const struct association *association, Limit__Kind kind,

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "base/users_text.h"
 #include "options/parser.h"
 #include "options/values.h"
 

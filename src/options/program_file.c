@@ -2,6 +2,7 @@
 #include "base/bitset.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/users_text.h"
 #include "model/programs.h"
 #include "options/values.h"
 

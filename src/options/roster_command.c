@@ -3,37 +3,32 @@
 #include <pwd.h>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "model/message.h"
 #include "options/roster_keys.h"
 
-bool roster_word_is(const char *word, const char *name, size_t least)
-{
-    size_t length = strlen(word);
-    return length >= least && strncasecmp(word, name, length) == 0;
-}
-
 RosterEdit__Verb roster_verb_named(const char *word)
 {
-    if (roster_word_is(word, "add", 3) || roster_word_is(word, "create", 3))
+    if (word_abbreviates(word, "add", 3) || word_abbreviates(word, "create", 3))
         return ROSTER_EDIT__VERB__ADD;
-    if (roster_word_is(word, "modify", 1) || roster_word_is(word, "update", 1))
+    if (word_abbreviates(word, "modify", 1) || word_abbreviates(word, "update", 1))
         return ROSTER_EDIT__VERB__MODIFY;
-    if (roster_word_is(word, "delete", 3) || roster_word_is(word, "remove", 3))
+    if (word_abbreviates(word, "delete", 3) || word_abbreviates(word, "remove", 3))
         return ROSTER_EDIT__VERB__DELETE;
     return ROSTER_EDIT__VERB__NO_VERB;
 }
 
 RosterEdit__Entity roster_entity_named(const char *word)
 {
-    if (roster_word_is(word, "accounts", 1) || roster_word_is(word, "accts", 4))
+    if (word_abbreviates(word, "accounts", 1) || word_abbreviates(word, "accts", 4))
         return ROSTER_EDIT__ENTITY__ACCOUNT;
-    if (roster_word_is(word, "users", 1))
+    if (word_abbreviates(word, "users", 1))
         return ROSTER_EDIT__ENTITY__USER;
-    if (roster_word_is(word, "qos", 1))
+    if (word_abbreviates(word, "qos", 1))
         return ROSTER_EDIT__ENTITY__QOS;
-    if (roster_word_is(word, "clusters", 2))
+    if (word_abbreviates(word, "clusters", 2))
         return ROSTER_EDIT__ENTITY__CLUSTER;
-    if (roster_word_is(word, "coordinators", 3))
+    if (word_abbreviates(word, "coordinators", 3))
         return ROSTER_EDIT__ENTITY__COORDINATOR;
     return ROSTER_EDIT__ENTITY__NO_ENTITY;
 }
@@ -103,7 +98,7 @@ int roster_read_word(RosterEdit *edit, const char *word, bool after_set, struct 
         name = text_trim(arena_strndup(arena, word, (size_t)(equals - word) - (clause->op != 0)));
     }
     const struct roster_key *key =
-        roster_key_find(roster_word_is(name, "names", 1) ? name_key(edit->entity) : name,
+        roster_key_find(word_abbreviates(name, "names", 1) ? name_key(edit->entity) : name,
                         scope_of(edit, after_set), err);
     if (!key)
         return fail_within(err, "Unknown option: %.200s", word);

@@ -7,8 +7,6 @@
 #include "base/error.h"
 #include "model/roster_edit.pb-c.h"
 
-/* Whether the word is the name, or its first `least` letters or more, in any case. */
-bool roster_word_is(const char *word, const char *name, size_t least);
 /* Each is 0 for a word that is none. */
 RosterEdit__Verb roster_verb_named(const char *word);
 RosterEdit__Entity roster_entity_named(const char *word);
@@ -24,5 +22,3 @@ int roster_read_word(RosterEdit *edit, const char *word, bool after_set, struct 
  * is for messages. */
 int roster_read_file(ChangeRoster *change, const char *text, size_t length, const char *name,
                      struct arena *arena, struct error *err);
-/* Appends the words of a line, as a shell would group them, up to any comment. */
-int roster_split_line(const char *line, struct arena *arena, string_vec *words, struct error *err);

@@ -6,6 +6,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "model/message.h"
 #include "model/roster.h"
 #include "options/roster_command.h"
@@ -17,26 +18,6 @@ struct file_reader {
     bool has_cluster;
     string_vec words;
 };
-
-int roster_split_line(const char *line, struct arena *arena, string_vec *words, struct error *err)
-{
-    while (*(line += strspn(line, " \t\r\n")) && *line != '#') {
-        struct buf word = {0};
-        char quote = 0;
-        for (; *line && (quote || !isspace((unsigned char)*line)); line++) {
-            if (*line == quote)
-                quote = 0;
-            else if (!quote && strchr("'\"", *line))
-                quote = *line;
-            else
-                buf_putc(&word, *line);
-        }
-        vec_push(words, arena_take(arena, &word));
-        if (quote)
-            return fail(err, ERR_INVALID, "a %c has no partner", quote);
-    }
-    return 0;
-}
 
 /* ---- The lines of a dump ---- */
 
@@ -134,7 +115,7 @@ static int read_dump_line(struct file_reader *reader, const char *kind, const ch
 static int read_command_line(struct file_reader *reader, const char *line, struct error *err)
 {
     string_vec *words = &reader->words;
-    if (roster_split_line(line, reader->arena, words, err) < 0)
+    if (words_split_line(line, reader->arena, words, err) < 0)
         return -1;
     for (size_t i = words->count; i--;)
         if (text_list_has("-i,--immediate,-Q,--quiet,-iQ,-Qi", words->at[i]) ||

@@ -2,6 +2,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "base/times.h"
+#include "model/inherit.h"
 #include "model/message.h"
 #include "options/roster_values.h"
 
@@ -22,10 +23,7 @@ static struct limit_list limits_of(const struct roster_row *row)
 static const Limit *find_limit(const struct roster_row *row, Limit__Kind kind, const char *tres)
 {
     struct limit_list list = limits_of(row);
-    for (size_t i = 0; i < list.count; i++)
-        if (list.at[i]->kind == kind && text_equal(list.at[i]->tres, tres))
-            return list.at[i];
-    return NULL;
+    return limit_find(list.at, list.count, kind, tres);
 }
 
 int limit_compare(const void *a, const void *b)

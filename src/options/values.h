@@ -28,9 +28,6 @@ value_parser parse_hosts, parse_host_file;
 /* program_file.c: fills the draft's programs, and checks or sets its count of tasks. */
 int draft_read_programs(struct draft *draft, const char *path, struct error *err);
 
-/* users_text.c: reads into an empty buffer, as UTF-8 without a byte order mark. */
-int users_text_read(const char *path, size_t limit, struct buf *text, struct error *err);
-
 /* devices.c */
 value_parser parse_gres, parse_gpus, parse_tres_per_task, parse_gres_flags;
 /* --gres=gpu and --gpus-per-node are one request in two spellings. Keeps one of them, or the one
@@ -49,7 +46,7 @@ value_parser parse_array, parse_dependency, parse_requeue, parse_no_requeue, par
 value_parser parse_priority, parse_warning_signal, parse_mail_types, parse_open_mode;
 value_parser parse_file_pattern, parse_wait_all_nodes, parse_kill_command, parse_login_environment;
 
-/* environment.c */
+/* export.c */
 value_parser parse_export;
 
 /* context.c */

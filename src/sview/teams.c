@@ -1,6 +1,7 @@
 /* The tab of teams: each account, and each QOS that has limits, with a row for each resource. */
 #include "base/sizes.h"
 #include "base/text.h"
+#include "model/inherit.h"
 #include "sview/tab.h"
 
 enum {
@@ -107,10 +108,8 @@ static const struct field fields[] = {
 
 static int64_t find(Limit *const *limits, size_t count, Limit__Kind kind, const char *tres)
 {
-    for (size_t i = 0; i < count; i++)
-        if (limits[i]->kind == kind && text_equal(limits[i]->tres, tres))
-            return (int64_t)MIN(limits[i]->value, (uint64_t)INT64_MAX);
-    return NO_NUMBER;
+    const Limit *limit = limit_find(limits, count, kind, tres);
+    return limit ? (int64_t)MIN(limit->value, (uint64_t)INT64_MAX) : NO_NUMBER;
 }
 
 static int64_t use_of(const Holder *holder, Limit__Kind kind, const char *tres)

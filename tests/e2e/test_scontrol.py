@@ -193,8 +193,9 @@ def test_host_lists_need_no_cluster(tmp_path):
     for row in table("hostlist-compress.tsv"):
         for form in ("hostlist", "hostlistsorted"):
             assert alone("show", form, row["names"]).stdout == row[form] + "\n"
-    (tmp_path / "hosts").write_bytes(b"\xef\xbb\xbfn2\r\nn1\r\n\r\n")
-    assert alone("show", "hostlistsorted", tmp_path / "hosts").stdout == "n[1-2]\n"
+    for encoding in ("utf-8-sig", "utf-16"):
+        (tmp_path / "hosts").write_bytes("n2\r\nn1\r\n\r\n".encode(encoding))
+        assert alone("show", "hostlistsorted", tmp_path / "hosts").stdout == "n[1-2]\n"
     for words in (["n[3-1]"], []):
         result = alone("show", "hostnames", *words)
         assert (result.returncode, result.stdout) == (1, "") and "error" in result.stderr

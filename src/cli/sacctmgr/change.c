@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "cli/sacctmgr/sacctmgr.h"
 
 enum {
@@ -26,7 +27,8 @@ static bool user_agrees(void)
     }
     char *answer = NULL;
     size_t size = 0;
-    bool agrees = getline(&answer, &size, stdin) > 0 && roster_word_is(text_trim(answer), "yes", 1);
+    bool agrees =
+        getline(&answer, &size, stdin) > 0 && word_abbreviates(text_trim(answer), "yes", 1);
     free(answer);
     return agrees;
 }

@@ -1,5 +1,6 @@
 /* The tables of `sacctmgr show`. */
 #include "base/text.h"
+#include "base/words.h"
 #include "cli/sacctmgr/sacctmgr.h"
 #include "cli/view/output.h"
 #include "options/roster_values.h"
@@ -17,7 +18,7 @@ static const struct roster_key *find_column(const char *name, const struct roste
             return key;
     const struct roster_key *found = scope ? roster_key_find(name, scope, err) : NULL;
     for (const struct roster_key *key = own; key->name; key++)
-        if (found ? text_equal(found->name, key->name) : roster_word_is(name, key->name, 1))
+        if (found ? text_equal(found->name, key->name) : word_abbreviates(name, key->name, 1))
             return key;
     if (!found)
         error_set(err, ERR_INVALID, "Unknown field '%s'", name);

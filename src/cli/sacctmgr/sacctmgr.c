@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "cli/view/flags.h"
 
 #define IN(member) offsetof(struct session, member)
@@ -64,17 +65,17 @@ static const struct command_line command_line = {
 /* Those that only change how later commands behave, or need no controller. */
 static bool run_local(struct session *session, const char *word)
 {
-    if (roster_word_is(word, "help", 2))
+    if (word_abbreviates(word, "help", 2))
         flags_print_help(&command_line);
-    else if (roster_word_is(word, "version", 4))
+    else if (word_abbreviates(word, "version", 4))
         cli_print_version();
-    else if (roster_word_is(word, "quiet", 4))
+    else if (word_abbreviates(word, "quiet", 4))
         session->quiet = true;
-    else if (roster_word_is(word, "verbose", 4))
+    else if (word_abbreviates(word, "verbose", 4))
         session->quiet = false;
-    else if (roster_word_is(word, "readonly", 4))
+    else if (word_abbreviates(word, "readonly", 4))
         session->read_only = true;
-    else if (roster_word_is(word, "associations", 3))
+    else if (word_abbreviates(word, "associations", 3))
         session->with_associations = true;
     else
         return false;
@@ -86,11 +87,11 @@ static int dispatch(struct session *session, const char *const *words, size_t co
 {
     if (roster_verb_named(words[0]))
         return command_change(session, words, count, err);
-    if (roster_word_is(words[0], "show", 3) || roster_word_is(words[0], "list", 3))
+    if (word_abbreviates(words[0], "show", 3) || word_abbreviates(words[0], "list", 3))
         return command_show(session, words, count, err);
-    if (roster_word_is(words[0], "load", 2))
+    if (word_abbreviates(words[0], "load", 2))
         return command_load(session, words, count, err);
-    if (roster_word_is(words[0], "dump", 3))
+    if (word_abbreviates(words[0], "dump", 3))
         return command_dump(session, words, count, err);
     if (text_list_has("archive,clear,reconfigure,shutdown,rollup,ping", words[0]))
         return fail(err, ERR_UNSUPPORTED,
@@ -128,11 +129,11 @@ static int converse(struct session *session)
         }
         string_vec words = {0};
         struct error err;
-        if (roster_split_line(last, &session->arena, &words, &err) < 0) {
+        if (words_split_line(last, &session->arena, &words, &err) < 0) {
             cli_error("%s", err.message);
             status = 1;
         } else if (words.count) {
-            goes_on = !roster_word_is(words.at[0], "exit", 4) && !text_equal(words.at[0], "quit");
+            goes_on = !word_abbreviates(words.at[0], "exit", 4) && !text_equal(words.at[0], "quit");
             status |= goes_on && run(session, &words);
         }
         vec_free(&words);

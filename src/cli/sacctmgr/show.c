@@ -1,5 +1,6 @@
 /* sacctmgr show: which rows each entity has, and its default columns. */
 #include "base/text.h"
+#include "base/words.h"
 #include "cli/sacctmgr/sacctmgr.h"
 #include "options/roster_values.h"
 
@@ -294,7 +295,7 @@ static const struct entity {
 static const struct entity *find_entity(const char *word)
 {
     for (size_t i = 0; i < ARRAY_LEN(entities); i++)
-        if (roster_word_is(word, entities[i].name, entities[i].least))
+        if (word_abbreviates(word, entities[i].name, entities[i].least))
             return &entities[i];
     return text_equal_nocase(word, "acct") ? &entities[0] : NULL;
 }
@@ -313,7 +314,7 @@ static const char *default_format(const struct entity *entity, unsigned options,
 static bool read_option(struct show *show, const char *word)
 {
     for (size_t i = 0; i < ARRAY_LEN(option_words); i++) {
-        if (roster_word_is(word, option_words[i].name, option_words[i].least)) {
+        if (word_abbreviates(word, option_words[i].name, option_words[i].least)) {
             show->options |= option_words[i].options;
             return true;
         }
@@ -330,8 +331,8 @@ static int read_words(struct show *show, const struct entity *entity, const char
     const char *format = "";
     for (size_t i = 0; i < count; i++) {
         const char *equals = strchr(words[i], '=');
-        if (equals && roster_word_is(arena_strndup(arena, words[i], (size_t)(equals - words[i])),
-                                     "format", 1))
+        if (equals && word_abbreviates(arena_strndup(arena, words[i], (size_t)(equals - words[i])),
+                                       "format", 1))
             format = arena_printf(arena, "%s,%s", format, equals + 1);
         else if (!read_option(show, words[i]) &&
                  roster_read_word(&query, words[i], false, arena, err) < 0)

@@ -6,12 +6,6 @@
 #include "cli/scontrol/scontrol.h"
 #include "view/site.h"
 
-bool word_abbreviates(const char *word, const char *name, size_t shortest)
-{
-    size_t length = strlen(word);
-    return length >= shortest && strncasecmp(word, name, length) == 0;
-}
-
 const struct command *command_find(const struct command *table, size_t count, const char *word)
 {
     for (size_t i = 0; i < count; i++)

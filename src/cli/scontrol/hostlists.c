@@ -1,8 +1,8 @@
 /* scontrol show hostnames, hostlist and hostlistsorted, which need no cluster. */
 
-#include "base/file.h"
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "base/users_text.h"
 #include "cli/scontrol/scontrol.h"
 #include "cli/view/output.h"
 
@@ -43,14 +43,12 @@ static int read_names(struct scontrol *scontrol, const char *word, string_vec *n
     if (*word != '/')
         return expand(scontrol, word, names, err);
     struct buf file = {0};
-    int result = file_read(word, MOST_FILE_BYTES, &file, err);
-    const char *text = buf_text(&file);
-    scan_word_nocase(&text, "\xef\xbb\xbf");
+    int result = users_text_read(word, MOST_FILE_BYTES, &file, err);
     for (size_t i = 0; i < file.length; i++)
         if (file.data[i] == '\r' || file.data[i] == '\n')
             file.data[i] = ',';
     if (result == 0)
-        result = expand(scontrol, text, names, err);
+        result = expand(scontrol, buf_text(&file), names, err);
     buf_free(&file);
     return result;
 }

@@ -150,30 +150,6 @@ static bool execute(struct scontrol *scontrol, struct words words)
     return result == 0;
 }
 
-/* Blanks separate words, except between quotes, which are dropped. A word that starts with '#'
- * begins a comment. Returns false if a quote is left open. */
-static bool split_line(char *line, string_vec *words)
-{
-    static const char blanks[] = " \t\r\n";
-    while (*(line += strspn(line, blanks)) && *line != '#') {
-        char *end = line, quote = 0;
-        vec_push(words, line);
-        for (; *line && (quote || !strchr(blanks, *line)); line++) {
-            if (*line == quote)
-                quote = 0;
-            else if (!quote && (*line == '"' || *line == '\''))
-                quote = *line;
-            else
-                *end++ = *line;
-        }
-        line += *line != '\0';
-        *end = '\0';
-        if (quote)
-            return false;
-    }
-    return true;
-}
-
 static bool execute_input(struct scontrol *scontrol)
 {
     bool all_worked = true, prompts = isatty(STDIN_FILENO);
@@ -186,8 +162,9 @@ static bool execute_input(struct scontrol *scontrol)
         if (getline(&line, &capacity, stdin) < 0)
             break;
         words.count = 0;
-        if (!split_line(line, &words)) {
-            cli_error("a quote is not closed, in: %s", vec_last(&words));
+        struct error err;
+        if (words_split_line(line, &scontrol->arena, &words, &err) < 0) {
+            cli_error("%s", err.message);
             all_worked = false;
         } else if (words.count) {
             all_worked &= execute(scontrol, (struct words){words.at, words.count});

@@ -1,6 +1,7 @@
 /* What the commands of scontrol share. */
 #pragma once
 
+#include "base/words.h"
 #include "client/client.h"
 #include "view/json.h"
 
@@ -32,8 +33,6 @@ struct command {
     const char *usage, *help; /* no `usage`: another spelling, which --help leaves out */
 };
 
-/* Whether `word` is `name` in any case, or at least `shortest` letters from its start. */
-bool word_abbreviates(const char *word, const char *name, size_t shortest);
 const struct command *command_find(const struct command *table, size_t count, const char *word);
 /* Checks the number of words first. */
 int command_run(struct scontrol *scontrol, const struct command *command, struct words words,

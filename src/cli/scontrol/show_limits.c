@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/scontrol/record.h"
 #include "model/breach.h"
+#include "model/inherit.h"
 
 #define KIND(name) LIMIT__KIND__##name
 
@@ -74,14 +75,6 @@ struct shower {
 
 /* ---- Amounts: memory in MiB, and times in minutes ---- */
 
-static const Limit *find(Limit *const *limits, size_t count, Limit__Kind kind, const char *tres)
-{
-    for (size_t i = 0; i < count; i++)
-        if (limits[i]->kind == kind && text_equal(limits[i]->tres, tres))
-            return limits[i];
-    return NULL;
-}
-
 static uint64_t milli_of(const Limit *limit)
 {
     return limit ? limit_milli(limit->kind, limit->value) : 0;
@@ -90,7 +83,7 @@ static uint64_t milli_of(const Limit *limit)
 static void put_amounts(struct buf *out, const Holder *holder, const struct figure *figure,
                         const char *tres)
 {
-    const Limit *limit = find(holder->limits, holder->n_limits, figure->kind, tres);
+    const Limit *limit = limit_find(holder->limits, holder->n_limits, figure->kind, tres);
     if (!limit && !figure->use)
         return;
     if (*tres) {
@@ -101,7 +94,7 @@ static void put_amounts(struct buf *out, const Holder *holder, const struct figu
         count_format_milli(out, milli_of(limit));
     if (!figure->use)
         return;
-    uint64_t use = milli_of(find(holder->use, holder->n_use, figure->use, tres));
+    uint64_t use = milli_of(limit_find(holder->use, holder->n_use, figure->use, tres));
     bool is_in_minutes = *tres && figure->use != KIND(GRP_TRES);
     buf_puts(out, limit ? "(" : "N(");
     count_format_milli(out, is_in_minutes ? use - use % MILLI : use);
@@ -161,8 +154,8 @@ static void add_json_figures(json_t *list, const Holder *holder, const struct fi
     for (const struct figure *figure = figures; figure->key; figure++) {
         for (size_t i = 0; i < (figure->by_tres ? all->n_tres : 1); i++) {
             const char *tres = figure->by_tres ? all->tres[i] : "";
-            const Limit *limit = find(holder->limits, holder->n_limits, figure->kind, tres);
-            const Limit *use = find(holder->use, holder->n_use, figure->use, tres);
+            const Limit *limit = limit_find(holder->limits, holder->n_limits, figure->kind, tres);
+            const Limit *use = limit_find(holder->use, holder->n_use, figure->use, tres);
             if (limit || use)
                 json_array_append_new(
                     list, json_pack("{ss so so so}", "name", figure->key, "tres", json_text(tres),
