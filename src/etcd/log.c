@@ -64,7 +64,6 @@ int log_destroy(struct etcd *etcd, const LogHead *head, struct error *err)
 struct append {
     struct log_writer *writer;
     ProtobufCBinaryData old_head, new_head;
-    bool is_done; /* an attempt whose reply was lost got through */
     struct arena arena;
 };
 
@@ -89,10 +88,11 @@ static int run_fenced(struct append *append, struct txn *txn, struct error *err)
     struct etcd_range leader = result.reads[0], head = result.reads[1];
     if (!leader.count || leader.at->created != append->writer->term)
         return fail(err, ERR_STATE, "its term has ended");
-    append->is_done = head.count && append->new_head.len &&
-                      head.at->value.len == append->new_head.len &&
-                      !memcmp(head.at->value.data, append->new_head.data, append->new_head.len);
-    return append->is_done ? 0 : fail(err, ERR_STATE, "the log in etcd was changed by another");
+    /* An earlier attempt may have got through, and only its reply been lost. */
+    bool is_done = head.count && append->new_head.len &&
+                   head.at->value.len == append->new_head.len &&
+                   !memcmp(head.at->value.data, append->new_head.data, append->new_head.len);
+    return is_done ? 0 : fail(err, ERR_STATE, "the log in etcd was changed by another");
 }
 
 /* Parts mean nothing until the entry that counts them is written, along with the head. */
@@ -102,14 +102,16 @@ static int write_batch(struct append *append, const Batch *batch, struct error *
     LogEntry entry = LOG_ENTRY__INIT;
     entry.previous_epoch = append->writer->head.epoch;
     entry.tail = message_pack(arena, batch);
-    for (; entry.tail.len > PART_BYTES; entry.parts++) {
+    entry.parts = append->writer->parts_written;
+    entry.tail.data += (size_t)entry.parts * PART_BYTES;
+    entry.tail.len -= (size_t)entry.parts * PART_BYTES;
+    while (entry.tail.len > PART_BYTES) {
         struct txn txn = fenced(append);
         txn_put(&txn, part_key(arena, batch->sequence, entry.parts),
                 (ProtobufCBinaryData){PART_BYTES, entry.tail.data}, 0);
         if (run_fenced(append, &txn, err) < 0)
             return -1;
-        if (append->is_done)
-            return 0;
+        append->writer->parts_written = ++entry.parts;
         entry.tail.data += PART_BYTES;
         entry.tail.len -= PART_BYTES;
     }
@@ -136,8 +138,10 @@ int log_append(struct log_writer *writer, const Batch *batch, struct error *err)
         struct txn txn = fenced(&append);
         status = run_fenced(&append, &txn, err);
     }
-    if (status == 0)
+    if (status == 0) {
         writer->head = head;
+        writer->parts_written = 0;
+    }
     arena_free(&append.arena);
     return status;
 }

@@ -14,6 +14,7 @@ struct log_writer {
     struct etcd *etcd;
     int64_t term;
     LogHead head;
+    uint32_t parts_written; /* of the batch in hand, by earlier calls */
 };
 
 /* Adds the next batch, of any size, if the term lasts and nobody else has written; else that is

@@ -38,6 +38,7 @@ class Etcd:
 
     def __init__(self, base, addresses=("127.0.0.1",), inside=lambda index: [], tls=False):
         self.base, self.inside, self.members = base, inside, {}
+        self.options = ["--pre-vote"]
         self.certificates = base / "certificates" if tls else None
         base.mkdir(parents=True, exist_ok=True)
         if tls:
@@ -53,7 +54,7 @@ class Etcd:
                    "--listen-client-urls", self.urls[index], "--advertise-client-urls",
                    self.urls[index], "--listen-peer-urls", self.peers[index],
                    "--initial-advertise-peer-urls", self.peers[index], "--initial-cluster", cluster,
-                   "--pre-vote"]
+                   *self.options]
         if self.certificates:
             command += ["--client-cert-auth", "--trusted-ca-file", self.certificates / "ca.crt",
                         "--cert-file", self.certificates / "member.crt",

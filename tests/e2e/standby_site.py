@@ -19,7 +19,8 @@ class StandbySite(Cluster):
         self.base, self.etcd, self.addresses, self.daemons = base, etcd, addresses, {}
         self.controllers = [name for name in addresses if name.startswith("ctl")]
         self.nodes = [name for name in addresses if name not in self.controllers]
-        self.port, self.master, nodes = free_ports(1)[0], base / "keys/master.key", ",".join(self.nodes)
+        self.port, self.master = free_ports(1)[0], base / "keys/master.key"
+        nodes = ",".join(self.nodes)
         self.site = (f"ClusterName=pair\nSlurmctldPort={self.port}\nAdminHosts={nodes}\n{extra}"
                      f"DefMemPerCPU=1\nKillWait=2\nNodeName={nodes} CPUs={cpus} RealMemory=1024\n"
                      f"PartitionName=main Nodes={nodes} Default=YES\n")
@@ -74,7 +75,7 @@ class StandbySite(Cluster):
         self.etcd.start()
         self.start(*self.addresses)
         self.await_standbys()
-        until(lambda: self.out("sinfo -h -o %T") == "idle", "the nodes to register")
+        self.await_nodes()
 
     def down(self):
         for name in list(self.daemons):
@@ -91,6 +92,9 @@ class StandbySite(Cluster):
 
     def leader(self):
         return until(lambda: re.search(r"^(\w+) leads", self.ping(), re.M), "a leader")[1]
+
+    def await_nodes(self):
+        until(lambda: self.out("sinfo -h -o %T") == "idle", "the nodes to register")
 
     def await_standbys(self):
         """Until each controller that runs either leads or could."""

@@ -1,13 +1,17 @@
 """Two controllers and one etcd member, on loopback. tests/standby has the harsher cases."""
 
 import random
+import re
+import select
 import shutil
 import signal
+import socket
+from pathlib import Path
 
 import pytest
 
 from etcd import Etcd
-from harness import until
+from harness import SMALL_SITE, until
 from standby_site import StandbySite
 
 
@@ -65,6 +69,7 @@ def test_the_state_moves_to_etcd_and_back_under_a_running_job(site):
     site.finish(before)
     running = site.submit("echo once; until [ -e go ]; do sleep 0.05; done")
     site.reach(running, "RUNNING")
+    assert not re.search("curl|jansson", Path(f"/proc/{site.daemons['ctl1'].pid}/maps").read_text())
     assert "no standby controller" in site.refusal("scontrol takeover")
     assert "no standby controller" in site.refusal("strigger --set -C --program /bin/true")
 
@@ -100,3 +105,12 @@ def test_the_state_moves_to_etcd_and_back_under_a_running_job(site):
     site.start("ctl2")
     site.await_standbys()
     site.await_agreement()
+
+
+def test_a_personal_cluster_leaves_the_sites_etcd_alone(start):
+    with socket.create_server(("127.0.0.1", 0)) as etcd:
+        cluster = start(f"{SMALL_SITE}SlurmctldHost=localhost\nSlurmctldHost=other(127.0.0.2)\n"
+                        f"StateStore=etcd://127.0.0.1:{etcd.getsockname()[1]}\n")
+        assert cluster.finish(cluster.submit()) == "COMPLETED|0:0"
+        assert cluster.out("scontrol ping") == "Slurmctld(primary) at localhost is UP"
+        assert select.select([etcd], [], [], 0)[0] == []

@@ -41,10 +41,14 @@ static PRINTF(3, 4) void set_excuse(struct standby *standby, const char *level, 
 
 int standby_commit(struct standby *standby, const Batch *batch, struct error *err)
 {
-    int64_t deadline = clock_steady_ms() + 2000 * standby->keeper.timeout;
+    struct log_writer *writer = &standby->writer;
+    int64_t progressed_ms = clock_steady_ms(), patience_ms = 2000 * standby->keeper.timeout;
     struct error cause;
-    while (log_append(&standby->writer, batch, &cause) < 0) {
-        if (cause.code != ERR_UNREACHABLE || !standby->leads || clock_steady_ms() > deadline) {
+    for (uint32_t parts = 0; log_append(writer, batch, &cause) < 0; parts = writer->parts_written) {
+        if (writer->parts_written != parts)
+            progressed_ms = clock_steady_ms();
+        if (cause.code != ERR_UNREACHABLE || !standby->leads ||
+            clock_steady_ms() - progressed_ms > patience_ms) {
             *err = cause;
             return -1;
         }
@@ -95,6 +99,7 @@ static void take_lead(struct standby *standby, struct round *round)
     relay_follow(standby, NULL, 0);
     standby->term = standby->writer.term = round->won;
     standby->term_lease = round->lease;
+    standby->writer.parts_written = 0;
     standby->writer.head = *head;
     standby->writer.head.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&log_head__descriptor);
 

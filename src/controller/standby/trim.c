@@ -51,14 +51,18 @@ static uint64_t last_needless(struct keeper *keeper, const struct election *elec
         if (is_awaited(keeper, standby, now))
             needless = MIN(needless, standby->applied);
     }
-    if (election->head->sequence > MAX(furthest, keeper->led_from) + MANY_BATCHES &&
-        (!keeper->warned_ms || now - keeper->warned_ms >= WARN_MS)) {
-        keeper->warned_ms = now;
-        log_warning("no standby has the batches after %" PRIu64 ", so etcd keeps them all. "
-                    "Start one before etcd is full",
-                    furthest);
-    }
     return MIN(needless, furthest);
+}
+
+static void warn_of_length(struct keeper *keeper, const LogHead *head, int64_t now)
+{
+    uint64_t length = head->sequence - MAX(keeper->trimmed, keeper->led_from);
+    if (length < MANY_BATCHES || (keeper->warned_ms && now - keeper->warned_ms < WARN_MS))
+        return;
+    keeper->warned_ms = now;
+    log_warning("etcd keeps %" PRIu64 " batches for a standby that is down or does not catch up: "
+                "see `scontrol ping` before etcd is full",
+                length);
 }
 
 /* To the revision of the time before, which spares whatever else watches this etcd. */
@@ -85,6 +89,7 @@ int trim_log(struct keeper *keeper, const struct election *election, struct erro
             return -1;
         keeper->trimmed = needless;
     }
+    warn_of_length(keeper, election->head, now);
     if (now - keeper->compacted_ms < COMPACT_MS)
         return 0;
     keeper->compacted_ms = now;
