@@ -51,6 +51,10 @@ test-kube: all
 	@tools/need-kube $(BUILD)
 	KUBE_BIN=$(abspath $(BUILD))/kube/bin BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q tests/kube
 
+test-standby: all
+	@tools/need test
+	BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -n 2 tests/standby
+
 test-nvml:
 	@tools/need-conda $(BUILD)/nvml --no-deps cuda-nvml-dev
 	tools/check-nvml $(BUILD)/nvml/targets/*/include/nvml.h
@@ -94,6 +98,8 @@ bench: all
 	@cat $(BUILD)/bench/pages.json
 	bench/watching $(BUILD) >$(BUILD)/bench/watching.json
 	@cat $(BUILD)/bench/watching.json
+	bench/standby $(BUILD) >$(BUILD)/bench/standby.json
+	@cat $(BUILD)/bench/standby.json
 	@cmake --build $(BUILD) -j $(JOBS) --target archive crowd planner
 	bench/scale $(BUILD) >$(BUILD)/bench/scale.json
 	@cat $(BUILD)/bench/scale.json

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import BIN, Cluster, until
+from network import Network
 
 ADDRESSES = {"head": "198.18.0.1", "n1": "198.18.0.2", "n2": "198.18.0.3"}
 ALICE, BOB = "daemon", "nobody"  # accounts that every Debian system has
@@ -25,32 +26,12 @@ PartitionName=club Nodes=n[1-2] AllowGroups=daemon
 
 
 class Site(Cluster):
-    """The namespaces are joined to each other by a bridge, and to nothing else."""
-
     def __init__(self, base):
         super().__init__(base, SITE)
-        self.base, self.daemons, self.holders = base, {}, {}
+        self.base, self.daemons, self.network = base, {}, Network(ADDRESSES)
+        self.inside = self.network.inside
         shutil.copytree(BIN, base / "bin", symlinks=True)
         self.env["PATH"] = f"{base}/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-    def inside(self, host, *command):
-        return ["nsenter", "-t", self.holders[host].pid, "-n", *command]
-
-    def wire(self):
-        for host in ADDRESSES:
-            self.holders[host] = self.spawn("unshare", "-n", "sh", "-c", "echo; exec cat",
-                                            stdin=subprocess.PIPE)
-            if not self.holders[host].stdout.readline():
-                pytest.skip("network namespaces cannot be made here")
-        self.run(*self.inside("head", "ip", "link", "add", "wire", "type", "bridge"))
-        for host, address in ADDRESSES.items():
-            if host != "head":
-                self.run(*self.inside("head", "ip", "link", "add", host, "up", "master", "wire",
-                                      "type", "veth", "peer", "wire", "netns",
-                                      self.holders[host].pid))
-            self.run(*self.inside(host, "ip", "addr", "add", f"{address}/24", "dev", "wire"))
-            for link in "lo", "wire":
-                self.run(*self.inside(host, "ip", "link", "set", link, "up"))
 
     def start_daemon(self, name, host, *command):
         with open(self.base / f"{name}.log", "a") as log:
@@ -66,7 +47,7 @@ class Site(Cluster):
         self.daemons.pop(name).wait()
 
     def up(self):
-        self.wire()
+        self.network.up()
         master = self.base / "keys/master.key"
         self.run("berth", "key", "master", "--master", master)
         self.run("berth", "key", "host", "n[1-2],login", "--master", master, "--dir", master.parent)
@@ -82,9 +63,7 @@ class Site(Cluster):
             self.stop_daemon(name)
         for spool in self.base.glob("*.spool"):
             self.run("berth-agent", "--stop-jobs", "--spool-dir", spool)
-        for holder in self.holders.values():
-            holder.kill()
-            holder.communicate()
+        self.network.down()
 
     def on(self, host, user, command, **options):
         """Run a shell command on a host, through that host's own daemon."""
