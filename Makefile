@@ -5,7 +5,7 @@ PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
 .PHONY: all demo test test-sanitized test-clients test-peer test-nvml test-traces test-cgroup2 fuzz lint lint-deep format bench install clean
-.PHONY: test-kube manual deb test-package
+.PHONY: test-kube manual deb test-package test-standby
 
 all:
 	@tools/need build
