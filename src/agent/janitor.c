@@ -1,15 +1,14 @@
 #include "agent/janitor.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "agent/demolish.h"
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/log.h"
 #include "cgroup/step.h"
 
@@ -18,16 +17,6 @@ enum {
     GATHER_MS = 10, /* so that many short jobs wake the thread once */
     RETRY_MS = 200,
 };
-
-int scratch_root_open(const char *path)
-{
-    struct stat status;
-    int root = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (root < 0 || (fstat(root, &status) == 0 && status.st_uid == geteuid()))
-        return root;
-    close(root);
-    return -1;
-}
 
 /* The processes go first, or they could fill the directory for ever. */
 enum chore_state chore_advance(const struct chore *chore)
@@ -40,7 +29,10 @@ enum chore_state chore_advance(const struct chore *chore)
     snprintf(name, sizeof name, "%u.%u", chore->job, chore->attempt);
     enum chore_state state = CHORE_DONE;
     for (size_t i = 0; i < premises->n_scratch; i++) {
-        int root = scratch_root_open(premises->scratch[i]);
+        struct error err;
+        int root = private_directory_open(premises->scratch[i], &err);
+        if (root < 0 && err.code != ERR_NOT_FOUND)
+            log_warning("cannot clear up after job %u: %s", chore->job, err.message);
         if (root < 0)
             continue;
         enum demolition outcome = demolish(root, name, clock_steady_ms() + SLICE_MS);
@@ -87,8 +79,11 @@ static int do_round(chore_vec *in_hand)
 
 static void work(void *janitor)
 {
-    for (chore_vec in_hand = {0};; poll(NULL, 0, do_round(&in_hand)))
+    chore_vec in_hand = {0};
+    for (;;) {
         take_chores(janitor, &in_hand, !in_hand.count);
+        poll(NULL, 0, do_round(&in_hand));
+    }
 }
 
 int janitor_start(struct janitor *janitor, struct error *err)

@@ -35,6 +35,3 @@ enum chore_state {
 
 /* One slice, on this thread. */
 enum chore_state chore_advance(const struct chore *chore);
-
-/* Returns -1 unless the directory is there, and is this user's. */
-int scratch_root_open(const char *path);

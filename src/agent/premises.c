@@ -8,6 +8,7 @@
 
 #include "agent/agent.h"
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -38,9 +39,20 @@ const Premises *premises_read(const struct spool *spool, struct arena *arena, st
     return record;
 }
 
+/* What a user has put in the place of a scratch root names no jobs. */
+static DIR *open_scratch_root(const char *path)
+{
+    struct error ignored;
+    int fd = private_directory_open(path, &ignored);
+    DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+    if (!directory && fd >= 0)
+        close(fd);
+    return directory;
+}
+
 static void list_jobs_in(const char *path, bool is_cgroup, step_id_vec *jobs)
 {
-    DIR *directory = opendir(path);
+    DIR *directory = is_cgroup ? opendir(path) : open_scratch_root(path);
     for (const struct dirent *entry; directory && (entry = readdir(directory));) {
         const char *at = entry->d_name;
         uint64_t job, attempt;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -46,4 +47,20 @@ int log_file_open(const char *path, bool truncate, struct error *err)
         fd = open(path, flags, 0666);
     }
     return fd < 0 ? fail_errno(err, "cannot open %s", path) : fd;
+}
+
+int private_directory_open(const char *path, struct error *err)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0) {
+        error_set_errno(err, "cannot open %s", path);
+        err->code = errno == ENOENT ? ERR_NOT_FOUND : err->code;
+        return -1;
+    }
+    struct stat status;
+    if (fstat(fd, &status) == 0 && status.st_uid == geteuid() &&
+        !(status.st_mode & (S_IWGRP | S_IWOTH)))
+        return fd;
+    close(fd);
+    return fail(err, ERR_DENIED, "another user may write to %s", path);
 }

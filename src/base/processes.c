@@ -25,7 +25,19 @@ struct process {
 
 typedef VEC(struct process) process_vec;
 
-static bool read_status(int directory, const char *path, struct process *process)
+void processes_list(pid_vec *pids)
+{
+    DIR *proc = opendir("/proc");
+    if (!proc)
+        return;
+    uint64_t pid;
+    for (const struct dirent *entry; (entry = readdir(proc));)
+        if (text_to_number(entry->d_name, INT32_MAX, &pid))
+            vec_push(pids, (pid_t)pid);
+    closedir(proc);
+}
+
+bool processes_read_stat(int directory, const char *path, uint64_t *fields, int count)
 {
     char text[1024];
     int fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
@@ -37,34 +49,34 @@ static bool read_status(int directory, const char *path, struct process *process
 
     /* The second field is the command's name, in brackets, and may hold anything. */
     const char *at = strrchr(text, ')');
-    for (int field = 3; at && (at = strchr(at + 1, ' ')); field++) {
-        if (field == FIELD_PARENT)
-            process->parent = (pid_t)strtol(at, NULL, 10);
-        if (field == FIELD_START_TIME) {
-            process->start_time = strtoull(at, NULL, 10);
-            return true;
-        }
-    }
-    return false;
+    for (int field = 3; field < count && at && (at = strchr(at + 1, ' ')); field++)
+        fields[field] = strtoull(at, NULL, 10);
+    return at != NULL;
+}
+
+static bool read_status(int directory, const char *path, struct process *process)
+{
+    uint64_t fields[FIELD_START_TIME + 1] = {0};
+    if (!processes_read_stat(directory, path, fields, ARRAY_LEN(fields)))
+        return false;
+    process->parent = (pid_t)fields[FIELD_PARENT];
+    process->start_time = fields[FIELD_START_TIME];
+    return true;
 }
 
 static process_vec list_all(void)
 {
     process_vec all = {0};
-    DIR *proc = opendir("/proc");
-    if (!proc)
-        return all;
-    for (const struct dirent *entry; (entry = readdir(proc));) {
-        uint64_t pid;
+    pid_vec pids = {0};
+    processes_list(&pids);
+    vec_each (pid, &pids) {
         char path[32];
-        if (!text_to_number(entry->d_name, INT32_MAX, &pid))
-            continue;
-        struct process process = {.pid = (pid_t)pid};
-        snprintf(path, sizeof path, "%d/stat", process.pid);
-        if (read_status(dirfd(proc), path, &process))
+        struct process process = {.pid = *pid};
+        snprintf(path, sizeof path, "/proc/%d/stat", *pid);
+        if (read_status(AT_FDCWD, path, &process))
             vec_push(&all, process);
     }
-    closedir(proc);
+    vec_free(&pids);
     return all;
 }
 

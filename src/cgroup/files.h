@@ -11,15 +11,15 @@
 /* The powers for which each job, and each step, has a cgroup of its own. */
 enum {
     JOB_POWERS = CGROUP_MEMORY | CGROUP_CPUSET | CGROUP_CPU_QUOTA | CGROUP_DEVICES,
-    STEP_POWERS = CGROUP_FREEZE | CGROUP_CPU_TIME | CGROUP_MEMORY | CGROUP_IO
+    STEP_POWERS = CGROUP_FREEZE | CGROUP_CPU_TIME | CGROUP_MEMORY,
 };
 
 struct controller {
     enum cgroup_power power;
-    const char *v1, *v2; /* NULL if that version has no such controller */
+    const char *v1, *v2; /* the second is NULL where version 2 needs no controller */
 };
 
-extern const struct controller controllers[7];
+extern const struct controller controllers[6];
 
 /* Which levels a root has: see tree.h. */
 bool has_job_level(const CgroupRoot *root);

@@ -10,15 +10,10 @@
 #include "cgroup/files.h"
 #include "model/message.h"
 
-/* Blkio is left out: it would miss all that goes through the page cache. */
 const struct controller controllers[] = {
-    {CGROUP_FREEZE, "freezer", NULL},
-    {CGROUP_CPU_TIME, "cpuacct", NULL},
-    {CGROUP_MEMORY, "memory", "memory"},
-    {CGROUP_CPUSET, "cpuset", "cpuset"},
-    {CGROUP_CPU_QUOTA, "cpu", "cpu"},
-    {CGROUP_DEVICES, "devices", NULL},
-    {CGROUP_IO, NULL, "io"},
+    {CGROUP_FREEZE, "freezer", NULL},    {CGROUP_CPU_TIME, "cpuacct", NULL},
+    {CGROUP_MEMORY, "memory", "memory"}, {CGROUP_CPUSET, "cpuset", "cpuset"},
+    {CGROUP_CPU_QUOTA, "cpu", "cpu"},    {CGROUP_DEVICES, "devices", NULL},
 };
 
 struct membership {
@@ -176,7 +171,7 @@ static unsigned powers_of_v1(const char *names)
 {
     unsigned powers = 0;
     for (size_t i = 0; i < ARRAY_LEN(controllers); i++)
-        if (controllers[i].v1 && text_list_has(names, controllers[i].v1))
+        if (text_list_has(names, controllers[i].v1))
             powers |= controllers[i].power;
     return powers;
 }
@@ -212,7 +207,7 @@ CgroupTree *cgroup_tree_plan(const char *name, const char *delegated, const Cont
                              struct arena *arena, struct warnings *obstacles)
 {
     CgroupTree *tree = MESSAGE_NEW(arena, cgroup_tree);
-    unsigned wanted = powers_wanted(wishes), unexplained = wanted & ~(unsigned)CGROUP_IO;
+    unsigned wanted = powers_wanted(wishes), unexplained = wanted;
     membership_vec memberships = find_memberships(delegated, arena);
     vec_each (own, &memberships) {
         bool is_unified = !*own->controllers;

@@ -37,7 +37,6 @@ static bool read_cpu_v2(int directory, struct buf *text, struct cgroup_totals *t
 /* What is resident leaves out the cgroups beneath, since a script's has its job's steps there. */
 static bool read_memory_v1(int directory, struct buf *text, struct cgroup_totals *totals)
 {
-    totals->peak_bytes = number_in(directory, "memory.max_usage_in_bytes", text);
     if (!control_read(directory, "memory.stat", text))
         return false;
     totals->resident_bytes =
@@ -47,29 +46,10 @@ static bool read_memory_v1(int directory, struct buf *text, struct cgroup_totals
 
 static bool read_memory_v2(int directory, struct buf *text, struct cgroup_totals *totals)
 {
-    totals->peak_bytes = number_in(directory, "memory.peak", text);
     if (!control_read(directory, "memory.stat", text))
         return false;
     totals->resident_bytes =
         control_value(buf_text(text), "anon") + control_value(buf_text(text), "file_mapped");
-    return true;
-}
-
-static uint64_t sum_of(const char *text, const char *key)
-{
-    uint64_t sum = 0;
-    for (const char *at = text; (at = strstr(at, key));)
-        sum += strtoull(at += strlen(key), NULL, 10);
-    return sum;
-}
-
-/* A line for each disk. */
-static bool read_io_v2(int directory, struct buf *text, struct cgroup_totals *totals)
-{
-    if (!control_read(directory, "io.stat", text))
-        return false;
-    totals->read_bytes = sum_of(buf_text(text), " rbytes=");
-    totals->written_bytes = sum_of(buf_text(text), " wbytes=");
     return true;
 }
 
@@ -83,7 +63,6 @@ struct cgroup_totals cgroup_read_totals(const CgroupTree *tree, const StepKey *s
     } parts[] = {
         {CGROUP_CPU_TIME, read_cpu_v1, read_cpu_v2, &totals.has_cpu},
         {CGROUP_MEMORY, read_memory_v1, read_memory_v2, &totals.has_memory},
-        {CGROUP_IO, NULL, read_io_v2, &totals.has_io},
     };
     struct buf text = {0};
     for (size_t i = 0; i < ARRAY_LEN(parts); i++) {
@@ -92,7 +71,7 @@ struct cgroup_totals cgroup_read_totals(const CgroupTree *tree, const StepKey *s
         if (directory < 0)
             continue;
         reader *read_part = is_unified ? parts[i].v2 : parts[i].v1;
-        *parts[i].is_known = read_part && read_part(directory, &text, &totals);
+        *parts[i].is_known = read_part(directory, &text, &totals);
         close(directory);
     }
     buf_free(&text);

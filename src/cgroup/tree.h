@@ -21,7 +21,6 @@ enum cgroup_power {
     CGROUP_CPUSET = 1 << 3,
     CGROUP_CPU_QUOTA = 1 << 4,
     CGROUP_DEVICES = 1 << 5,
-    CGROUP_IO = 1 << 6,
 };
 
 /* plan.c */

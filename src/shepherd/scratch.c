@@ -5,22 +5,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/text.h"
 #include "ledger/step_id.h"
 
-/* Anybody may write to the directory above, so what is found there may be anybody's. */
 static int open_root(const char *path, struct error *err)
 {
     if (mkdir(path, 0755) < 0 && errno != EEXIST)
         return fail_errno(err, "cannot create %s", path);
-    int root = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    struct stat status;
-    if (root < 0)
-        return fail_errno(err, "cannot open %s", path);
-    if (fstat(root, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & 022))
-        return root;
-    close(root);
-    return fail(err, ERR_DENIED, "%s is not the agent's own", path);
+    return private_directory_open(path, err);
 }
 
 const char *scratch_make(const struct step *step, const struct identity *user, struct arena *arena,

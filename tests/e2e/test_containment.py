@@ -177,6 +177,27 @@ def test_daemons_die_with_their_job_or_their_shepherd(node):
     until(lambda: not n1.leftovers())
 
 
+def test_sampling_a_step_reads_nothing_of_the_hosts_other_processes(node):
+    n1 = node()
+    n1.needs("tracking")
+    job = n1.submit(f"{DAEMON}; echo $$ >pid; exec sleep 600")
+    own = {n1.number("pid"), n1.number("daemon")}
+
+    def reads():
+        return int(re.search(r"syscr: (\d+)", Path(f"/proc/{n1.pid('n1')}/io").read_text())[1])
+
+    strangers = [subprocess.Popen(["sleep", "600"]) for _ in range(300)]
+    try:
+        before = reads()
+        listed = n1.out(f"sstat -inP -j {job}.batch").split("|")[-1]
+        assert reads() - before < len(strangers)
+        assert own <= {int(pid) for pid in listed.split(",")}
+    finally:
+        for stranger in strangers:
+            stranger.kill()
+            stranger.wait()
+
+
 def test_down_clears_up_after_a_crash_of_everything(node):
     n1 = node()
     n1.needs("tracking")
@@ -247,6 +268,24 @@ def test_scratch_space_is_scheduled_private_and_shared_by_steps(node):
     until(lambda: not n1.leftovers())
     own, private = n1.out("srun printenv TMPDIR SLURM_TMPDIR", env={"TMPDIR": "/var/tmp"}).split()
     assert own == "/var/tmp" and private.startswith(str(n1.scratch))
+
+
+@pytest.mark.parametrize("uid, mode", [(NOBODY["user"], 0o755), (0, 0o777)], ids=["owner", "mode"])
+def test_a_scratch_root_that_others_can_write_is_neither_used_nor_cleared(node, uid, mode):
+    n1 = node()
+    root = Path(n1.out("srun printenv SLURM_TMPDIR").strip()).parent
+    until(lambda: not n1.leftovers())
+    os.chown(root, uid, -1)
+    root.chmod(mode)
+    planted = root / "2.0"
+    planted.mkdir()
+
+    done = n1.run("srun", "sh", "-c", "echo $SLURM_JOB_ID $TMPDIR")
+    assert done.stdout == "2 /tmp\n" and f"another user may write to {root}" in done.stderr
+    n1.down()
+    assert planted.is_dir()
+    planted.rmdir()
+    root.rmdir()
 
 
 @pytest.mark.parametrize("owner", [None, NOBODY], ids=["root", "user"])

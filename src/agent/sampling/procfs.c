@@ -1,11 +1,14 @@
 #include "agent/sampling/procfs.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/file.h"
+
+enum {
+    MOST_IO_BYTES = 4096
+};
 
 /* Of /proc/PID/stat, as proc(5) numbers them. */
 enum {
@@ -21,32 +24,12 @@ enum {
     FIELDS,
 };
 
-enum {
-    FILE_BYTES = 1024 /* holds all that is wanted of either file */
-};
-
-static bool read_file(pid_t pid, const char *name, char text[static FILE_BYTES])
-{
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    ssize_t length = read(fd, text, FILE_BYTES - 1);
-    close(fd);
-    text[MAX(length, 0)] = '\0';
-    return length > 0;
-}
-
 bool procfs_read(pid_t pid, struct process_use *process)
 {
-    char text[FILE_BYTES];
-    /* The second field is the command's name, in brackets, and may hold anything. */
-    const char *at = read_file(pid, "stat", text) ? strrchr(text, ')') : NULL;
+    char path[32];
     uint64_t field[FIELDS] = {0};
-    for (int i = 3; i < FIELDS && at && (at = strchr(at + 1, ' ')); i++)
-        field[i] = strtoull(at, NULL, 10);
-    if (!at)
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    if (!processes_read_stat(AT_FDCWD, path, field, FIELDS))
         return false;
 
     uint64_t tick_us = 1000000 / (uint64_t)sysconf(_SC_CLK_TCK);
@@ -70,21 +53,16 @@ static int compare_parents(const void *left, const void *right)
     return a->parent != b->parent ? COMPARE(a->parent, b->parent) : COMPARE(a->pid, b->pid);
 }
 
-bool procfs_scan(process_table *table)
+process_table procfs_read_all(const pid_vec *pids)
 {
-    table->count = 0;
-    DIR *proc = opendir("/proc");
-    if (!proc)
-        return false;
-    for (const struct dirent *entry; (entry = readdir(proc));) {
-        uint64_t pid;
-        struct process_use process;
-        if (text_to_number(entry->d_name, INT32_MAX, &pid) && procfs_read((pid_t)pid, &process))
-            vec_push(table, process);
-    }
-    closedir(proc);
-    vec_sort(table, compare_parents);
-    return table->count > 0;
+    process_table table = {0};
+    struct process_use process;
+    vec_reserve(&table, pids->count);
+    vec_each (pid, pids)
+        if (procfs_read(*pid, &process))
+            vec_push(&table, process);
+    vec_sort(&table, compare_parents);
+    return table;
 }
 
 const struct process_use *procfs_children(const process_table *table, pid_t parent, size_t *count)
@@ -109,6 +87,18 @@ uint64_t procfs_value(const char *text, const char *key)
     return at ? strtoull(at + strlen(key), NULL, 10) : 0;
 }
 
+static void add_traffic(struct process_use *sum, pid_t pid)
+{
+    char path[32];
+    struct buf text = {0};
+    struct error ignored;
+    snprintf(path, sizeof path, "/proc/%d/io", pid);
+    file_read(path, MOST_IO_BYTES, &text, &ignored);
+    sum->read_bytes += procfs_value(buf_text(&text), "\nread_bytes:");
+    sum->written_bytes += procfs_value(buf_text(&text), "\nwrite_bytes:");
+    buf_free(&text);
+}
+
 /* Each is read again, after its parent. One that is reaped meanwhile is then missed for once, and
  * never counted twice. */
 static void add_process(struct process_use *sum, pid_t pid)
@@ -121,26 +111,22 @@ static void add_process(struct process_use *sum, pid_t pid)
     sum->resident_bytes += process.resident_bytes;
     sum->virtual_bytes += process.virtual_bytes;
     sum->major_faults += process.major_faults;
-    char text[FILE_BYTES];
-    if (read_file(pid, "io", text)) {
-        sum->read_bytes += procfs_value(text, "\nread_bytes:");
-        sum->written_bytes += procfs_value(text, "\nwrite_bytes:");
-    }
+    add_traffic(sum, pid);
 }
 
-struct process_use procfs_family(const process_table *table, pid_t head, pid_list *pids)
+struct process_use procfs_family(const process_table *table, pid_t head, pid_vec *pids)
 {
     struct process_use sum = {.pid = head};
     size_t next = pids->count;
     add_process(&sum, head);
-    vec_push(pids, (uint32_t)head);
+    vec_push(pids, head);
     /* Ids that were reused during the scan could make a circle, which the bound ends. */
     for (; next < pids->count && pids->count <= table->count; next++) {
         size_t count;
-        const struct process_use *children = procfs_children(table, (pid_t)pids->at[next], &count);
+        const struct process_use *children = procfs_children(table, pids->at[next], &count);
         for (size_t i = 0; i < count; i++) {
             add_process(&sum, children[i].pid);
-            vec_push(pids, (uint32_t)children[i].pid);
+            vec_push(pids, children[i].pid);
         }
     }
     return sum;

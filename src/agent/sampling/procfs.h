@@ -1,11 +1,7 @@
-/* What /proc says that each process of the host has used. */
+/* What /proc says that processes have used. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
-
-#include "base/vec.h"
+#include "base/processes.h"
 
 /* Times, faults and bytes take in the children that a process has waited for. */
 struct process_use {
@@ -17,16 +13,15 @@ struct process_use {
 };
 
 typedef VEC(struct process_use) process_table;
-typedef VEC(uint32_t) pid_list;
 
-/* Replaces the table's contents. Returns false if /proc cannot be read. */
-bool procfs_scan(process_table *table);
+/* Of those of the processes that are still there. For vec_free(). */
+process_table procfs_read_all(const pid_vec *pids);
 bool procfs_read(pid_t pid, struct process_use *process);
 
 /* The first of the process's children, which lie together; and in `count` how many they are. */
 const struct process_use *procfs_children(const process_table *table, pid_t parent, size_t *count);
 /* The sum of a process and its descendants, whose ids are appended to `pids`. */
-struct process_use procfs_family(const process_table *table, pid_t head, pid_list *pids);
+struct process_use procfs_family(const process_table *table, pid_t head, pid_vec *pids);
 
 /* The number after `key` in the text of one of the kernel's files, or 0. */
 uint64_t procfs_value(const char *text, const char *key);

@@ -69,7 +69,7 @@ static StepSample *sample_step(struct agent *agent, struct step_meter *meter,
     struct arena *arena = &agent->scratch;
     StepKey key = step_key_of(meter->id);
     struct cgroup_totals cgroup = cgroup_read_totals(agent->premises.record->cgroups, &key);
-    pid_list pids = {0};
+    pid_vec pids = {0};
     count_step(&sampler->emulated, meter, -1);
     bool was_read = step_meter_read_tasks(meter, table, &cgroup, &pids);
     count_step(&sampler->emulated, meter, 1);
@@ -82,25 +82,44 @@ static StepSample *sample_step(struct agent *agent, struct step_meter *meter,
     sample->key = arena_memdup(arena, &key, sizeof key);
     sample->usage = step_meter_usage(meter, agent->name, arena);
     for (size_t i = 0; sampler->serial && i < pids.count; i++)
-        MESSAGE_APPEND(arena, sample, pids, pids.at[i]);
+        MESSAGE_APPEND(arena, sample, pids, (uint32_t)pids.at[i]);
+    vec_free(&pids);
+    return sample;
+}
+
+/* Only a step that has no cgroup takes a look at every process of the host, and `everyone` then
+ * keeps it for the others. */
+static StepSample *find_and_sample(struct agent *agent, struct step_meter *meter,
+                                   process_table *everyone)
+{
+    StepKey key = step_key_of(meter->id);
+    pid_vec pids = {0};
+    process_table own = {0};
+    bool has_cgroup = cgroup_list_processes(agent->premises.record->cgroups, &key, &pids);
+    if (has_cgroup) {
+        own = procfs_read_all(&pids);
+    } else if (!everyone->at) {
+        processes_list(&pids);
+        *everyone = procfs_read_all(&pids);
+    }
+    StepSample *sample = sample_step(agent, meter, has_cgroup ? &own : everyone);
+    vec_free(&own);
     vec_free(&pids);
     return sample;
 }
 
 static void sample_steps(struct agent *agent, Sample *sample)
 {
-    struct map *steps = &agent->sampler.steps;
-    map_each (slot, steps)
-        if (!((struct step_meter *)slot->value)->shepherd)
-            find_tasks(agent, slot->value);
-    process_table table = {0};
-    if (steps->count && procfs_scan(&table))
-        map_each (slot, steps) {
-            StepSample *step = sample_step(agent, slot->value, &table);
-            if (step)
-                MESSAGE_APPEND(&agent->scratch, sample, steps, step);
-        }
-    vec_free(&table);
+    process_table everyone = {0};
+    map_each (slot, &agent->sampler.steps) {
+        struct step_meter *meter = slot->value;
+        if (!meter->shepherd)
+            find_tasks(agent, meter);
+        StepSample *step = meter->shepherd ? find_and_sample(agent, meter, &everyone) : NULL;
+        if (step)
+            MESSAGE_APPEND(&agent->scratch, sample, steps, step);
+    }
+    vec_free(&everyone);
 }
 
 static void take_sample(uv_timer_t *timer)

@@ -70,7 +70,7 @@ static void discount_sharing(struct step_meter *meter, uint64_t resident_bytes)
 }
 
 bool step_meter_read_tasks(struct step_meter *meter, const process_table *table,
-                           const struct cgroup_totals *cgroup, pid_list *pids)
+                           const struct cgroup_totals *cgroup, pid_vec *pids)
 {
     struct process_use shepherd;
     if (!meter->shepherd || !procfs_read(meter->shepherd, &shepherd))

@@ -43,7 +43,7 @@ void step_meter_set_tasks(struct step_meter *meter, pid_t shepherd, const Crew *
 
 /* Appends the step's processes to `pids`. Returns false if its shepherd has gone. */
 bool step_meter_read_tasks(struct step_meter *meter, const process_table *table,
-                           const struct cgroup_totals *cgroup, pid_list *pids);
+                           const struct cgroup_totals *cgroup, pid_vec *pids);
 void step_meter_read_gpus(struct step_meter *meter, const struct agent *agent);
 
 NEVER_NULL Usage *step_meter_usage(const struct step_meter *meter, const char *node,
