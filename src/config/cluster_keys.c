@@ -288,6 +288,9 @@ static const struct keyword keys[] = {
     /* Topology and power. */
     {"TopologyPlugin", .met = "none,default,flat,tree,block", .instead = NO_TOPOLOGY},
     {"TopologyParam", .instead = NO_TOPOLOGY},
+    {"KubernetesUser", conf_text, IN(kubernetes.user)},
+    {"KubernetesPartition", conf_name, IN(kubernetes.partition)},
+    {"KubernetesLevels", conf_text, IN(kubernetes.levels)},
     {"TopologyLevels", conf_list, IN(topology_levels)},
     {"PowerParameters", .instead = NO_POWER},
     {"PowerPlugin", .met = "none", .instead = NO_POWER},

@@ -11,6 +11,7 @@ enum row_kind {
     NODE_SETS,
     PARTITIONS,
     ATTACHMENTS,
+    NAMESPACES,
     FRONT_ENDS,
     KIND_COUNT,
 };
@@ -21,9 +22,9 @@ static enum row_kind kind_of(const char *first_key)
         const char *key;
         enum row_kind kind;
     } openers[] = {
-        {"NodeName", NODES},           {"DownNodes", DOWN_NODES},   {"NodeSet", NODE_SETS},
-        {"PartitionName", PARTITIONS}, {"DomainName", ATTACHMENTS}, {"VolumeName", ATTACHMENTS},
-        {"FrontendName", FRONT_ENDS},
+        {"NodeName", NODES},           {"DownNodes", DOWN_NODES},     {"NodeSet", NODE_SETS},
+        {"PartitionName", PARTITIONS}, {"DomainName", ATTACHMENTS},   {"VolumeName", ATTACHMENTS},
+        {"FrontendName", FRONT_ENDS},  {"NamespaceName", NAMESPACES},
     };
     for (size_t i = 0; i < ARRAY_LEN(openers); i++)
         if (text_equal_nocase(first_key, openers[i].key))
@@ -121,12 +122,13 @@ static void site_read(struct reader *reader, const char *path, const row_vec *by
     node_sets_read(reader, &by_kind[NODE_SETS]);
     down_nodes_read(reader, &by_kind[DOWN_NODES]);
     partitions_read(reader, &by_kind[PARTITIONS], defaults);
+    kubernetes_read(reader, &by_kind[NAMESPACES], &defaults);
     vec_each (row, &by_kind[FRONT_ENDS])
         reader_warn(reader, row->pairs[0].place,
                     "FrontendName has no effect: each node runs an agent of its own");
 
     struct place file = {path, 0};
-    if (!reader->cluster->nodes.count && !reader->lost_nodes)
+    if (!reader->cluster->nodes.count && !reader->lost_nodes && !reader->cluster->mirror)
         reader_error(reader, file, "there is no NodeName row, and a cluster needs a node");
     else if (!reader->cluster->partitions.count && !reader->findings->errors.count)
         reader_warn(reader, file, "there is no PartitionName row, so no job can be submitted");

@@ -1,6 +1,7 @@
 /* PartitionName rows, and changes to a partition at run time. */
 #include "base/text.h"
 #include "config/keyword.h"
+#include "model/mirror.h"
 
 struct draft {
     struct partition partition;
@@ -242,6 +243,22 @@ static int adjust_nodes(const struct cluster *cluster, const char *value, struct
     return result;
 }
 
+/* A node is for batch jobs or for pods, never both. */
+static int check_mirror(const struct cluster *cluster, const struct partition *partition,
+                        const char *value, struct bitset *nodes, struct error *err)
+{
+    const struct partition *pods = cluster->mirror->partition;
+    if (partition == pods)
+        return fail(err, ERR_INVALID, "partition %s is for pods, and its nodes are Kubernetes'",
+                    pods->name);
+    if (text_equal_nocase(value, "ALL"))
+        bitset_subtract(nodes, &pods->nodes);
+    if (bitset_overlaps(nodes, &pods->nodes))
+        return fail(err, ERR_INVALID, "Kubernetes' nodes are only for pods, in partition %s",
+                    pods->name);
+    return 0;
+}
+
 int config_update_partition(struct cluster *cluster, struct partition *partition, const char *key,
                             const char *value, bool check_only, struct warnings *warnings,
                             struct error *err)
@@ -260,6 +277,8 @@ int config_update_partition(struct cluster *cluster, struct partition *partition
     int result = keyword->parse == conf_nodes && (*value == '+' || *value == '-')
                      ? adjust_nodes(cluster, value, &draft.partition.nodes, err)
                      : keyword_apply(&reader, keyword, value, &draft, err);
+    if (result == 0 && keyword->parse == conf_nodes && cluster->mirror)
+        result = check_mirror(cluster, partition, value, &draft.partition.nodes, err);
     if (result == 0 && !check_only)
         draft_commit(&draft, cluster, partition);
     else

@@ -76,6 +76,8 @@ void node_sets_read(struct reader *reader, const row_vec *rows);
 void devices_read(struct reader *reader, struct gres_list *const *lists);
 /* Takes over `defaults`, which is what settings_read() returned. */
 void partitions_read(struct reader *reader, const row_vec *rows, struct partition defaults);
+/* Reads only the strings of `defaults`. */
+void kubernetes_read(struct reader *reader, const row_vec *rows, const struct partition *defaults);
 void topology_read(struct reader *reader);
 /* Labels each node with its leaf switch and its block. */
 void groups_label(struct reader *reader);

@@ -72,7 +72,7 @@ void links_review(struct controller *controller)
         struct peer *link = known->value;
         if (!link->host || link->is_standby)
             continue;
-        bool is_node = cluster_find_node(core_cluster(controller->core), link->host) != NULL;
+        bool is_node = cluster_find_agents_node(core_cluster(controller->core), link->host) != NULL;
         if (is_node != link->is_node || !is_current(controller, channel_identity(link->channel)))
             peer_drop(link);
     }
@@ -107,7 +107,7 @@ static void take_report(struct peer *link, const Report *report)
     Order pong = ORDER__INIT;
     switch (report->body_case) {
     case REPORT__BODY_HELLO:
-        link->is_node = cluster_find_node(core_cluster(core), link->host) != NULL;
+        link->is_node = cluster_find_agents_node(core_cluster(core), link->host) != NULL;
         core_hello(core, link->id, link->host, channel_peer_address(link->channel), report->hello);
         break;
     case REPORT__BODY_HEARTBEAT:

@@ -11,6 +11,7 @@
 #include "core/notify.h"
 #include "core/orders.h"
 #include "core/outbox.h"
+#include "core/pods/pods.h"
 #include "core/roster_rights.h"
 #include "core/run.h"
 #include "core/select.h"
@@ -251,6 +252,8 @@ static int apply(struct core *core, struct call *call, struct entry *entry, cons
                  struct error *err)
 {
     if (job_check_access(core, call, entry, err) < 0 && !rights_cover_job(core, call, entry))
+        return -1;
+    if (pods_check_act(entry, call->request->act, err) < 0)
         return -1;
     return verbs[call->request->act->verb](core, call, entry, ref, err);
 }

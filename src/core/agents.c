@@ -43,7 +43,7 @@ void core_step_ended(struct core *core, const char *name, const StepResult *resu
         core_settle(core);
         return;
     }
-    struct host *host = host_find(core, name);
+    struct host *host = host_of_agent(core, name);
     if (!host || !host->link || !result->key || core->frozen)
         return;
     take_result(core, host, result);
@@ -55,7 +55,7 @@ void core_step_ended(struct core *core, const char *name, const StepResult *resu
 
 void core_heartbeat(struct core *core, const char *name, const NodeStatus *status)
 {
-    struct host *host = host_find(core, name);
+    struct host *host = host_of_agent(core, name);
     if (!host || !host->link)
         return;
     host_heard(core, host);
@@ -66,7 +66,7 @@ void core_heartbeat(struct core *core, const char *name, const NodeStatus *statu
 void core_link_lost(struct core *core, peer_id link, const char *name)
 {
     hooks_link_lost(core, link, name);
-    struct host *host = host_find(core, name);
+    struct host *host = host_of_agent(core, name);
     if (!host || host->link != link)
         return;
     host->link = 0;
@@ -196,7 +196,7 @@ void core_hello(struct core *core, peer_id link, const char *name, const char *a
                 const Hello *hello)
 {
     hooks_link_lost(core, 0, name);
-    struct host *host = host_find(core, name);
+    struct host *host = host_of_agent(core, name);
     if (host && !core->frozen)
         hardware_take_survey(core, host, hello->survey);
     order_welcome(core, link, host);

@@ -9,6 +9,7 @@
 #include "core/nodes.h"
 #include "core/outbox.h"
 #include "core/partitions.h"
+#include "core/pods/pods.h"
 #include "core/preempt.h"
 #include "core/queue.h"
 #include "core/receipts.h"
@@ -56,6 +57,7 @@ struct core *core_create(struct cluster *cluster, const struct core_options *opt
     struct core *core = NEW(struct core);
     core->options = *options;
     core->cluster = cluster;
+    pods_create(core);
     core->roster = roster_create();
     roster_list_root_user(core->roster);
     labels_impose(core, cluster); /* it may have served a core whose last changes were not stored */
@@ -91,6 +93,7 @@ struct cluster *core_dismantle(struct core *core)
     sched_destroy(core->sched);
     map_free(&core->traffic);
     map_free(&core->suspensions);
+    pods_destroy(core);
     roster_destroy(core->roster);
     vec_free(&core->hosts);
     vec_free(&core->to_review);
@@ -132,6 +135,7 @@ void core_skip_time(struct core *core, seconds gap)
     vec_each (host, &core->hosts)
         timer_postpone(core, &(*host)->silence, gap);
     watches_postpone(core, gap);
+    pods_skip_time(core, gap);
 }
 
 seconds core_history_until(const struct core *core)

@@ -9,6 +9,7 @@
 #include "core/measured/meter.h"
 #include "core/measured/samples.h"
 #include "core/metrics.h"
+#include "core/pods/pods.h"
 #include "core/preempt.h"
 #include "core/replicas.h"
 #include "core/suspend.h"
@@ -204,7 +205,7 @@ NodeInfo *describe_node(struct core *core, struct host *host, struct arena *aren
     info->memory_bandwidth = node->memory_bandwidth;
     info->used_memory_bandwidth = use.memory_bandwidth;
     info->jobs = use.jobs;
-    info->responding = host->link != 0;
+    info->responding = host->link || pods_host_responds(core, host);
     info->last_busy_time = host->jobs.count ? core->now : host->last_busy;
     info->completing = host->stale.count || host->chores;
     vec_each (entry, &host->jobs)

@@ -9,6 +9,7 @@
 #include "core/notify.h"
 #include "core/orders.h"
 #include "core/outbox.h"
+#include "core/pods/pods.h"
 #include "core/preempt.h"
 #include "core/replicas.h"
 #include "core/run.h"
@@ -143,7 +144,9 @@ void finish_conclude(struct core *core, struct entry *entry, JobRecord *record)
         queue_again(core, entry, record->hold_on_requeue, from);
     else
         finish_keep_record(core, entry, record, from);
-    hooks_job_ended(core, entry, record, from == PHASE_RUNNING);
+    if (job_is_pods(entry))
+        pods_job_ended(core, entry, record);
+    hooks_job_ended(core, entry, record, from == PHASE_RUNNING && !job_is_pods(entry));
     watch_job_moved(core, entry);
 }
 
@@ -151,7 +154,7 @@ void finish_if_quiet(struct core *core, struct entry *entry)
 {
     const struct run *run = entry->run;
     if (run && !job_is_running(entry) && !run->script_running && !run->steps.count &&
-        !hooks_delay_end(core, entry))
+        !(job_is_pods(entry) ? pods_remain(core, entry) : hooks_delay_end(core, entry)))
         finish_conclude(core, entry, describe_job(core, entry, WITH_GRANTS, &core->scratch));
 }
 
@@ -186,6 +189,8 @@ static void stop_running(struct core *core, struct entry *entry, JobState state,
                         finish_why(entry));
     vec_each (step, &entry->run->steps)
         step_stop(core, *step, JOB_STATE__CANCELLED, finish_why(entry));
+    if (job_is_pods(entry))
+        pods_job_stopped(core, entry);
     job_changed(core, entry);
 }
 
@@ -206,6 +211,8 @@ static void stop_preempted(struct core *core, struct entry *entry)
 
 void finish_preempt(struct core *core, struct entry *entry)
 {
+    if (job_is_pods(entry) && !pods_job_gives_way(core, entry))
+        return;
     stop_preempted(core, entry);
     finish_if_quiet(core, entry);
 }

@@ -152,7 +152,7 @@ static void drain_gpu(struct core *core, struct host *host, size_t index, const 
 
 void core_gpu_failed(struct core *core, const char *name, const GpuFault *fault)
 {
-    struct host *host = host_find(core, name);
+    struct host *host = host_of_agent(core, name);
     if (!host || !host->link || core->frozen)
         return;
     int index = node_find_device(host->node, "gpu", fault->number);

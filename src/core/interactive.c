@@ -2,6 +2,7 @@
 
 #include "core/finish.h"
 #include "core/jobs.h"
+#include "core/pods/pods.h"
 #include "core/run.h"
 #include "core/select.h"
 #include "core/step.h"
@@ -68,7 +69,7 @@ static ProtobufCBinaryData describe_allocation(struct core *core, struct entry *
 int handle_enter_job(struct core *core, struct call *call, struct error *err)
 {
     struct entry *entry = find_own_job(core, call, call->request->enter_job->id, err);
-    if (!entry)
+    if (!entry || pods_check_entry(entry, err) < 0)
         return -1;
     if (!job_is_running(entry))
         return fail(err, ERR_FINISHED, "Job allocation %u has been revoked", entry->job.id);

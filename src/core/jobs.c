@@ -174,7 +174,7 @@ int job_check_owner(const struct core *core, const struct call *call, const stru
         return job_refuse_access(entry, err);
     if (call->role != ROLE_UNVOUCHED)
         return 0;
-    const struct node *node = cluster_find_node(core->cluster, call->origin->host);
+    const struct node *node = cluster_find_agents_node(core->cluster, call->origin->host);
     if (node && entry->run && allocation_has_node(entry->job.allocation, node->index))
         return 0;
     return refuse_unvouched(call, err);

@@ -86,13 +86,9 @@ static const char *default_qos(const struct association *association)
     return text_equal(name, QOS_DEFAULT) ? "" : name;
 }
 
-int membership_settle(struct core *core, const char *user, JobSpec *spec, struct error *err)
+static int settle_qos(struct core *core, const char *user, JobSpec *spec, struct error *err)
 {
     struct arena *arena = &core->scratch;
-    spec->account = text_lower(arena, *spec->account ? spec->account : default_account(core, user));
-    if (settings_of(core)->enforce_associations && !find_member(core, user, spec->account, NULL))
-        return refuse_outsider(core, user, spec->account, err);
-
     const char *names = spec->parts[0]->partitions;
     const struct partition *usual = core->cluster->default_partition;
     const char *first =
@@ -104,6 +100,15 @@ int membership_settle(struct core *core, const char *user, JobSpec *spec, struct
         return fail(err, ERR_INVALID, BAD_QOS "there is no QOS %.300s: see 'sacctmgr show qos'",
                     spec->qos);
     return 0;
+}
+
+int membership_settle(struct core *core, const char *user, JobSpec *spec, struct error *err)
+{
+    spec->account =
+        text_lower(&core->scratch, *spec->account ? spec->account : default_account(core, user));
+    if (settings_of(core)->enforce_associations && !find_member(core, user, spec->account, NULL))
+        return refuse_outsider(core, user, spec->account, err);
+    return settle_qos(core, user, spec, err);
 }
 
 /* ---- Partitions ---- */
@@ -180,4 +185,19 @@ int membership_check(struct core *core, const char *user, const JobSpec *spec,
               joined(core, &names));
     vec_free(&names);
     return -1;
+}
+
+int membership_grant(struct core *core, const char *user, JobSpec *spec,
+                     const struct partition *partition, struct error *err)
+{
+    spec->account = text_lower(&core->scratch, spec->account);
+    const struct association *account =
+        roster_find_association(core->roster, spec->account, "", "");
+    if (settings_of(core)->enforce_associations && !(account && account->is_listed))
+        return fail(err, ERR_DENIED, "there is no account %s: see 'sacctmgr add account'",
+                    spec->account);
+    if (settle_qos(core, user, spec, err) < 0 ||
+        check_account(core, partition, spec->account, err) < 0)
+        return -1;
+    return check_qos(core, partition, *spec->qos ? spec->qos : QOS_DEFAULT, err);
 }

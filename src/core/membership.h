@@ -9,3 +9,6 @@ int membership_settle(struct core *core, const char *user, JobSpec *spec, struct
 /* Whether a settled spec may use the partition: by its lists, and by the user's association. */
 int membership_check(struct core *core, const char *user, const JobSpec *spec,
                      const struct partition *partition, struct error *err);
+/* Both of those, for a user whom slurm.conf itself has given the spec's account and QOS. */
+int membership_grant(struct core *core, const char *user, JobSpec *spec,
+                     const struct partition *partition, struct error *err);

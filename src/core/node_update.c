@@ -136,7 +136,7 @@ bool node_update_is_own(struct core *core, const struct call *call)
         if (!text_equal_nocase(update->assignments[i]->key, "State") &&
             !text_equal_nocase(update->assignments[i]->key, "Reason"))
             return false;
-    const struct host *host = host_find(core, origin->host);
+    const struct host *host = host_of_agent(core, origin->host);
     return host && (!(host->record->drain || host->record->down) ||
                     text_equal(host->record->reason_user, own_signature(core, host)));
 }

@@ -6,6 +6,7 @@
 #include "core/measured/samples.h"
 #include "core/orders.h"
 #include "core/outbox.h"
+#include "core/pods/pods.h"
 #include "core/run.h"
 #include "core/step.h"
 
@@ -27,8 +28,9 @@ static void rewrite(struct host *host, const NodeRecord *record, const NodeStatu
 void host_offer(struct core *core, struct host *host)
 {
     sched_set_usable(core->sched, host->node->index,
-                     host->link && !host->record->drain && !host->record->down &&
-                         !host->stale.count && !host->chores && !host->is_mislabelled);
+                     (host->link || pods_host_is_ready(core, host)) && !host->record->drain &&
+                         !host->record->down && !host->stale.count && !host->chores &&
+                         !host->is_mislabelled);
     struct bitset drained = {0};
     devices_drained(host->node, host->record, &drained);
     sched_set_drained(core->sched, host->node->index, &drained);
@@ -161,7 +163,7 @@ static void on_silence(struct core *core, struct timer *timer)
 
 void host_heard(struct core *core, struct host *host)
 {
-    seconds timeout = settings_of(core)->node_timeout;
+    seconds timeout = host->node->mirrored ? 0 : settings_of(core)->node_timeout;
     timer_set(core, &host->silence, timeout ? core->now + timeout + 1 : FOREVER);
 }
 
@@ -198,5 +200,11 @@ void host_destroy(struct core *core, struct host *host)
 struct host *host_find(const struct core *core, const char *name)
 {
     const struct node *node = cluster_find_node(core->cluster, name);
+    return node ? core->hosts.at[node->index] : NULL;
+}
+
+struct host *host_of_agent(const struct core *core, const char *name)
+{
+    const struct node *node = cluster_find_agents_node(core->cluster, name);
     return node ? core->hosts.at[node->index] : NULL;
 }

@@ -7,6 +7,8 @@
 NEVER_NULL struct host *host_create(struct core *core, const struct node *node);
 void host_destroy(struct core *core, struct host *host);
 struct host *host_find(const struct core *core, const char *name);
+/* NULL too if the node is one of Kubernetes'. */
+struct host *host_of_agent(const struct core *core, const char *name);
 
 /* Signed by the controller, and dated now. */
 void node_give_reason(const struct core *core, NodeRecord *draft, const char *reason);

@@ -2,6 +2,7 @@
 
 #include "core/describe.h"
 #include "core/hooks/hooks.h"
+#include "core/pods/pods.h"
 #include "core/spec.h"
 #include "core/usage.h"
 #include "wire/refusal.h"
@@ -150,6 +151,7 @@ static void complete_batch(struct core *core, Batch *batch, struct arena *arena)
 
 struct outbox *core_collect(struct core *core)
 {
+    pods_send_orders(core);
     struct outbox *outbox = core->outbox;
     if (outbox && outbox->batch)
         complete_batch(core, outbox->batch, &outbox->arena);

@@ -15,6 +15,7 @@
 #include "core/orders.h"
 #include "core/outbox.h"
 #include "core/partitions.h"
+#include "core/pods/pods.h"
 #include "core/preempt.h"
 #include "core/reservations.h"
 #include "core/run.h"
@@ -134,6 +135,8 @@ void move_finish(struct core *core, struct move *move, struct cluster *cluster)
 {
     struct cluster *old = core->cluster;
     hooks_leave_cluster(core);
+    if (old == cluster)
+        pods_impose(core);
     labels_impose(core, cluster);
     core->cluster = cluster;
     core->sched = sched_succeed(cluster, core->roster, move->meters);
@@ -144,6 +147,7 @@ void move_finish(struct core *core, struct move *move, struct cluster *cluster)
     reservations_announce(core);
     lessons_teach(core);
     move_jobs(core, move);
+    pods_follow_scheduler(core);
     hooks_follow_cluster(core);
     if (old != cluster)
         cluster_destroy(old);
@@ -222,6 +226,7 @@ bool core_reconfigure(struct core *core, peer_id client, struct cluster *cluster
                       const struct findings *findings)
 {
     struct error err;
+    pods_furnish(core, cluster);
     if (check_usable(core, cluster, findings, &err) < 0) {
         error_prefix(&err, "the old configuration stays in force");
         outbox_log(core, "%s", err.message);
@@ -241,6 +246,7 @@ bool core_reconfigure(struct core *core, peer_id client, struct cluster *cluster
             host_heard(core, *host);
     }
     hooks_reconfigured(core);
+    pods_reconfigured(core);
     outbox_log(core, "the configuration was read again");
 
     Reply reply = REPLY__INIT;

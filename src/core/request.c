@@ -13,6 +13,7 @@
 #include "core/node_update.h"
 #include "core/outbox.h"
 #include "core/partitions.h"
+#include "core/pods/pods.h"
 #include "core/receipts.h"
 #include "core/reconfigure.h"
 #include "core/reservations.h"
@@ -64,6 +65,8 @@ static const struct route routes[] = {
     [REQUEST__BODY_LIST_TOKENS] = {handle_list_tokens, ROLE_USER, false},
     [REQUEST__BODY_REVOKE_TOKENS] = {handle_revoke_tokens, ROLE_USER, true},
     [REQUEST__BODY_CHANGE_ROSTER] = {handle_change_roster, ROLE_USER, true},
+    [REQUEST__BODY_KUBE_REPORT] = {handle_kube_report, ROLE_USER, false}, /* it needs no receipt */
+    [REQUEST__BODY_KUBE_POLL] = {handle_kube_poll, ROLE_USER, false},
     [REQUEST__BODY_UPDATE_NODES] = {handle_update_nodes, ROLE_OPERATOR, true},
     [REQUEST__BODY_CHANGE_RESERVATION] = {handle_change_reservation, ROLE_OPERATOR, true},
     [REQUEST__BODY_UPDATE_PARTITION] = {handle_update_partition, ROLE_ADMIN, true},

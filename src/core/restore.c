@@ -16,6 +16,7 @@
 #include "core/nodes.h"
 #include "core/outbox.h"
 #include "core/partitions.h"
+#include "core/pods/pods.h"
 #include "core/preempt.h"
 #include "core/receipts.h"
 #include "core/reservations.h"
@@ -132,7 +133,9 @@ static void restore_unfinished(struct core *core, struct entry *entry, JobRecord
     bool waits = job_is_waiting(entry);
     entry->job.time_limit = waits ? spec->time_limit : record->time_limit;
     sched_adopt(core->sched, &entry->job, spec);
-    if (spec->form != JOB_SPEC__FORM__BATCH)
+    if (job_is_pods(entry))
+        pods_job_restored(core, entry, spec);
+    else if (spec->form != JOB_SPEC__FORM__BATCH)
         watch_expect_client(core, entry);
     if (waits) {
         entry->job.start_time = 0;
@@ -223,7 +226,7 @@ static void restore_entry(struct core *core, const Entry *entry)
         submit_key_restore(core, entry);
     else if (text_equal(entry->family, CONTROLLERS_FAMILY))
         controllers_restore(core, entry);
-    else if (!hooks_restore(core, entry))
+    else if (!hooks_restore(core, entry) && !pods_restore(core, entry))
         accounts_restore(core, entry);
 }
 
@@ -241,6 +244,8 @@ void core_restore(struct core *core, const Batch *batch)
     }
     for (size_t i = 0; i < batch->n_entries; i++)
         restore_entry(core, batch->entries[i]);
+    if (batch->n_nodes || batch->n_jobs)
+        pods_settle(core);
     for (size_t i = 0; i < batch->n_nodes; i++)
         restore_node(core, batch->nodes[i]);
     for (size_t i = 0; i < batch->n_receipts; i++)
@@ -279,7 +284,8 @@ static void hold_every_job(struct core *core)
 
 void core_restore_done(struct core *core)
 {
-    bool is_taught = labels_settle(core);
+    bool is_taught = pods_settle(core);
+    is_taught |= labels_settle(core);
     sched_follow_roster(core->sched);
     sched_catch_up(core->sched);
     if (!is_taught)

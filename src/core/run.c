@@ -12,6 +12,7 @@
 #include "core/metrics.h"
 #include "core/orders.h"
 #include "core/outbox.h"
+#include "core/pods/pods.h"
 #include "core/step.h"
 #include "core/suspend.h"
 #include "core/uplinks.h"
@@ -167,6 +168,8 @@ void run_release(struct core *core, struct entry *entry)
         entry->run->script_running = true;
         entry->run->script_state = JOB_STATE__RUNNING;
         run_launch_script(core, entry);
+    } else if (job_is_pods(entry)) {
+        pods_job_started(core, entry);
     } else {
         watch_expect_client(core, entry);
     }
@@ -197,7 +200,7 @@ void run_start(struct core *core, const struct decision *decision)
     if (run_first_host(core, entry)->last) /* or else at its first sample, if there ever is one */
         idle_follow_rules(core, entry);
 
-    if (!hooks_delay_start(core, entry)) {
+    if (job_is_pods(entry) || !hooks_delay_start(core, entry)) {
         run_release(core, entry);
         return;
     }

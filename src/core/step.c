@@ -8,6 +8,7 @@
 #include "core/measured/samples.h"
 #include "core/orders.h"
 #include "core/outbox.h"
+#include "core/pods/pods.h"
 #include "core/request.h"
 #include "core/run.h"
 #include "core/step_whole.h"
@@ -192,7 +193,7 @@ static int try_start(struct core *core, struct call *call, struct error *err)
     if (!entry)
         return fail_no_such_job(err);
     /* Not even an administrator: a step runs the caller's command as the job's owner. */
-    if (job_check_owner(core, call, entry, err) < 0 ||
+    if (job_check_owner(core, call, entry, err) < 0 || pods_check_entry(entry, err) < 0 ||
         submit_check_sizes(core, request->spec, request->payload, err) < 0)
         return -1;
     if (job_is_waiting(entry))

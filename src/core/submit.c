@@ -11,6 +11,7 @@
 #include "core/hooks/mail.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
+#include "core/pods/pods.h"
 #include "core/replicas.h"
 #include "core/submit_keys.h"
 #include "core/watch.h"
@@ -55,7 +56,7 @@ static int check_form(const JobSpec *spec, const Payload *payload, struct error 
         return fail(err, ERR_INVALID, "Batch script is empty!");
     if (*spec->array && (!is_batch || spec->n_parts > 1))
         return fail(err, ERR_INVALID, "only a batch job of one part can be an array");
-    return 0;
+    return pods_check_absent(spec, err);
 }
 
 static int check_room(const struct core *core, uint64_t ids, struct error *err)
@@ -97,7 +98,7 @@ static job_id accept_job(struct core *core, const struct owner *owner, JobSpec *
     sched_adopt(core->sched, &entry->job, spec);
     if (spec->form == JOB_SPEC__FORM__BATCH)
         entry->payload = outbox_put_payload(core, payload);
-    else
+    else if (!job_is_pods(entry))
         watch_expect_client(core, entry);
     if (tasks->ranges.count) {
         array_join(core, entry, id, tasks);
@@ -110,6 +111,14 @@ static job_id accept_job(struct core *core, const struct owner *owner, JobSpec *
     replicas_split(core, entry);
     depend_split_ready(core, entry);
     return id;
+}
+
+struct entry *submit_own(struct core *core, const struct owner *owner, JobSpec *spec,
+                         struct error *err)
+{
+    if (check_room(core, spec->n_parts, err) < 0)
+        return NULL;
+    return job_find(core, accept_job(core, owner, spec, NULL, &(struct task_set){0}, 0));
 }
 
 /* The priority and the nice value that the filter gave, which need no operator. */

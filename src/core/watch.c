@@ -7,6 +7,7 @@
 #include "core/hooks/hooks.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
+#include "core/pods/pods.h"
 #include "core/step.h"
 
 struct watch {
@@ -342,6 +343,7 @@ void watch_forget_client(struct core *core, peer_id client)
 void core_client_left(struct core *core, peer_id client, bool hung_up)
 {
     drop_client(core, client, hung_up);
+    pods_client_left(core, client);
     core_settle(core);
 }
 

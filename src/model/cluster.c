@@ -5,6 +5,7 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "model/mirror.h"
 
 static const struct settings default_settings = {
     .cluster_name = "berth",
@@ -42,6 +43,7 @@ static const struct settings default_settings = {
             .tmp_fs = "/tmp",
         },
     .hooks = {.time_limit = HOUR, .health_states = HEALTH_ANY, .mail_program = "/bin/mail"},
+    .kubernetes = {.user = "", .partition = "kube", .levels = ""},
     .filter_script = "",
     .filter_timeout = 5,
     .requeue_by_default = true,
@@ -72,7 +74,7 @@ struct cluster *cluster_create(void)
     return cluster;
 }
 
-static void node_free(struct node *node)
+void node_free(struct node *node)
 {
     vec_each (device, &node->devices)
         bitset_free(&device->cores);
@@ -178,6 +180,8 @@ void cluster_destroy(struct cluster *cluster)
     map_free(&cluster->partitions_by_name);
     map_free(&cluster->names);
     map_free(&cluster->surveyed_layouts);
+    if (cluster->mirror)
+        mirror_free(cluster->mirror);
     arena_free(&cluster->arena);
     free(cluster);
 }
@@ -199,9 +203,14 @@ const char *cluster_intern(struct cluster *cluster, const char *name)
 
 struct node *cluster_add_node(struct cluster *cluster, const char *name)
 {
+    return cluster_add_node_in(cluster, name, &cluster->arena);
+}
+
+struct node *cluster_add_node_in(struct cluster *cluster, const char *name, struct arena *arena)
+{
     assert(!cluster_find_node(cluster, name));
-    name = arena_strdup(&cluster->arena, name);
-    struct node *node = ARENA_NEW(&cluster->arena, struct node);
+    name = arena_strdup(arena, name);
+    struct node *node = ARENA_NEW(arena, struct node);
     *node = (struct node){
         .index = (uint32_t)cluster->nodes.count,
         .name = name,
@@ -255,6 +264,12 @@ struct device *cluster_add_device(struct cluster *cluster, struct node *node, co
 struct node *cluster_find_node(const struct cluster *cluster, const char *name)
 {
     return map_get_text(&cluster->nodes_by_name, name);
+}
+
+struct node *cluster_find_agents_node(const struct cluster *cluster, const char *host)
+{
+    struct node *node = cluster_find_node(cluster, host);
+    return node && !node->mirrored ? node : NULL;
 }
 
 struct partition *cluster_find_partition(const struct cluster *cluster, const char *name)

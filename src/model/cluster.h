@@ -141,6 +141,10 @@ struct limits {
         expression_depth;
 };
 
+struct kubernetes_settings {
+    const char *user, *partition, *levels;
+};
+
 struct settings {
     const char *cluster_name;
     const char *controller_host, *controller_address;
@@ -183,6 +187,7 @@ struct settings {
     seconds purge_jobs_after, purge_steps_after; /* 0: never */
     bool users_may_top;
     struct hook_settings hooks;
+    struct kubernetes_settings kubernetes;
     struct limits limits;
     Containment containment;
 };
@@ -223,6 +228,10 @@ const char *cluster_find_name(const struct cluster *cluster, const char *name);
 
 /* Each has default values. The name must be new, and nodes must come in host list order. */
 NEVER_NULL struct node *cluster_add_node(struct cluster *cluster, const char *name);
+/* The same, for a node that may not last as long as the cluster. Free its vectors with the next. */
+NEVER_NULL struct node *cluster_add_node_in(struct cluster *cluster, const char *name,
+                                            struct arena *arena);
+void node_free(struct node *node);
 NEVER_NULL struct partition *cluster_add_partition(struct cluster *cluster, const char *name);
 /* Adds one whole device, numbered after the others of its kind. Valid until the next is added. */
 NEVER_NULL struct device *cluster_add_device(struct cluster *cluster, struct node *node,
@@ -234,6 +243,8 @@ struct partition partition_copy(const struct partition *partition);
 void partition_free(struct partition *partition);
 
 struct node *cluster_find_node(const struct cluster *cluster, const char *name);
+/* The node whose agent is on that host. On one of Kubernetes', an agent is a login host's. */
+struct node *cluster_find_agents_node(const struct cluster *cluster, const char *host);
 struct partition *cluster_find_partition(const struct cluster *cluster, const char *name);
 
 /* Adds to `nodes` those of a host list, in which ALL and the names of NodeSets count too. */

@@ -39,6 +39,7 @@ const char *label_source_name(label_source source)
         [LABEL_RECORD__SOURCE__TOPOLOGY_CONF] = "topology.conf",
         [LABEL_RECORD__SOURCE__HWLOC] = "hwloc",
         [LABEL_RECORD__SOURCE__AGENT] = "agent",
+        [LABEL_RECORD__SOURCE__KUBERNETES] = "kubernetes",
     };
     return (size_t)source < ARRAY_LEN(names) ? names[source] : "unknown";
 }

@@ -1,4 +1,5 @@
 /* One job against the calendar: how long it may run, and whether it fits now or later. */
+#include "sched/pods/gang.h"
 #include "sched/scheduler.h"
 
 seconds ticket_partition_time(const struct ticket *ticket, const struct demand *demand)
@@ -119,6 +120,9 @@ bool attempt_later(struct view *view, const struct ticket *ticket, struct demand
     if (demand->enclave)
         starts = (struct span){MAX(starts.from, demand->enclave->reservation.start_time),
                                MIN(starts.until, demand->enclave->reservation.end_time)};
+    if (gang_of(demand->ties) && view->allowance.sched)
+        starts.until = MIN(starts.until, gang_booking_horizon(demand->ties->gang, ticket->job,
+                                                              view->allowance.sched->now));
     if (starts.from >= starts.until)
         return false;
 

@@ -1,5 +1,7 @@
 #include "sched/calendar.h"
 
+#include "sched/pods/bearings.h"
+
 void calendar_init(struct calendar *calendar, const struct cluster *cluster,
                    const struct host *hosts)
 {
@@ -17,6 +19,7 @@ void calendar_init(struct calendar *calendar, const struct cluster *cluster,
     timeline_init(&calendar->licenses, NULL, calendar->scratch, license_count);
     channels_init(&calendar->channels, cluster);
     calendar->tags = (struct tags){0};
+    calendar->crowd = (struct crowd){0};
 }
 
 void calendar_copy(struct calendar *copy, const struct calendar *calendar)
@@ -28,6 +31,7 @@ void calendar_copy(struct calendar *copy, const struct calendar *calendar)
     timeline_copy(&copy->licenses, &calendar->licenses);
     channels_copy(&copy->channels, &calendar->channels);
     tags_copy(&copy->tags, &calendar->tags);
+    crowd_copy(&copy->crowd, &calendar->crowd);
     copy->scratch = NEW_ARRAY(amount, calendar->widest);
 }
 
@@ -38,6 +42,7 @@ void calendar_free(struct calendar *calendar)
     timeline_free(&calendar->licenses);
     channels_free(&calendar->channels);
     tags_free(&calendar->tags);
+    crowd_free(&calendar->crowd);
     free(calendar->nodes);
     free(calendar->scratch);
     *calendar = (struct calendar){0};
@@ -55,7 +60,9 @@ void calendar_hold(struct calendar *calendar, int sign, const struct claim *clai
     }
     if (claim->licenses)
         timeline_hold(&calendar->licenses, sign, claim->span, claim->licenses);
-    if (claim->ties) {
+    if (gang_of(claim->ties)) {
+        crowd_hold(&calendar->crowd, sign, claim->ties->gang, claim->allocation, claim->span);
+    } else if (claim->ties) {
         channels_hold(&calendar->channels, sign, claim->ties, claim->allocation, claim->span);
         tags_hold(&calendar->tags, sign, claim->ties, claim->allocation, claim->span);
     }
@@ -94,6 +101,8 @@ bool calendar_admits(const struct calendar *calendar, const struct claim *claim,
         if (timeline_fence(line, span, claim->tenant))
             return false;
     }
+    if (gang_of(claim->ties))
+        return crowd_admits(&calendar->crowd, claim->ties->gang, allocation, span);
     if (claim->ties && (!channels_admit(&calendar->channels, claim->ties, allocation, span) ||
                         !tags_admit(&calendar->tags, claim->ties, allocation, span)))
         return false;

@@ -3,6 +3,7 @@
 
 #include "sched/commons/channels.h"
 #include "sched/commons/tags.h"
+#include "sched/pods/crowd.h"
 
 /* The plan's stand-in for no time limit. */
 #define LONGEST_RUN (INT64_C(3650) * DAY)
@@ -13,6 +14,7 @@ struct calendar {
     struct timeline licenses; /* a lane for each of the cluster's */
     struct channels channels;
     struct tags tags;
+    struct crowd crowd;
     amount *scratch; /* as wide as any timeline */
     uint32_t widest;
 };

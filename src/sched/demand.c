@@ -2,6 +2,7 @@
 #include "model/message.h"
 #include "sched/commons/snags.h"
 #include "sched/fit.h"
+#include "sched/pods/gang.h"
 #include "sched/scheduler.h"
 #include "sched/topology/arrange.h"
 
@@ -145,8 +146,12 @@ static int compare_parts(const void *left, const void *right)
 static int resolve_part(struct sched *sched, const struct demand *demand, struct shape *shape,
                         const Part *part, const struct partition *partition, struct error *err)
 {
+    const struct mirror *mirror = sched->cluster->mirror;
     if (shape_read(shape, part, partition, sched->cluster, err) < 0)
         return -1;
+    if (mirror && partition == mirror->partition && !gang_of(demand->ties))
+        return fail(err, ERR_IMPOSSIBLE, "partition %s is only for Kubernetes' pods",
+                    partition->name);
     commons_equip(shape, part, demand->ties, &sched->fleet);
     if (shape_survey(shape, part, &sched->fleet, err) == 0)
         return 0;

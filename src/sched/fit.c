@@ -34,6 +34,12 @@ static amount cpu_milli_asked(const struct shape *shape, struct portion portion)
     return MAX(milli, shape->min_cpu_milli);
 }
 
+/* Of something that is asked for on each node, or by each pod. */
+static amount on_node(const struct shape *shape, struct portion portion, amount each)
+{
+    return shape->is_of_pods ? amount_times(each, portion.of[WORKERS]) : each;
+}
+
 static amount memory_asked(const struct shape *shape, struct portion portion, amount cpu_milli)
 {
     amount each = (amount)shape->memory.mib;
@@ -41,13 +47,14 @@ static amount memory_asked(const struct shape *shape, struct portion portion, am
         return whole(amount_times(each, cpu_milli));
     if (shape->memory.per == PART__MEMORY_PER__GPU)
         return whole(amount_times(each, gpu_milli_of(shape, portion)));
-    return each;
+    return on_node(shape, portion, each);
 }
 
 struct usage usage_asked(const struct shape *shape, struct portion portion)
 {
     amount cpu_milli = cpu_milli_asked(shape, portion);
-    return (struct usage){cpu_milli, memory_asked(shape, portion, cpu_milli)};
+    return (struct usage){cpu_milli, memory_asked(shape, portion, cpu_milli),
+                          on_node(shape, portion, shape->tmp_mib)};
 }
 
 static amount usable_threads(const struct shape *shape, const struct host *host)
@@ -84,7 +91,7 @@ amount fit_memory_limit(const struct shape *shape, const struct host *host)
 
 struct usage usage_given(const struct shape *shape, const struct host *host, struct portion portion)
 {
-    struct usage usage;
+    struct usage usage = {.tmp_mib = on_node(shape, portion, shape->tmp_mib)};
     usage.cpu_milli = round_to_cores(shape, host, portion, cpu_milli_asked(shape, portion));
     if (shape->exclusive)
         usage.cpu_milli = MAX(usage.cpu_milli, host->capacity[LANE_CPU]);
@@ -179,7 +186,7 @@ bool fit_holds(const struct shape *shape, const struct host *host, const amount 
            (!host->capped.count ||
             usage.cpu_milli <= room[host_cpu_lane(host, shape->partition)]) &&
            usage.memory_mib <= MIN(MAX(room[LANE_MEMORY], 0), fit_memory_limit(shape, host)) &&
-           shape->tmp_mib <= MAX(room[LANE_TMP], 0) &&
+           usage.tmp_mib <= MAX(room[LANE_TMP], 0) &&
            holds_rate(room, host->network_lane, shape->bandwidth) &&
            holds_rate(room, host->memory_bandwidth_lane, shape->memory_bandwidth) &&
            holds_devices(shape, host, room, portion) &&

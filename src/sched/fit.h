@@ -4,7 +4,7 @@
 #include "sched/shape.h"
 
 struct usage {
-    amount cpu_milli, memory_mib;
+    amount cpu_milli, memory_mib, tmp_mib;
 };
 
 /* As asked for, on no node in particular. */

@@ -1,5 +1,7 @@
 #include "sched/fleet.h"
 
+#include "sched/pods/gang.h"
+
 enum {
     SHORTEST_JOURNAL = 64,
     CHANGES_PER_NODE = 8, /* past this, looking at every node is quicker than catching up */
@@ -54,6 +56,7 @@ void fleet_free(struct fleet *fleet)
     for (size_t i = 0; i < ARRAY_LEN(fleet->scratch); i++)
         free(fleet->scratch[i]);
     calendar_free(&fleet->calendar);
+    podland_destroy(fleet->podland);
     hosts_destroy(fleet->hosts, fleet->count);
     heap_free(&fleet->by_next_step);
     bitset_free(&fleet->usable);
@@ -119,13 +122,25 @@ void fleet_announce(struct fleet *fleet, concern_set concerns)
         fleet->tidings[__builtin_ctzll(concerns)]++;
 }
 
-/* A job that arrives with a tag is news too, to those that wait to be near one. */
+static concern_set news_of(const struct ties *ties, int sign)
+{
+    return ties->gang ? pods_news(ties->gang->land, sign, ties->gang->shuns) : ties->concerns;
+}
+
+void fleet_announce_ties(struct fleet *fleet, int sign, const struct ties *ties)
+{
+    concern_set news = news_of(ties, sign);
+    if (news)
+        fleet_announce(fleet, news);
+}
+
+/* A job that arrives with a tag is news too, to those that wait to be near one. So is a pod. */
 static void follow_ties(struct fleet *fleet, int sign, const struct ties *ties, bool by_plan)
 {
-    if (!by_plan && (sign < 0 || ties->has_tags))
-        fleet_announce(fleet, ties->concerns);
+    if (!by_plan && (sign < 0 || ties->has_tags || ties->gang))
+        fleet_announce_ties(fleet, sign, ties);
     else if (sign < 0)
-        fleet->concerns_fresh |= ties->concerns;
+        fleet->concerns_fresh |= news_of(ties, sign);
 }
 
 void fleet_hold(struct fleet *fleet, int sign, const struct claim *claim, bool by_plan)

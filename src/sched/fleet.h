@@ -48,6 +48,8 @@ struct fleet {
     uint64_t upheavals;         /* gains that the journal does not tell of */
     uint64_t tidings[CONCERNS]; /* the same, for each concern */
 
+    struct podland *podland; /* or NULL */
+
     amount *scratch[3];
     node_vec scratch_nodes;
     uint32_t *marks; /* one more than there are nodes, to index by node or domain; left zeroed */
@@ -64,6 +66,8 @@ void fleet_touch(struct fleet *fleet, uint32_t node);
 void fleet_hold(struct fleet *fleet, int sign, const struct claim *claim, bool by_plan);
 /* Tells the jobs that share any of these concerns that their chances have changed. */
 void fleet_announce(struct fleet *fleet, concern_set concerns);
+/* The same, for those who care that a job with these ties has come, or with a `sign` of -1 gone. */
+void fleet_announce_ties(struct fleet *fleet, int sign, const struct ties *ties);
 /* A number that grows with each such announcement. */
 static inline uint64_t fleet_tidings(const struct fleet *fleet, concern_set concerns)
 {

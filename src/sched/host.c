@@ -8,10 +8,11 @@ static void count_capacity(struct host *host, const struct settings *settings)
     const struct node *node = host->node;
     if (!node->memory_unknown && node->memory_mib > node->reserved_memory_mib)
         host->memory_mib = (amount)MIN(node->memory_mib - node->reserved_memory_mib, PLENTY - 1);
-    bool counts_memory = settings->schedule_memory && !node->memory_unknown;
+    bool counts_memory = node->mirrored || (settings->schedule_memory && !node->memory_unknown);
 
     host->capacity = NEW_ARRAY(amount, host->width);
-    host->capacity[LANE_CPU] = (amount)node->cpus * MILLI;
+    host->capacity[LANE_CPU] = node->mirrored ? (amount)node->mirrored->allocatable->cpu_milli
+                                              : (amount)node->cpus * MILLI;
     host->capacity[LANE_MEMORY] = counts_memory ? host->memory_mib : PLENTY;
     host->capacity[LANE_TMP] = (amount)MIN(node->tmp_mib, PLENTY - 1);
     for (uint32_t lane = LANE_DEVICES; lane < host->device_end; lane++)

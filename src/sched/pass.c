@@ -61,7 +61,9 @@ static void note_failure(struct walk *walk, struct demand *demand, seconds too_l
 /* Changes with all that could give a booking to a demand for which no time was found. */
 static inline uint64_t prospects_of(const struct sched *sched, const struct demand *demand)
 {
-    return sched->availability + fleet_tidings(&sched->fleet, demand->concerns);
+    /* How far ahead a pod may book depends on how long it has waited. */
+    uint64_t minutes = demand->ties && demand->ties->gang ? (uint64_t)sched->now / MINUTE : 0;
+    return sched->availability + fleet_tidings(&sched->fleet, demand->concerns) + minutes;
 }
 
 static bool is_plausible(struct walk *walk, struct demand *demand)

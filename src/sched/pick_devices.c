@@ -102,7 +102,7 @@ void pick_portion_except(const struct pick *pick, const struct bitset *barred, a
     struct usage usage = usage_given(shape, host, pick->portion);
     room[LANE_CPU] -= usage.cpu_milli;
     room[LANE_MEMORY] -= usage.memory_mib;
-    room[LANE_TMP] -= shape->tmp_mib;
+    room[LANE_TMP] -= usage.tmp_mib;
     if (grant)
         *grant = (struct grant){
             .node = host->index,
@@ -110,7 +110,7 @@ void pick_portion_except(const struct pick *pick, const struct bitset *barred, a
             .tasks = pick->portion.of[WORKERS] * shape->tasks_per_worker,
             .cpu_milli = (uint64_t)usage.cpu_milli,
             .memory_mib = (uint64_t)usage.memory_mib,
-            .tmp_mib = (uint64_t)shape->tmp_mib,
+            .tmp_mib = (uint64_t)usage.tmp_mib,
         };
 
     if (shape->exclusive) {

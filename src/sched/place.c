@@ -3,6 +3,7 @@
 #include "sched/commons/commons.h"
 #include "sched/pick.h"
 #include "sched/placement.h"
+#include "sched/pods/seat.h"
 #include "sched/topology/arrange.h"
 #include "sched/topology/headcount.h"
 
@@ -20,6 +21,14 @@ struct placing {
     int64_t looks_left;
 };
 
+const amount *view_always_free(const struct view *view, uint32_t node)
+{
+    if (!view->calendar || (view->span.from == PRESENT && !view->calendar->nodes[node].bookings))
+        return NULL;
+    return timeline_room(&view->calendar->nodes[node], (struct span){PRESENT, NEVER},
+                         view->fleet->scratch[2]);
+}
+
 static void grant_offer(struct placing *placing, const struct shape *shape,
                         const struct offer *offer)
 {
@@ -31,10 +40,7 @@ static void grant_offer(struct placing *placing, const struct shape *shape,
     struct pick pick = {shape, host, offer->given, NULL, NULL};
     if (shape->policy->learns)
         pick.share_waste = view->mix->prospects.share_waste;
-    if (view->calendar &&
-        (view->span.from != PRESENT || view->calendar->nodes[offer->node].bookings))
-        pick.always_free = timeline_room(&view->calendar->nodes[offer->node],
-                                         (struct span){PRESENT, NEVER}, view->fleet->scratch[2]);
+    pick.always_free = view_always_free(view, offer->node);
     struct grant grant;
     (host->layout ? pick_near : pick_portion)(&pick, room, &grant);
     grant.bandwidth = (uint64_t)shape->bandwidth;
@@ -238,16 +244,35 @@ static bool steer_alone(struct placing *placing, struct shape *shape)
     return placed;
 }
 
+static bool seat_pods(struct placing *placing)
+{
+    if (gang_seat(placing->view, placing->demand, placing->allocation) && is_allowed(placing))
+        return true;
+    drop_grants(placing->allocation, 0);
+    return false;
+}
+
+/* Within the allowance, if the view steers. */
+static bool place_whole(struct placing *placing)
+{
+    struct demand *demand = placing->demand;
+    const struct gang *gang = gang_of(demand->ties);
+    if (gang && !gang_goes_by_rank(placing->view, gang))
+        return seat_pods(placing);
+    if (demand->shapes.count > 1)
+        return place_together(placing);
+    return (placing->view->steers ? steer_alone : place_alone)(placing, demand->shapes.at);
+}
+
 /* Most jobs are far from their limits, so the best placement of all is tried first. */
 static bool place_within_allowance(struct placing *placing)
 {
     struct view *view = placing->view;
-    struct demand *demand = placing->demand;
-    bool is_alone = demand->shapes.count == 1, steered = view->steers;
+    bool steered = view->steers;
     if (!steered) {
         view->denied = NULL;
         view->pinched = 0;
-        if (!(is_alone ? place_alone(placing, demand->shapes.at) : place_together(placing)))
+        if (!place_whole(placing))
             return false;
         view->denied = allowance_broken_by(&view->allowance, placing->allocation, &view->pinched);
         if (!view->denied)
@@ -256,7 +281,7 @@ static bool place_within_allowance(struct placing *placing)
     }
     view->steers = true;
     placing->looks_left = MOST_LOOKS;
-    bool placed = is_alone ? steer_alone(placing, demand->shapes.at) : place_together(placing);
+    bool placed = place_whole(placing);
     view->steers = steered;
     return placed;
 }
@@ -300,7 +325,7 @@ static struct allocation *place_by(struct view *view, struct demand *demand)
     view->hemmed = view->given_up = false;
     if (!has_licenses(view, demand))
         return NULL;
-    if (!demand->ties || view->untied)
+    if (!demand->ties || demand->ties->gang || view->untied)
         return allocate(view, demand);
     struct tether tether;
     if (!tether_bind(&tether, view, demand))
@@ -335,7 +360,7 @@ void place_cpus(const struct fleet *fleet, const struct demand *demand,
     demand = allocation->placed_by;
     vec_each (shape, &demand->shapes) {
         vec_each (grant, &allocation->grants) {
-            if (grant->part != shape->part)
+            if (grant->part != shape->part || shape->is_of_pods)
                 continue;
             const struct bitset *busy = &fleet->states[grant->node].busy_cpus;
             if (shape != demand->shapes.at) {

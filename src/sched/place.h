@@ -44,6 +44,8 @@ bool place_is_plausible(struct fleet *fleet, struct demand *demand);
  * it. Valid until the next call. */
 const amount *view_room(struct view *view, const struct shape *shape, uint32_t node,
                         const struct allocation *taken);
+/* For a pick's `always_free`. Valid until the next call. */
+const amount *view_always_free(const struct view *view, uint32_t node);
 /* As fit_most(), within the allowance if the view steers. */
 bool view_fit(struct view *view, const struct shape *shape, const struct host *host,
               const amount *room, struct portion *most);

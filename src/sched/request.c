@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "model/message.h"
+#include "sched/pods/gang.h"
 #include "sched/scheduler.h"
 
 enum {
@@ -144,6 +145,15 @@ static bool asks_to_be_sole(const JobSpec *spec)
     return false;
 }
 
+static int read_ties(struct sched *sched, struct request *request, const JobSpec *spec,
+                     const struct owner *owner, struct error *err)
+{
+    if (!spec_has_pods(spec))
+        return ties_read(&request->ties, spec, owner, sched->cluster, err);
+    request->ties = gang_read(podland_of(&sched->fleet), spec);
+    return 0;
+}
+
 struct request *request_create(struct sched *sched, const JobSpec *spec, struct qos *qos,
                                const struct owner *owner, const struct error *refusal)
 {
@@ -153,7 +163,7 @@ struct request *request_create(struct sched *sched, const JobSpec *spec, struct 
     for (size_t i = 0; i < spec->n_parts; i++)
         vec_push(&request->partitions, xstrdup(spec->parts[i]->partitions));
     struct error err;
-    if (ties_read(&request->ties, spec, owner, sched->cluster, &err) < 0 || refusal ||
+    if (read_ties(sched, request, spec, owner, &err) < 0 || refusal ||
         check_parts(spec, &err) < 0 || request_check_breadth(sched, spec, 1, &err) < 0 ||
         read_licenses(request, sched->cluster, spec, &err) < 0 ||
         add_demands(sched, request, spec, &err) < 0)

@@ -1,6 +1,8 @@
 /* The scheduler's life, and what it is told about nodes and running jobs. */
 #include <assert.h>
 
+#include "sched/pods/gang.h"
+#include "sched/pods/strangers.h"
 #include "sched/replicas/spread.h"
 #include "sched/scheduler.h"
 
@@ -161,6 +163,8 @@ void sched_adopt(struct sched *sched, struct job *job, const JobSpec *spec)
     struct arena arena = {0};
     if (spec->replicas)
         spec = spread_lone_spec(spec, &arena);
+    if (spec_has_pods(spec))
+        gang_note_priority(sched, spec);
     const struct owner *owner = job->owner;
     job->ticket = NEW(struct ticket);
     *job->ticket = (struct ticket){
@@ -210,7 +214,7 @@ void sched_forget(struct sched *sched, struct job *job)
 /* ---- Running jobs ---- */
 
 /* A job without a limit ends a second before the next one would, so that they keep their order. */
-static seconds end_of(const struct job *job)
+seconds job_planned_end(const struct job *job)
 {
     bool limited = job->time_limit > 0 && job->time_limit < LONGEST_RUN;
     return MAX(job->start_time + (limited ? job->time_limit : LONGEST_RUN - 1), 1);
@@ -236,6 +240,8 @@ static void hold(struct sched *sched, const struct job *job, int sign)
 {
     struct claim claim = ticket_claim(job->ticket);
     fleet_hold(&sched->fleet, sign, &claim, false);
+    if (gang_of(claim.ties))
+        strangers_follow(&sched->fleet, claim.allocation);
     sched_stir(sched);
 }
 
@@ -315,9 +321,9 @@ void sched_occupy(struct sched *sched, struct job *job)
         sched_keep_priority(sched, job, outlook_priority(sched, job->ticket));
     begin_tenure(sched, job->ticket);
     ticket_join_mix(sched, job->ticket);
-    job->ticket->tenure->held_until = end_of(job);
+    job->ticket->tenure->held_until = job_planned_end(job);
     sched_count(sched, job, 1);
-    limits_charge(sched, job->ticket, job->allocation, end_of(job));
+    limits_charge(sched, job->ticket, job->allocation, job_planned_end(job));
     hold(sched, job, 1);
     vec_each (grant, &job->allocation->grants) {
         sched->fleet.states[grant->node].jobs++;
@@ -357,8 +363,8 @@ void sched_catch_up(struct sched *sched)
 void sched_retime(struct sched *sched, struct job *job)
 {
     hold(sched, job, -1);
-    job->ticket->tenure->held_until = end_of(job);
-    limits_charge(sched, job->ticket, job->allocation, end_of(job));
+    job->ticket->tenure->held_until = job_planned_end(job);
+    limits_charge(sched, job->ticket, job->allocation, job_planned_end(job));
     hold(sched, job, 1);
     sched->fleet.upheavals++;
 }

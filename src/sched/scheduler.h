@@ -125,6 +125,8 @@ struct sched {
 };
 
 NEVER_NULL struct submitter *user_of(struct sched *sched, uid_t uid);
+/* Until when an occupying job holds its room, unless it is preempted. */
+seconds job_planned_end(const struct job *job);
 /* What an occupying job holds in the calendar. */
 struct claim ticket_claim(const struct ticket *ticket);
 /* Teaches the mix the job's shapes, once. */

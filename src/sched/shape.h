@@ -49,6 +49,7 @@ struct shape {
     struct memory_rule memory;
     bool memory_is_default;
     bool exclusive, overcommit;
+    bool is_of_pods; /* memory and disk are for each task, and it is given no CPU ids */
     bool within_numa, within_island; /* see cell.h */
     VEC(struct ask) asks;            /* those with a type come first */
 

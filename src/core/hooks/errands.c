@@ -93,7 +93,7 @@ static void deliver(struct core *core, struct errand *errand)
 
 static void count_chore(struct core *core, const struct errand *errand, int change)
 {
-    struct host *host = is_chore(errand) ? host_find(core, errand->post->name) : NULL;
+    struct host *host = is_chore(errand) ? host_of_agent(core, errand->post->name) : NULL;
     if (host) {
         host->chores += (uint32_t)change;
         host_offer(core, host);
@@ -318,7 +318,7 @@ static void conclude(struct core *core, struct errand *errand, const StepResult 
 {
     const struct errand ended = *errand;
     const Hook *hook = hook_of(core, errand);
-    struct host *host = is_for_node(ended.kind) ? host_find(core, ended.post->name) : NULL;
+    struct host *host = is_for_node(ended.kind) ? host_of_agent(core, ended.post->name) : NULL;
     bool again = runs_again(errand, result);
     if (*result->failure)
         outbox_log(core, "%s %s on %s: %s", hook->title, again ? "is run again" : "failed",
@@ -381,7 +381,7 @@ void errands_greet(struct core *core, peer_id link, const char *name, const Hell
         if (hello->ended[i]->key && hello->ended[i]->key->step == STEP_HOOK)
             hooks_take_result(core, name, hello->ended[i]);
 
-    struct host *host = host_find(core, name);
+    struct host *host = host_of_agent(core, name);
     if (host)
         hooks_host_changed(core, host);
     core->hooks->has_complained &= !find_office(core);
@@ -415,7 +415,7 @@ void errands_follow_cluster(struct core *core)
 {
     map_each (known, &core->hooks->posts) {
         struct post *post = known->value;
-        if (host_find(core, post->name))
+        if (host_of_agent(core, post->name))
             continue;
         list_each (errand, &post->errands, struct errand, link)
             if (is_for_node(errand->kind))

@@ -107,7 +107,7 @@ void hooks_host_changed(struct core *core, struct host *host)
 
 void hooks_greet(struct core *core, peer_id link, const char *name, const Hello *hello)
 {
-    struct host *host = host_find(core, name);
+    struct host *host = host_of_agent(core, name);
     errands_greet(core, link, name, hello);
     if (host)
         health_check(core, host);

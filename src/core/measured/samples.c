@@ -98,7 +98,7 @@ static struct last_sample *take_in(struct core *core, const struct host *host, c
 
 void core_sample(struct core *core, const char *name, const Sample *sample)
 {
-    struct host *host = host_find(core, name);
+    struct host *host = host_of_agent(core, name);
     if (!host || !host->link || !sample->node)
         return;
     struct last_sample *last = take_in(core, host, sample);

@@ -52,6 +52,8 @@ NEVER_NULL const char *case_name(const struct job_case *job, const struct entry 
 
 /* causes.c: the summary of a waiting job. */
 void causes_find(struct job_case *job);
+/* For a job of pods: what keeps it off each node. */
+void causes_explain_pods(struct job_case *job, const char *cause);
 
 /* service.c: the same, if it is a replica and its service is the cause. */
 bool service_explain(struct job_case *job);

@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "core/array.h"
 #include "core/jobs.h"
+#include "core/pods/pods.h"
 #include "core/why/case.h"
 #include "model/breach.h"
 
@@ -202,6 +203,11 @@ static void explain_pledge(struct job_case *job)
     bitset_free(&nodes);
 }
 
+void causes_explain_pods(struct job_case *job, const char *cause)
+{
+    case_conclude(job, cause, "%s.", pods_verdict(job->core, job->entry));
+}
+
 void causes_find(struct job_case *job)
 {
     static void (*const explainers[])(struct job_case *) = {
@@ -226,6 +232,10 @@ void causes_find(struct job_case *job)
     size_t reason = job->record->reason;
     if (sched_pledged(&job->entry->job))
         explain_pledge(job);
+    else if (job_is_pods(job->entry) && reason == REASON__BAD_CONSTRAINTS)
+        causes_explain_pods(job, "impossible");
+    else if (job_is_pods(job->entry) && reason == REASON__NODE_NOT_AVAILABLE)
+        causes_explain_pods(job, "down");
     else if (reason < ARRAY_LEN(explainers) && explainers[reason])
         explainers[reason](job);
     else

@@ -1,6 +1,7 @@
 /* What a job could ask for instead. A kind of change is a function here, and a row of a table. */
 #include "base/sizes.h"
 #include "base/text.h"
+#include "core/pods/pods.h"
 #include "core/why/case.h"
 #include "model/inherit.h"
 #include "model/rule.h"
@@ -466,6 +467,8 @@ void levers_list(struct job_case *job)
         change_gpu_type, drop_choosiness, lessen_traffic, allow_more_nodes, ask_fewer_gpus,
         ask_fewer_nodes, ask_less_memory, ask_fewer_cpus,
     };
+    if (job_is_pods(job->entry)) /* they take no options */
+        return;
     open_gates(&(struct workshop){job, job->spec->parts[0], 0});
     for (size_t i = 0; i < ARRAY_LEN(makers) && !job->entry->reason; i++)
         for (uint32_t part = 0; part < MIN(job->spec->n_parts, (size_t)MOST_PARTS); part++)

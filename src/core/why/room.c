@@ -2,6 +2,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "core/jobs.h"
+#include "core/pods/pods.h"
 #include "core/why/case.h"
 #include "model/breach.h"
 
@@ -165,6 +166,9 @@ void room_explain(struct job_case *job)
         supplies_list(job, NULL);
         case_conclude(job, "limit", "A limit keeps it from the room that is free: %s.",
                       arena_take(job->arena, &text));
+    } else if (job_is_pods(job->entry)) {
+        supplies_list(job, NULL);
+        causes_explain_pods(job, "resources");
     } else {
         explain_shortage(job);
     }

@@ -1,4 +1,5 @@
 #include "sched/commons/commons.h"
+#include "sched/pods/bearings.h"
 
 enum {
     POSTING_NS = 10
@@ -65,6 +66,8 @@ void commons_equip(struct shape *shape, const Part *part, const struct ties *tie
             set_rules_limit_crossing(&shape->rules, metered->level, most_crossing);
     if (!ties)
         return;
+    if (ties->gang)
+        gang_equip(ties->gang, part, shape);
     vec_each (tie, &ties->all)
         if (needs_label(tie, shape))
             keep_labelled(&shape->allowed, tie->level);
@@ -124,6 +127,8 @@ seconds commons_next_change(const struct calendar *calendar, const struct demand
 {
     if (!demand->ties)
         return NEVER;
+    if (demand->ties->gang)
+        return crowd_next_change(&calendar->crowd, demand->ties->gang, time);
     return MIN(channels_next_change(&calendar->channels, demand->ties, time),
                tags_next_change(&calendar->tags, demand->ties, time));
 }

@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "model/rule.h"
+#include "sched/pods/gang.h"
 
 struct reading {
     struct ties *ties;
@@ -171,6 +172,7 @@ void ties_destroy(struct ties *ties)
     vec_each (tie, &ties->all)
         free(tie->key);
     vec_free(&ties->all);
+    gang_destroy(ties->gang);
     free(ties);
 }
 
@@ -202,11 +204,15 @@ static bool any_pair(const struct ties *left, const struct ties *right,
 
 bool ties_contend(const struct ties *a, const struct ties *b)
 {
+    if (gang_of(a) && gang_of(b))
+        return gang_is_hindered_by(a->gang, b->gang) || gang_is_hindered_by(b->gang, a->gang);
     return any_pair(a, b, contends_with) || any_pair(b, a, contends_with);
 }
 
 bool ties_lean_on(const struct ties *ties, const struct ties *other)
 {
+    if (gang_of(ties) && gang_of(other))
+        return gang_leans_on(ties->gang, other->gang);
     return any_pair(ties, other, leans_on);
 }
 

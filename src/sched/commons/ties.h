@@ -38,7 +38,8 @@ enum {
 struct ties {
     VEC(struct tie) all;
     concern_set concerns;
-    bool has_tags; /* of its own, or in its rules */
+    bool has_tags;     /* of its own, or in its rules */
+    struct gang *gang; /* if the job is made of pods, which have no other ties: see pods/gang.h */
 };
 
 /* Sets `*ties`, to NULL if there are none. It fails if the spec contradicts itself or names what

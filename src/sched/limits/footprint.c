@@ -107,7 +107,9 @@ const struct footprint *footprint_of(struct sched *sched, struct demand *demand)
     footprint->is_exact = demand->shapes.count == 1;
     uint64_t samples = 0;
     vec_each (shape, &demand->shapes)
-        samples += choose_is_by_rank(shape) ? shape->max_nodes : sched->fleet.count;
+        samples += choose_is_by_rank(shape) && !(shape->is_of_pods && shape->total.of[WORKERS] > 1)
+                       ? shape->max_nodes
+                       : sched->fleet.count;
     tres_vec sums = {0};
     vec_each (shape, &demand->shapes)
         add_shape(sched, shape, samples, footprint, &sums);

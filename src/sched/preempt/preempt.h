@@ -26,6 +26,8 @@ struct turn {
 
 /* Reads the rules anew. Call it for a new scheduler too. */
 void preempt_follow_roster(struct sched *sched);
+/* Who may preempt whom has changed, by something other than the roster. */
+void preempt_reconsider(struct sched *sched);
 void preempt_free(struct sched *sched);
 void preempt_set_time(struct sched *sched);
 seconds preempt_wakeup(const struct sched *sched);

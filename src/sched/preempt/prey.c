@@ -5,6 +5,8 @@
  * WITHIN and guarantees are two exceptions, and hunter_may_take() keeps them from it. The third is
  * a job that is lent, which must first have been idle for a whole window. */
 #include "base/sizes.h"
+#include "base/text.h"
+#include "sched/pods/gang.h"
 #include "sched/preempt/state.h"
 
 enum {
@@ -128,6 +130,10 @@ void preempt_equip(struct sched *sched, struct demand *demand, const struct qos 
     vec_each (partition, &sched->cluster->partitions)
         demand->preempts |= type == PREEMPT_BY_PARTITION && has_prey_in(sched, demand, *partition);
     demand->preempts |= !demand->bar && sched->preemption && sched->preemption->lends;
+    const struct gang *gang = demand->bar ? NULL : gang_of(demand->ties);
+    if (gang)
+        demand->preempts = !gang->never_preempts &&
+                           (demand->preempts || gang->priority > gang->land->lowest_priority);
     demand->can_be_preempted = type && mode_to_be(sched, demand, qos).fate;
 }
 
@@ -206,7 +212,11 @@ void resident_judge(struct sched *sched, struct resident *resident)
         resident->mode.fate = FATE_SPARED;
     seconds exempt_time = MAX(exempt_time_of(sched, &ticket->tenure->payer), 0);
     resident->exempt_until = MIN(ticket->job->start_time + exempt_time, FOREVER);
+    resident->exempt_until = MAX(resident->exempt_until, resident->spared_until);
     resident->toll = toll_of(sched, resident);
+    const struct gang *gang = gang_of(ticket->request->ties);
+    if (gang)
+        resident->toll.of[TOLL_CLASS] = ((int64_t)resident->class << 32) + gang->priority;
     if (resident->is_lent) {
         resident->mode.fate = resident->mode.fate ? resident->mode.fate : FATE_REQUEUED;
         resident->exempt_until = MIN(resident->exempt_until, sched->now);
@@ -258,17 +268,34 @@ static bool is_peer(const struct sched *sched, const struct hunter *hunter,
            ticket->job->allocation->partitions.at[0] == hunter->demand->shapes.at->partition;
 }
 
+/* A pod takes from pods of lower priority: in its own namespace, or what they have borrowed. */
+static enum leave leave_by_pod_priority(const struct sched *sched, const struct hunter *hunter,
+                                        const struct resident *resident)
+{
+    const struct gang *own = gang_of(hunter->demand->ties);
+    const struct gang *other = gang_of(resident->ticket->request->ties);
+    if (!own || !other || own->priority <= other->priority ||
+        resident->class > class_of(sched, hunter->demand))
+        return MAY_NOT;
+    return text_equal(gang_namespace(own), gang_namespace(other)) ? MAY : MAY_IF_BORROWED;
+}
+
 enum leave hunter_may_take(const struct sched *sched, const struct hunter *hunter,
                            const struct resident *resident)
 {
     bool has_priority = hunter->priority > resident->priority;
-    if (!resident->mode.fate || resident->exempt_until > sched->now ||
+    const struct gang *gang = gang_of(hunter->demand->ties);
+    if ((gang && gang->never_preempts) || !resident->mode.fate ||
+        resident->exempt_until > sched->now ||
         (resident->mode.by_priority && !has_priority && !resident->is_lent) ||
         ties_lean_on(hunter->demand->ties, resident->ticket->request->ties))
         return MAY_NOT;
     if (resident->is_lent ||
         is_above(sched, hunter, resident->class, resident->ticket->sponsor->qos))
         return MAY;
+    enum leave by_priority = leave_by_pod_priority(sched, hunter, resident);
+    if (by_priority)
+        return by_priority;
 
     /* A claimant takes nothing from a job that could come back and preempt it. */
     const struct association *payer = resident->ticket->tenure->payer.association;

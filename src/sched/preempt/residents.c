@@ -1,5 +1,6 @@
 /* The life of the state, and of the running jobs in it. */
 #include "base/text.h"
+#include "sched/pods/pods.h"
 #include "sched/preempt/state.h"
 
 static struct resident *resident_of(const struct heap_node *node)
@@ -19,7 +20,7 @@ static void touch(struct sched *sched, const struct resident *resident)
         fleet_touch(&sched->fleet, grant->node);
     sched->fleet.upheavals += link_is_listed(&resident->licensed);
     if (resident->ticket->request->ties)
-        fleet_announce(&sched->fleet, resident->ticket->request->ties->concerns);
+        fleet_announce_ties(&sched->fleet, -1, resident->ticket->request->ties);
     sched_stir(sched);
 }
 
@@ -111,6 +112,22 @@ void sched_evict(struct sched *sched, struct job *job, job_id preemptor, seconds
     fleet_hold(&sched->fleet, -1, &claim, false);
     claim.span.until = ticket->tenure->held_until = MIN(ticket->tenure->held_until, deadline);
     fleet_hold(&sched->fleet, 1, &claim, false);
+}
+
+void sched_spare(struct sched *sched, struct job *job, seconds until)
+{
+    preempt_arm(sched);
+    struct tenure *tenure = job->ticket->tenure;
+    struct resident *resident = tenure->resident;
+    leave_team(sched, resident);
+    link_remove(&resident->leaving);
+    tenure->is_leaving = false;
+    resident->preemptor = 0;
+    resident->spared_until = until;
+    judge(sched, resident);
+    join_team(sched, resident);
+    sched_retime(sched, job);
+    touch(sched, resident);
 }
 
 static void read_rules(struct sched *sched);
@@ -264,6 +281,14 @@ void preempt_arm(struct sched *sched)
     preemption->patience_ends = FOREVER;
     preemption->described = describe_rules(sched);
     read_rules(sched);
+}
+
+void preempt_reconsider(struct sched *sched)
+{
+    if (sched->preemption)
+        read_rules(sched);
+    preempt_arm(sched);
+    sched_stir(sched);
 }
 
 void preempt_follow_roster(struct sched *sched)

@@ -24,6 +24,7 @@ struct resident {
     uint32_t class, priority;
     struct preempt_mode mode;
     seconds grace, exempt_until;
+    seconds spared_until; /* its eviction was refused */
     struct toll toll;
     job_id preemptor; /* once it has been chosen */
     struct heap_node by_exemption;

@@ -106,8 +106,8 @@ static const char *const allowed[] = {
     [REQUEST__BODY_UPDATE_PARTITION] = "---yy--",
     [REQUEST__BODY_TAKE_OVER] = "---yy--",
     [REQUEST__BODY_RECONFIGURE] = "---yy--",
-    [REQUEST__BODY_KUBE_REPORT] = "yyyyyyy",
-    [REQUEST__BODY_KUBE_POLL] = "yyyyyyy",
+    [REQUEST__BODY_KUBE_REPORT] = "---yy--",
+    [REQUEST__BODY_KUBE_POLL] = "---yy--",
     [REQUEST__BODY_READ_BACKUP] = "---yy--",
 };
 

@@ -16,6 +16,8 @@ enum {
 /* Returns whether it tells of a start. */
 static bool note_record(struct yard *yard, const JobRecord *job)
 {
+    if (text_starts_with(job->user, "kube:")) /* no agent runs it */
+        return false;
     bool is_known = false;
     for (size_t i = yard->running.count; i--;) {
         if (yard->running.at[i]->id == job->id) {
@@ -60,7 +62,8 @@ static void note_order(struct yard *yard, const struct effect *effect)
         vec_push(&yard->killed, (struct kill){effect->peer - 1, order->terminate->key});
 }
 
-static const Reply *collect(struct yard *yard)
+/* Returns the reply to that client, if there is one. */
+static const Reply *collect_for(struct yard *yard, peer_id client)
 {
     while (core_work(yard->core, 1000))
         continue;
@@ -72,11 +75,21 @@ static const Reply *collect(struct yard *yard)
         const struct effect *effect = &outbox->effects.at[i];
         if (effect->kind == EFFECT_ORDER)
             note_order(yard, effect);
-        if (effect->kind == EFFECT_REPLY)
-            reply = MESSAGE_UNPACK(&yard->arena, reply, effect->message.data, effect->message.len);
+        if (effect->kind != EFFECT_REPLY)
+            continue;
+        const Reply *sent =
+            MESSAGE_UNPACK(&yard->arena, reply, effect->message.data, effect->message.len);
+        reply = effect->peer == client ? sent : reply;
+        if (yard->on_reply)
+            yard->on_reply(yard, effect->peer, sent);
     }
     outbox_destroy(outbox);
     return reply;
+}
+
+static const Reply *collect(struct yard *yard)
+{
+    return collect_for(yard, CLIENT);
 }
 
 /* ---- Agents ---- */
@@ -145,13 +158,18 @@ static void connect_agents(struct yard *yard)
 
 /* ---- The controller ---- */
 
-static const Reply *call(struct yard *yard, const Request *request)
+const Reply *yard_request(struct yard *yard, peer_id client, const Request *request)
 {
     Caller caller = CALLER__INIT;
     caller.uid = caller.gid = yard->uid;
     caller.user = yard->uid ? arena_printf(&yard->arena, "u%u", yard->uid) : "root";
-    core_request(yard->core, &(struct origin){CLIENT, &caller, NULL}, request);
-    const Reply *reply = collect(yard);
+    core_request(yard->core, &(struct origin){client, &caller, NULL}, request);
+    return collect_for(yard, client);
+}
+
+static const Reply *call(struct yard *yard, const Request *request)
+{
+    const Reply *reply = yard_request(yard, CLIENT, request);
     assert_non_null(reply);
     yard->refusal = reply->error        ? reply->error->message
                     : reply->n_refusals ? reply->refusals[0]->message

@@ -28,6 +28,8 @@ struct yard {
     const char *refusal; /* of the last request, or "" */
     /* Optional. Sees each start, when `running` has all that was stored with it. */
     void (*on_start)(struct yard *yard, const JobRecord *job);
+    /* Optional. Sees each reply. */
+    void (*on_reply)(struct yard *yard, peer_id peer, const Reply *reply);
     void *context;
 };
 
@@ -39,6 +41,9 @@ void yard_pass(struct yard *yard, seconds time);
 void yard_restart(struct yard *yard);
 void yard_reconfigure(struct yard *yard);
 void yard_exit(struct yard *yard, const JobRecord *job, uint32_t code);
+
+/* Returns NULL if there is no reply yet. */
+const Reply *yard_request(struct yard *yard, peer_id client, const Request *request);
 
 /* Returns 0 if the job is refused. */
 job_id yard_sbatch(struct yard *yard, const char *flags);
