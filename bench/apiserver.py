@@ -114,7 +114,7 @@ class ApiServer:
         kept = self.connections.__dict__.pop("kept", None)
         connection = kept or self.connect()
         try:
-            connection.request(method, path, body and json.dumps(body), headers)
+            connection.request(method, path, json.dumps(body) if body else None, headers)
             response = connection.getresponse()
             answer = response.status, response.read()
         except OSError:

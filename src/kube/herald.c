@@ -171,6 +171,8 @@ void herald_announce(struct herald *herald, const struct event *event)
 void herald_explain(struct herald *herald, const char *uid, const char *text)
 {
     struct note *note = map_get_text(&herald->notes, uid);
+    if (!note && !text)
+        return;
     if (!note) {
         note = NEW(struct note);
         *note = (struct note){.herald = herald, .uid = xstrdup(uid)};
@@ -178,7 +180,7 @@ void herald_explain(struct herald *herald, const char *uid, const char *text)
         list_append(&herald->firsts, &note->link);
     }
     free(note->text);
-    note->text = presentable(text);
+    note->text = text ? presentable(text) : NULL;
 }
 
 void herald_withdraw(struct herald *herald, const char *uid)
@@ -277,6 +279,11 @@ static void take_turn(struct note *note, const struct mirror *mirror, bool is_fi
     }
 }
 
+static bool may_write(const struct herald *herald, int64_t now_ms)
+{
+    return herald->spent_until_ms < now_ms && api_load(herald->api, LANE_TELL) < MOST_IN_FLIGHT;
+}
+
 void herald_tend(struct herald *herald, const struct mirror *mirror, int64_t now_ms)
 {
     list_each (note, &herald->resting, struct note, link) {
@@ -286,14 +293,19 @@ void herald_tend(struct herald *herald, const struct mirror *mirror, int64_t now
         list_append(&herald->firsts, &note->link);
     }
     herald->spent_until_ms = MAX(herald->spent_until_ms, now_ms - MOST_ALLOWANCE_MS);
-    while (herald->spent_until_ms < now_ms && api_load(herald->api, LANE_TELL) < MOST_IN_FLIGHT) {
-        if (!list_is_empty(&herald->firsts))
-            take_turn(LIST_FIRST_ITEM(&herald->firsts, struct note, link), mirror, true);
-        else if (!list_is_empty(&herald->announcements))
-            announce(herald, LIST_FIRST_ITEM(&herald->announcements, struct announcement, link));
-        else if (!list_is_empty(&herald->seconds))
-            take_turn(LIST_FIRST_ITEM(&herald->seconds, struct note, link), mirror, false);
-        else
-            break;
+    list_each (note, &herald->firsts, struct note, link) {
+        if (!may_write(herald, now_ms))
+            return;
+        take_turn(note, mirror, true);
+    }
+    list_each (announcement, &herald->announcements, struct announcement, link) {
+        if (!may_write(herald, now_ms))
+            return;
+        announce(herald, announcement);
+    }
+    list_each (note, &herald->seconds, struct note, link) {
+        if (!may_write(herald, now_ms))
+            return;
+        take_turn(note, mirror, false);
     }
 }

@@ -19,7 +19,7 @@ struct event {
 NEVER_NULL struct herald *herald_open(struct api *api, const char *scheduler_name);
 void herald_close(struct herald *herald);
 
-/* These two copy what they are given, and start no call. */
+/* These two copy what they are given, and start no call. With NULL, there is nothing to explain. */
 void herald_explain(struct herald *herald, const char *uid, const char *text);
 void herald_announce(struct herald *herald, const struct event *event);
 /* The pod is about to be placed, so an explanation that has not been written is out of date. */

@@ -133,8 +133,9 @@ static bool take_pod(struct mirror *mirror, struct item *item, json_t *object)
         list_append(&mirror->dependents, &item->dependent);
     if (item->is_promised)
         return false;
+    bool was_withheld = !item->packed.len;
     set_message(mirror, item, translation.obstacle ? NULL : pod);
-    if (translation.obstacle)
+    if (translation.obstacle || was_withheld)
         mirror->spec.on_obstacle(mirror->spec.context, item->key, translation.obstacle);
     return false;
 }
@@ -188,6 +189,19 @@ static void on_object(void *context, json_t *object, bool is_deleted)
     arena_reset(&mirror->scratch);
 }
 
+static void review_dependents(struct mirror *mirror)
+{
+    item_vec items = {0};
+    list_each (item, &mirror->dependents, struct item, dependent)
+        vec_push(&items, item);
+    vec_each (item, &items) {
+        take_pod(mirror, *item, (*item)->waiting);
+        arena_reset(&mirror->scratch);
+    }
+    vec_free(&items);
+    mirror->needs_review = false;
+}
+
 static void on_listing(void *context)
 {
     const struct follower *follower = context;
@@ -204,8 +218,8 @@ static void on_listed(void *context)
     const struct follower *follower = context;
     struct mirror *mirror = follower->mirror;
     if (follower->source->kind == KINDS) {
-        /* A kind that is not installed is looked for again and again, and changes nothing. */
-        mirror->needs_review |= catalog_commit(&mirror->catalog, follower->source->shelf);
+        if (catalog_commit(&mirror->catalog, follower->source->shelf))
+            review_dependents(mirror);
         return;
     }
     item_vec missing = {0};
@@ -247,19 +261,6 @@ void mirror_close(struct mirror *mirror)
     free(mirror);
 }
 
-static void review_dependents(struct mirror *mirror)
-{
-    item_vec items = {0};
-    list_each (item, &mirror->dependents, struct item, dependent)
-        vec_push(&items, item);
-    vec_each (item, &items) {
-        take_pod(mirror, *item, (*item)->waiting);
-        arena_reset(&mirror->scratch);
-    }
-    vec_free(&items);
-    mirror->needs_review = false;
-}
-
 void mirror_tend(struct mirror *mirror, int64_t now_ms)
 {
     for (size_t i = 0; i < ARRAY_LEN(sources); i++)
@@ -292,7 +293,6 @@ static int compare_ages(const void *first, const void *second)
 
 void mirror_restate(struct mirror *mirror)
 {
-    review_dependents(mirror);
     item_vec items = {0};
     for (int kind = 0; kind < KINDS; kind++)
         map_each (entry, &mirror->items[kind])

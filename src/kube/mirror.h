@@ -7,7 +7,8 @@
 
 struct mirror_spec {
     const char *scheduler_name;
-    /* A waiting pod cannot be offered to the controller. It must not start or cancel calls. */
+    /* Why a waiting pod cannot be offered to the controller, or NULL once it can. It must not start
+     * or cancel calls. */
     void (*on_obstacle)(void *context, const char *uid, const char *obstacle);
     void *context;
 };
