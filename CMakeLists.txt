@@ -18,9 +18,10 @@ target_compile_definitions(sanitizers PRIVATE SANITIZER_REPORTS="${CMAKE_BINARY_
 if(BERTH_FUZZ)
     add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link -DBERTH_FUZZ
                         -Wno-missing-field-initializers)
+    set(unchecked -fno-sanitize=pointer-overflow) # to clang, unlike gcc, NULL + 0 is one
 endif()
 if(BERTH_SANITIZE OR BERTH_FUZZ)
-    add_compile_options(-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+    add_compile_options(-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all ${unchecked})
     add_link_options(-fsanitize=address,undefined)
     link_libraries(sanitizers $<TARGET_OBJECTS:sanitizers>)
 else()

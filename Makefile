@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test test-sanitized test-clients test-peer test-nvml test-traces test-cgroup2 fuzz lint lint-deep format bench install clean
+.PHONY: all demo test test-sanitized test-clients test-peer test-nvml test-traces test-bounds test-cgroup2 fuzz lint lint-deep format bench install clean
 .PHONY: test-kube manual deb test-package test-standby
 
 all:
@@ -62,6 +62,10 @@ test-nvml:
 test-traces: all
 	@tools/need test
 	BERTH_LONG_TESTS=1 BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -rs -n $(JOBS) tests/e2e/test_sim_public.py
+
+test-bounds: all
+	@tools/need test
+	BERTH_LONG_TESTS=1 BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -n 2 tests/e2e/test_bounds.py
 
 test-cgroup2: all $(BUILD)/.with-tests
 	@tools/need test

@@ -132,7 +132,8 @@ static int measure_list(const char *text, size_t most, string_vec *items, struct
         if (measure_item(&text, &size, err) < 0)
             return -1;
         if (size.names > room)
-            return fail(err, ERR_LIMIT, "it has more names than the limit of %zu", most);
+            return fail(err, ERR_LIMIT,
+                        "it has more names than the limit of %zu (MaxHostListNames)", most);
         room -= size.names;
     }
     return 0;

@@ -39,6 +39,7 @@ static int parse_agent_parameters(struct reader *reader, const char *value, void
 
 static const struct keyword keys[] = {
     /* Honoured. */
+    {"MaxHostListNames", conf_positive_limit, IN(limits.hostlist_names)}, /* before any list */
     {"ClusterName", conf_name, IN(cluster_name)},
     {.name = "ControlMachine"}, /* standbys_read() reads the names */
     {"ControlAddr", conf_text, IN(controller_address)},
@@ -109,8 +110,7 @@ static const struct keyword keys[] = {
     {"MaxJobCount", conf_positive_limit, IN(limits.queued_jobs)},
     {"MaxNodeCount", conf_positive_limit, IN(limits.nodes)},
     {"MaxEnvironmentSize", conf_positive_limit, IN(limits.environment_bytes)},
-    {"MaxHostListNames", conf_positive_limit, IN(limits.hostlist_names)},
-    {"MaxExpressionDepth", conf_positive_limit, IN(limits.expression_depth)},
+    {"MaxExpressionDepth", conf_expression_depth, IN(limits.expression_depth)},
     {"MaxIncludeDepth", conf_include_depth, FIELD(struct site, include_depth)},
 
     /* Preemption, priority and accounts. */

@@ -8,7 +8,8 @@
 #define IN(member) FIELD(struct site, settings.member)
 
 enum {
-    MOST_FIRST_JOB_ID = 1 << 30, /* leaves room for three thousand million jobs */
+    MOST_EXPRESSION_DEPTH = 1000, /* each level takes some of the stack */
+    MOST_FIRST_JOB_ID = 1 << 30,  /* leaves room for three thousand million jobs */
 };
 
 int conf_port(struct reader *reader, const char *value, void *field, struct error *err)
@@ -63,6 +64,12 @@ int conf_include_depth(UNUSED struct reader *reader, const char *value, void *fi
                        struct error *err)
 {
     return parse_between(0, MOST_INCLUDE_DEPTH, value, field, err);
+}
+
+int conf_expression_depth(UNUSED struct reader *reader, const char *value, void *field,
+                          struct error *err)
+{
+    return value_number(value, 1, MOST_EXPRESSION_DEPTH, field, err);
 }
 
 int conf_first_job_id(UNUSED struct reader *reader, const char *value, void *field,

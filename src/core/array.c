@@ -58,6 +58,7 @@ void array_join(struct core *core, struct entry *entry, job_id id, struct task_s
         member->tasks = *tasks;
         *tasks = (struct task_set){0};
     }
+    core->unfinished_jobs += job_task_count(entry) - 1;
     index_member(entry);
     list_append(&array->all, &member->all);
     list_append(&array->queued, &member->queued);
@@ -120,6 +121,7 @@ struct entry *array_split_task(struct core *core, struct entry *bundle, uint32_t
         return bundle;
     }
     task_set_remove(rest, task);
+    core->unfinished_jobs--;
     struct entry *single = add_sibling(core, bundle);
     single->array_task = task;
     array_join(core, single, bundle->member->array->id, NULL);
@@ -134,6 +136,7 @@ struct entry *array_split(struct core *core, struct entry *bundle, struct task_s
         part = array_split_task(core, bundle, tasks->ranges.at[0].first);
     } else if (count < task_set_count(&bundle->member->tasks)) {
         task_set_subtract(&bundle->member->tasks, tasks);
+        core->unfinished_jobs -= count;
         part = add_sibling(core, bundle);
         array_join(core, part, bundle->member->array->id, tasks);
     }

@@ -64,7 +64,7 @@ void finish_keep_record(struct core *core, struct entry *entry, JobRecord *recor
     entry->ending = xmalloc(sizeof *entry->ending + job_record__get_packed_size(record));
     entry->ending->time = record->end_time;
     entry->ending->length = job_record__pack(record, entry->ending->packed);
-    core->unfinished_jobs--;
+    core->unfinished_jobs -= job_task_count(entry);
     array_note_move(core, entry, from, PHASE_ENDED);
     finish_time_retirement(core, entry);
 }
@@ -238,7 +238,7 @@ static void revive(struct core *core, struct entry *entry, JobRecord__Hold hold)
     outbox_put_job(core, entry, record);
     free(entry->ending);
     entry->ending = NULL;
-    core->unfinished_jobs++;
+    core->unfinished_jobs += job_task_count(entry);
     timer_set(core, &entry->timer, FOREVER);
     queue_again(core, entry, hold, PHASE_ENDED);
     watch_job_moved(core, entry);

@@ -51,3 +51,9 @@ static inline bool job_is_bundle(const struct entry *entry)
 {
     return entry->member && entry->member->tasks.ranges.count;
 }
+
+/* How many jobs the entry stands for. */
+static inline uint32_t job_task_count(const struct entry *entry)
+{
+    return job_is_bundle(entry) ? task_set_count(&entry->member->tasks) : 1;
+}

@@ -41,7 +41,7 @@ static seconds eligible_time(const struct core *core, const struct entry *entry,
 
 void queue_count(struct core *core, const struct entry *entry)
 {
-    uint32_t tasks = job_is_bundle(entry) ? task_set_count(&entry->member->tasks) : 1;
+    uint32_t tasks = job_task_count(entry);
     sched_count(core->sched, &entry->job, tasks);
 }
 

@@ -8,8 +8,7 @@ static void count_jobs(const struct core *core, Statistics *statistics)
     vec_each (slot, &core->slots) {
         const struct entry *entry = slot->entry;
         if (entry && job_is_waiting(entry))
-            statistics->jobs_pending +=
-                job_is_bundle(entry) ? task_set_count(&entry->member->tasks) : 1;
+            statistics->jobs_pending += job_task_count(entry);
         statistics->jobs_running += entry && entry->run;
     }
 }

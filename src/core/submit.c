@@ -59,14 +59,16 @@ static int check_form(const JobSpec *spec, const Payload *payload, struct error 
     return pods_check_absent(spec, err);
 }
 
-static int check_room(const struct core *core, uint64_t ids, struct error *err)
+static int check_room(const struct core *core, uint64_t parts, uint64_t tasks, struct error *err)
 {
     uint64_t most = settings_of(core)->limits.queued_jobs;
-    if (core->unfinished_jobs >= most)
-        return fail(err, ERR_LIMIT, "the queue is at its limit of %" PRIu64 " jobs (MaxJobCount)",
-                    most);
+    if (core->unfinished_jobs + MAX(tasks, (uint64_t)1) > most)
+        return fail(err, ERR_LIMIT,
+                    "the queue has %zu jobs and array tasks, and its limit is %" PRIu64
+                    " (MaxJobCount)",
+                    core->unfinished_jobs, most);
     /* Ids are never reused. */
-    if (core->counters.next_job_id + ids > JOB_ID_MOST)
+    if (core->counters.next_job_id + parts + tasks > JOB_ID_MOST)
         return fail(err, ERR_LIMIT, "job ids have run out at %d", JOB_ID_MOST);
     return 0;
 }
@@ -179,7 +181,7 @@ static int submit_anew(struct core *core, struct call *call, struct error *err)
         return -1;
     if (spec->replicas)
         vec_push(&tasks.ranges, (struct task_range){0, spec->replicas - 1, 1});
-    int result = check_room(core, spec->n_parts + task_set_count(&tasks), err);
+    int result = check_room(core, spec->n_parts, task_set_count(&tasks), err);
     if (result == 0)
         result = budgets_admit(core, owner, spec, MAX(task_set_count(&tasks), 1), NULL, err);
     if (result == 0) {

@@ -130,7 +130,7 @@ static int check_draft(struct core *core, struct call *call, const struct entry 
         return -1;
     const struct owner *owner = entry->job.owner;
     owner = owner_intern(core, owner->uid, owner->gid, owner->user, spec->account);
-    uint32_t tasks = job_is_bundle(entry) ? task_set_count(&entry->member->tasks) : 1;
+    uint32_t tasks = job_task_count(entry);
     if (new_access && budgets_admit(core, owner, spec, tasks, &entry->job, err) < 0)
         return -1;
     bool held = entry->hold || draft->new_hold;

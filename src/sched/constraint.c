@@ -118,7 +118,8 @@ static int parse_term(struct parser *parser, struct bitset *nodes)
 
     uint64_t most = parser->cluster->settings.limits.expression_depth;
     if (++parser->depth > most)
-        return fail(parser->err, ERR_LIMIT, "it is nested more than %" PRIu64 " deep", most);
+        return fail(parser->err, ERR_LIMIT,
+                    "it is nested more than %" PRIu64 " deep (MaxExpressionDepth)", most);
     struct bitset inner = {0};
     int result = negated ? parse_term(parser, &inner) : parse_expression(parser, nodes);
     if (negated) {

@@ -131,11 +131,18 @@ static bool place_alone(struct placing *placing, struct shape *shape)
 static bool place_from(struct placing *placing, size_t part);
 static bool explore(struct placing *placing, size_t part, offer_vec *offers);
 
+/* A look at a node goes through what the earlier parts took, and so costs more with each of them.
+ */
+static void count_looks(struct placing *placing, size_t part, const offer_vec *offers)
+{
+    placing->looks_left -= (int64_t)(offers->count * (1 + part * part / 16));
+}
+
 /* Explores a copy of the offers in which one is replaced, or without it if `changed` is NULL. */
 static bool explore_changed(struct placing *placing, size_t part, const offer_vec *offers,
                             size_t index, const struct offer *changed)
 {
-    placing->looks_left -= (int64_t)offers->count;
+    count_looks(placing, part, offers);
     if (placing->looks_left < 0) {
         placing->view->given_up = true;
         return false;
@@ -187,7 +194,7 @@ static bool place_from(struct placing *placing, size_t part)
         return is_allowed(placing);
     offer_vec offers = {0};
     offers_gather(placing->view, &placing->demand->shapes.at[part], placing->allocation, &offers);
-    placing->looks_left -= (int64_t)offers.count;
+    count_looks(placing, part, &offers);
     bool placed = explore(placing, part, &offers);
     vec_free(&offers);
     return placed;

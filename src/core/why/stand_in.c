@@ -56,7 +56,7 @@ JobSpec *stand_in_spec(struct job_case *job, const struct pull *pulls, size_t co
 {
     const struct entry *entry = job->entry;
     JobSpec *spec = parse_options(job, pulls, count);
-    uint32_t tasks = job_is_bundle(entry) ? task_set_count(&entry->member->tasks) : 1;
+    uint32_t tasks = job_task_count(entry);
     struct error ignored;
     job->answer->trials++;
     if (!spec || (spec->time_limit && spec->time_min > spec->time_limit))
