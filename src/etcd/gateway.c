@@ -29,7 +29,7 @@ enum {
 #define CURL_FUNCTIONS(each)                                                                       \
     each(global_init) each(easy_init) each(easy_setopt) each(easy_perform) each(easy_getinfo)      \
         each(easy_strerror) each(easy_cleanup) each(slist_append) each(slist_free_all)
-#define DECLARE(name) __typeof__(curl_##name) *name;
+#define DECLARE(name) __typeof__(curl_##name) *(name);
 #define FIND(name) complete &= (curl.name = dlsym(library, "curl_" #name)) != NULL;
 
 static struct {

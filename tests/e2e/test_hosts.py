@@ -4,7 +4,6 @@ keys from `berth key` and jobs from two users."""
 import os
 import pwd
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
