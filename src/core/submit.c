@@ -118,7 +118,7 @@ static job_id accept_job(struct core *core, const struct owner *owner, JobSpec *
 struct entry *submit_own(struct core *core, const struct owner *owner, JobSpec *spec,
                          struct error *err)
 {
-    if (check_room(core, spec->n_parts, err) < 0)
+    if (check_room(core, spec->n_parts, 0, err) < 0)
         return NULL;
     return job_find(core, accept_job(core, owner, spec, NULL, &(struct task_set){0}, 0));
 }
