@@ -39,7 +39,7 @@ static int parse_agent_parameters(struct reader *reader, const char *value, void
 
 static const struct keyword keys[] = {
     /* Honoured. */
-    {"MaxHostListNames", conf_positive_limit, IN(limits.hostlist_names)}, /* before any list */
+    {"MaxHostListNames", conf_hostlist_names, IN(limits.hostlist_names)}, /* before any list */
     {"ClusterName", conf_name, IN(cluster_name)},
     {.name = "ControlMachine"}, /* standbys_read() reads the names */
     {"ControlAddr", conf_text, IN(controller_address)},

@@ -89,6 +89,15 @@ int conf_positive_limit(struct reader *reader, const char *value, void *field, s
     return 0;
 }
 
+/* The keys that follow it are already held to it. */
+int conf_hostlist_names(struct reader *reader, const char *value, void *field, struct error *err)
+{
+    if (conf_positive_limit(reader, value, field, err) < 0)
+        return -1;
+    reader->cluster->settings.limits.hostlist_names = *(uint64_t *)field;
+    return 0;
+}
+
 int conf_enforcement(struct reader *reader, const char *value, void *field, struct error *err)
 {
     static const char *const words[] = {"NO", "ANY", "ALL", NULL};

@@ -31,8 +31,8 @@ value_parser conf_port;             /* uint16_t, the first of a range */
 value_parser conf_timeout;          /* seconds; 0 is FOREVER */
 value_parser conf_minutes;          /* seconds */
 value_parser conf_enforcement;      /* enum enforcement */
-value_parser conf_return_to_service, conf_include_depth, conf_first_job_id; /* uint32_t */
-value_parser conf_positive_limit, conf_expression_depth;                    /* uint64_t */
+value_parser conf_return_to_service, conf_include_depth, conf_first_job_id;   /* uint32_t */
+value_parser conf_positive_limit, conf_expression_depth, conf_hostlist_names; /* uint64_t */
 
 value_parser conf_accounting_enforce; /* struct settings */
 const char *accounting_enforce_text(const struct settings *settings, struct arena *arena);

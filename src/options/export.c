@@ -87,6 +87,11 @@ static int read_export_file(const struct options *options, struct variables *var
     int result = text_to_number(name, INT_MAX, &fd) && fd > 2
                      ? file_read_fd((int)fd, name, MOST_INPUT_BYTES, &text, err)
                      : file_read(name, MOST_INPUT_BYTES, &text, err);
+    if (result < 0 && err->code == ERR_LIMIT)
+        error_set(err, ERR_LIMIT,
+                  "%s has more than %d MiB, and the limit is 2 MiB unless the site raises "
+                  "MaxEnvironmentSize",
+                  name, MOST_INPUT_BYTES >> 20);
     const char *entry = arena_memdup(options->arena, buf_text(&text), text.length + 1);
     for (const char *end = entry + text.length; result == 0 && entry < end;
          entry += strlen(entry) + 1) {
