@@ -36,7 +36,8 @@ static void assign(const struct amendment *amendment, struct spec_update *job,
         job->spec->time_limit = MAX(end - start, (seconds)1);
 }
 
-struct spec_update amendment_after(const struct amendment *amendment)
+/* A copy of the job as it would be. */
+static struct spec_update amendment_after(const struct amendment *amendment)
 {
     struct spec_update job = amendment_before(amendment);
     for (size_t i = 0; i < amendment->update->n_assignments; i++)

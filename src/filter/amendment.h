@@ -11,9 +11,8 @@ struct amendment {
     seconds now;
 };
 
-/* A copy of the job as it is, or as it would be. */
+/* A copy of the job as it is. */
 struct spec_update amendment_before(const struct amendment *amendment);
-struct spec_update amendment_after(const struct amendment *amendment);
 
 struct value amendment_read(const struct amendment *amendment, const struct field *field);
 int amendment_write(struct amendment *amendment, const struct field *field, struct value value,

@@ -81,8 +81,7 @@ const struct codec as_flag = {read_flag, spell_plainly, clear_32, false};
 
 static struct value read_minutes(const struct slot *slot)
 {
-    seconds time = *(seconds *)slot->at, minutes = DIV_CEIL(time, MINUTE);
-    return unless_zero(time == FOREVER ? INFINITE : (double)minutes);
+    return unless_zero(minutes_of(*(seconds *)slot->at));
 }
 
 static int spell_minutes(const struct slot *slot, struct value value, Assignment *made,

@@ -27,6 +27,13 @@ static inline struct value value_of_number(double number)
     return (struct value){.is_number = true, .number = number};
 }
 
+/* A length of time, as a script sees it. */
+static inline double minutes_of(seconds time)
+{
+    seconds minutes = DIV_CEIL(time, MINUTE);
+    return time == FOREVER ? INFINITE : (double)minutes;
+}
+
 bool value_equal(struct value a, struct value b);
 
 struct field {

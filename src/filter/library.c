@@ -187,12 +187,8 @@ static int time_to_minutes(lua_State *lua)
 {
     seconds time;
     struct error err;
-    if (duration_parse(luaL_checkstring(lua, 1), &time, &err) < 0) {
-        push_value(lua, value_of_number(NO_VAL));
-        return 1;
-    }
-    seconds minutes = DIV_CEIL(time, MINUTE);
-    push_value(lua, value_of_number(time == FOREVER ? INFINITE : (double)minutes));
+    bool is_time = duration_parse(luaL_checkstring(lua, 1), &time, &err) == 0;
+    push_value(lua, value_of_number(is_time ? minutes_of(time) : NO_VAL));
     return 1;
 }
 

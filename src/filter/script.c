@@ -27,7 +27,7 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size)
     return moved;
 }
 
-void script_unload(struct script *script)
+static void script_unload(struct script *script)
 {
     if (script->lua)
         lua_close(script->lua);

@@ -34,7 +34,7 @@ struct script {
 
 /* Reads the file, and runs it afresh unless it is as it was. */
 int script_load(struct script *script, const char *path, struct error *err);
-void script_unload(struct script *script);
+
 /* Runs `work`, and turns a Lua error into `err`. The script is unloaded then, since it may have
  * left its own variables half changed. */
 int script_protect(struct script *script, lua_CFunction work, struct error *err);

@@ -43,8 +43,7 @@ static bool is_open_to(const PartitionInfo *partition, const Caller *caller)
 
 static void put_minutes(lua_State *lua, const char *key, seconds time)
 {
-    seconds minutes = DIV_CEIL(time, MINUTE);
-    put_number(lua, key, time == FOREVER ? INFINITE : time ? (double)minutes : NO_VAL);
+    put_number(lua, key, time ? minutes_of(time) : NO_VAL);
 }
 
 static void put_partition(lua_State *lua, const PartitionInfo *partition)
