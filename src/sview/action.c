@@ -30,10 +30,9 @@ void action_propose(struct sview *sview, const struct verb *verb, const struct s
     action->awaits_consent = true;
 
     /* The name comes last, so that it can neither pose as the question nor push it out of sight. */
-    uint64_t count = summary_count(job);
     buf_printf(out, "%c%s ", TONE_STRONG, verb->asking);
-    if (count > 1)
-        buf_printf(out, "the %ju tasks of ", (uintmax_t)count);
+    if (job->tasks > 1)
+        buf_printf(out, "the %u tasks of ", job->tasks);
     buf_printf(out, "job %s? [y/N]%c  ", job->label, TONE_PLAIN);
     text_put_printable(out, job->user);
     buf_puts(out, "'s ");

@@ -81,7 +81,7 @@ static const struct field fields[] = {
 
 static void add_node(struct partition *partition, const NodeInfo *node)
 {
-    bool is_out = node->record->down || node->record->drain || !node->responding;
+    bool is_out = !node_takes_jobs(node);
     partition->nodes++;
     partition->out += is_out;
     partition->idle += !is_out && !node_is_busy(node);
@@ -105,7 +105,7 @@ static void add_job(const struct map *partitions, const struct summary *job, uid
         if (!partition)
             continue;
         partition->running += job->state == JOB_STATE__RUNNING;
-        partition->waiting += job->state == JOB_STATE__PENDING ? (int64_t)summary_count(job) : 0;
+        partition->waiting += job->state == JOB_STATE__PENDING ? job->tasks : 0;
         partition->is_mine |= job->uid == uid && !summary_has_ended(job);
     }
 }

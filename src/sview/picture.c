@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "model/states.h"
-#include "model/task_set.h"
 
 static void site_replace(struct site *site, struct site newer)
 {
@@ -72,7 +71,7 @@ static void count_jobs(struct picture *picture)
         if (picture_hides_job(picture, job))
             continue;
         picture->running += job->state == JOB_STATE__RUNNING;
-        picture->waiting += job->state == JOB_STATE__PENDING ? summary_count(job) : 0;
+        picture->waiting += job->state == JOB_STATE__PENDING ? job->tasks : 0;
     }
 }
 
@@ -135,16 +134,4 @@ bool picture_hides_job(const struct picture *picture, const struct summary *job)
 bool summary_has_ended(const struct summary *job)
 {
     return job_state_is_final(job->state) && !job->completing;
-}
-
-uint64_t summary_count(const struct summary *job)
-{
-    const char *list = strchr(job->label, '[');
-    struct task_set tasks = {0};
-    struct error ignored;
-    uint32_t throttle;
-    bool is_array = list && task_set_parse(&tasks, list, UINT32_MAX, &throttle, &ignored) == 0;
-    uint64_t count = is_array ? task_set_count(&tasks) : 1;
-    task_set_free(&tasks);
-    return count;
 }

@@ -59,5 +59,3 @@ bool picture_hides_partition(const struct picture *picture, const char *name);
 bool picture_hides_job(const struct picture *picture, const struct summary *job);
 
 bool summary_has_ended(const struct summary *job);
-/* The tasks of a waiting array, or else 1. */
-uint64_t summary_count(const struct summary *job);

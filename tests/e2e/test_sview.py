@@ -79,6 +79,12 @@ def test_the_selection_and_a_question_stay_with_their_job(cluster, view):
     assert (cluster.state(a), cluster.state(c)) == ("PENDING", "RUNNING")
 
 
+def test_an_array_counts_in_full_though_its_name_is_cut(cluster, view):
+    ragged = ",".join(str(2 * task + task % 2 + task // 2) for task in range(1500))
+    cluster.submit("true", f"--hold -a {ragged}")
+    view(cluster).shows("0 running  1500 pending")
+
+
 def test_a_row_of_an_array_means_its_own_tasks(cluster, view):
     array = cluster.submit("sleep 600", "-J sweep -a 1-9%1")
     screen = view(cluster)
