@@ -37,7 +37,7 @@ static const struct flag flags[] = {
     {"http-cert", 0, VALUE(certificate, "FILE"), "For TLS: the certificate with its chain, in PEM",
      NULL},
     {"http-key", 0, VALUE(key, "FILE"), "For TLS: the certificate's key", NULL},
-    {"http-proxied", 0, ON(is_proxied), "Allow plain HTTP off loopback, behind a TLS proxy", NULL},
+    {"http-proxied", 0, ON(is_proxied), "A proxy is in front: allow plain HTTP off loopback", NULL},
     {"run-dir", 0, VALUE(run_dir, "DIR"), "Where berthd or an agent is (" RUN_DIR_DEFAULT ")",
      NULL},
     {"pid-file", 0, VALUE(pid_file, "FILE"), "Write its process id there", NULL},
@@ -91,9 +91,11 @@ static int start(const struct settings *settings, struct error *err)
     FILE *url_file = fopen(url_path, "we");
     if (!url_file)
         return fail_errno(err, "cannot write %s", url_path);
-    bool serves =
-        give_up_root(settings, err) == 0 && hub_start(err) == 0 &&
-        server_start(listener, has_tls ? buf_text(&certificate) : NULL, buf_text(&key), err) == 0;
+    /* Plain HTTP comes from this host or from a proxy, where an address tells nobody apart. */
+    bool shares_address = !has_tls || settings->is_proxied;
+    bool serves = give_up_root(settings, err) == 0 && hub_start(err) == 0 &&
+                  server_start(listener, has_tls ? buf_text(&certificate) : NULL, buf_text(&key),
+                               shares_address, err) == 0;
     if (serves)
         fprintf(url_file, "%s\n", buf_text(&url));
     if (fclose(url_file) != 0 && serves)

@@ -10,6 +10,7 @@
 
 enum {
     MOST_CONNECTIONS = 4000,
+    MOST_FROM_AN_ADDRESS = 600, /* a user's streams, and some requests beside them */
     MOST_BODY_BYTES = 8 << 20,
     HEADER_BYTES = 32 << 10, /* the library's room for a request's line and headers */
     STACK_BYTES = 2 << 20,   /* for JSON that is nested as deeply as its parser allows */
@@ -318,7 +319,8 @@ PRINTF(2, 0) static void on_complaint(UNUSED void *context, const char *format, 
     buf_free(&line);
 }
 
-int server_start(int listener, const char *certificate, const char *key, struct error *err)
+int server_start(int listener, const char *certificate, const char *key, bool shares_address,
+                 struct error *err)
 {
     struct MHD_OptionItem tls[] = {
         {certificate ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, (void *)certificate},
@@ -335,6 +337,7 @@ int server_start(int listener, const char *certificate, const char *key, struct 
         MHD_OPTION_EXTERNAL_LOGGER, on_complaint, NULL,
         MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+        MHD_OPTION_PER_IP_CONNECTION_LIMIT, shares_address ? 0U : MOST_FROM_AN_ADDRESS,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)SILENCE_S,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES,
         MHD_OPTION_THREAD_STACK_SIZE, (size_t)STACK_BYTES,

@@ -5,6 +5,9 @@ import http.client
 import select
 import socket
 import ssl
+from contextlib import ExitStack, closing
+
+import pytest
 
 from harness import PATIENCE, is_alive, until
 from web import Api
@@ -21,6 +24,11 @@ def is_closed(connection):
         return select.select([connection], [], [], 0)[0] and not connection.recv(4096)
     except ConnectionError:
         return True
+
+
+def make_certificate(cluster):
+    cluster.run("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes "
+                "-subj /CN=berth -addext subjectAltName=IP:127.0.0.1 -keyout key -out cert")
 
 
 def test_up_keeps_it_running_and_down_stops_it(cluster):
@@ -47,8 +55,7 @@ def test_only_loopback_goes_without_tls(cluster):
     assert "--http-proxied" in cluster.refusal(*up, "0.0.0.0:0")
     assert api.get("health") == {"status": "ok"} and api.address[0] == "127.0.0.1"
     assert "neither a port" in cluster.refusal(*up, "70000")
-    cluster.run("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes "
-                "-subj /CN=berth -addext subjectAltName=IP:127.0.0.1 -keyout key -out cert")
+    make_certificate(cluster)
     assert "both" in cluster.refusal(*up, "0", "--http-cert=cert")
     assert "a pair" in cluster.refusal(*up, "0", "--http-cert=cert", "--http-key=cert")
     assert "https://127.0.0.1:" in cluster.out(*up, "0", "--http-cert=cert", "--http-key=key")
@@ -58,6 +65,35 @@ def test_only_loopback_goes_without_tls(cluster):
     connection.request("GET", "/api/v1/health")
     assert connection.getresponse().status == 200
     connection.close()
+
+
+@pytest.mark.parametrize("proxied", [False, True])
+def test_one_address_cannot_take_every_connection_unless_it_is_a_proxy(cluster, proxied):
+    make_certificate(cluster)
+    cluster.run("berth", "up", "--dir", cluster.dir, "--http=0", "--http-cert=cert",
+                "--http-key=key", *["--http-proxied"] * proxied)
+    address = Api(cluster, None).address
+    context = ssl.create_default_context(cafile=cluster.work / "cert")
+
+    def is_served(source):
+        with closing(http.client.HTTPSConnection(
+                *address, context=context, source_address=(source, 0))) as connection:
+            try:
+                connection.request("GET", "/api/v1/health")
+                return connection.getresponse().status == 200
+            except OSError:
+                return False
+
+    def crowd_is_turned_away():
+        with ExitStack() as crowd:
+            for _ in range(600):
+                crowd.enter_context(socket.create_connection(address, PATIENCE, ("127.0.0.2", 0)))
+            assert is_served("127.0.0.3")
+            return not is_served("127.0.0.2")
+
+    # On a slow host the first of a crowd meet their deadline before the last has come.
+    assert not crowd_is_turned_away() if proxied else until(crowd_is_turned_away)
+    until(lambda: is_served("127.0.0.2"), "the address to be served again")
 
 
 def test_the_page_is_guarded_compressed_and_validated(cluster):
