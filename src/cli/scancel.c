@@ -8,6 +8,7 @@
 #include "cli/view/flags.h"
 #include "model/states.h"
 #include "options/options.h"
+#include "view/job_walk.h"
 #include "wire/job_ref.h"
 
 struct wishes {
@@ -158,16 +159,6 @@ static bool user_agrees(const struct scancel *scancel, const JobRef *ref, const 
     return yes;
 }
 
-static JobRef *ref_to(struct arena *arena, const JobRecord *job)
-{
-    JobRef *ref = MESSAGE_NEW(arena, job_ref);
-    ref->id = job->array_id ? job->array_id : job->id;
-    ref->tasks = job->array_id && !*job->array_tasks
-                     ? arena_printf(arena, "%" PRIu32, job->array_task)
-                     : job->array_tasks;
-    return ref;
-}
-
 /* Asks about each job that one name selects, or with no name, that the filters do. */
 static int ask_about(struct scancel *scancel, JobRef *named, JobFilter *agreed, struct error *err)
 {
@@ -187,7 +178,7 @@ static int ask_about(struct scancel *scancel, JobRef *named, JobFilter *agreed, 
             const JobRecord *job = reply->jobs[i];
             if (job_state_is_final(job->state))
                 continue;
-            JobRef *ref = named ? named : ref_to(&scancel->arena, job);
+            JobRef *ref = named ? named : ref_to_record(&scancel->arena, job);
             if (user_agrees(scancel, ref, job))
                 MESSAGE_APPEND(&scancel->arena, agreed, refs, ref);
             if (named)

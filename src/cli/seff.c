@@ -66,12 +66,9 @@ static void add_ended_step(const struct row *row, void *context)
 
 static void add_running_steps(struct seff *seff, struct row row, struct sums *sums)
 {
-    JobRef ref = JOB_REF__INIT;
-    ref.tasks = row.job->array_id ? arena_printf(&seff->arena, "%u", row.job->array_task) : "";
-    ref.id = row.job->array_id ? row.job->array_id : row.job->id;
+    JobRef *ref = ref_to_record(&seff->arena, row.job);
     struct error another_users;
-    const UseReport *report =
-        live_use_fetch(&seff->live_client, &ref, &seff->arena, &another_users);
+    const UseReport *report = live_use_fetch(&seff->live_client, ref, &seff->arena, &another_users);
     sums->is_partial = !report || !report->n_jobs;
     if (sums->is_partial)
         return;
@@ -175,10 +172,7 @@ static void put_gpu_time(struct buf *out, const struct row *row, const struct su
 
 static void put_gpus(struct buf *out, const struct row *row, const struct sums *sums)
 {
-    uint64_t gpu_milli = 0;
-    for (size_t i = 0; i < row->totals->n_devices; i++)
-        if (text_equal(row->totals->devices[i]->kind, "gpu"))
-            gpu_milli += row->totals->devices[i]->milli;
+    uint64_t gpu_milli = totals_gpu_milli(row->totals);
     if (!gpu_milli)
         return;
     buf_puts(out, "GPUs: ");

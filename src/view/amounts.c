@@ -107,6 +107,20 @@ void tres_free(struct tres *tres)
     vec_free(&tres->devices);
 }
 
+uint64_t totals_gpu_milli(const PartTotals *totals)
+{
+    uint64_t milli = 0;
+    for (size_t i = 0; i < totals->n_devices; i++)
+        if (text_equal(totals->devices[i]->kind, "gpu"))
+            milli += totals->devices[i]->milli;
+    return milli;
+}
+
+uint64_t totals_billing_milli(const PartTotals *totals)
+{
+    return totals->cpu_milli + (uint64_t)totals->billing_beyond_cpus;
+}
+
 void put_device_name(struct buf *out, const char *kind, const char *type)
 {
     buf_puts(out, kind);

@@ -43,5 +43,8 @@ enum tres_order {
 void tres_put(struct buf *out, const struct tres *tres, enum tres_order order,
               const struct display *display);
 
+uint64_t totals_gpu_milli(const PartTotals *totals);
+uint64_t totals_billing_milli(const PartTotals *totals);
+
 /* gpu, or gpu:a100. */
 void put_device_name(struct buf *out, const char *kind, const char *type);

@@ -41,14 +41,14 @@ static json_t *verdict(const DrilledJob *job, bool value)
 static json_t *job_to_json(const DrilledJob *job)
 {
     const struct drill_outcome *outcome = drill_outcome_of(job);
-    return json_pack("{sI so so sb si si si sb si sb so so si so ss so}", "id", (json_int_t)job->id,
-                     "name", json_text(job->name), "user", json_text(job->user), "service",
-                     job->is_service, "replicas", job->replicas, "lost", job->lost, "surviving",
-                     job->surviving, "majority", drill_keeps_majority(job), "needed", job->needed,
-                     "enough", drill_keeps_enough(job), "replaceable",
-                     verdict(job, outcome->is_replaceable), "room", verdict(job, outcome->has_room),
-                     "replacements", job->replacements, "replacement_nodes", json_text(job->nodes),
-                     "outcome", outcome->word, "rules", json_text(job->rules));
+    return json_pack(
+        "{sI so so so sb si si si sb si sb so so si so ss so}", "id", (json_int_t)job->id, "job",
+        json_text(job->label), "name", json_text(job->name), "user", json_text(job->user),
+        "service", job->is_service, "replicas", job->replicas, "lost", job->lost, "surviving",
+        job->surviving, "majority", drill_keeps_majority(job), "needed", job->needed, "enough",
+        drill_keeps_enough(job), "replaceable", verdict(job, outcome->is_replaceable), "room",
+        verdict(job, outcome->has_room), "replacements", job->replacements, "replacement_nodes",
+        json_text(job->nodes), "outcome", outcome->word, "rules", json_text(job->rules));
 }
 
 json_t *drill_to_json(const Drill *asked, const DrillReport *report)

@@ -62,12 +62,3 @@ enum gpu_state gpu_state_of(const NodeInfo *node, const DeviceInfo *gpu)
         return GPU_UNAVAILABLE;
     return is_full(node) ? GPU_STRANDED : GPU_FREE;
 }
-
-json_t *gpu_numbers_to_json(const NodeGrant *grant)
-{
-    json_t *numbers = json_array();
-    for (size_t i = 0; i < grant->n_devices; i++)
-        if (text_equal(grant->devices[i]->kind, "gpu"))
-            json_array_append_new(numbers, json_integer(grant->devices[i]->number));
-    return numbers;
-}

@@ -3,7 +3,6 @@
 
 #include <stdbool.h>
 
-#include "view/json.h"
 #include "wire/listing.pb-c.h"
 
 enum gpu_state {
@@ -25,4 +24,3 @@ enum gpu_state gpu_state_of(const NodeInfo *node, const DeviceInfo *gpu);
 const GpuSample *gpu_sample_of(const NodeInfo *node, const DeviceInfo *gpu);
 /* From 0 to 1, or negative if it was not measured. */
 double gpu_busy_share(const NodeInfo *node, const DeviceInfo *gpu);
-json_t *gpu_numbers_to_json(const NodeGrant *grant);

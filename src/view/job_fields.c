@@ -64,6 +64,13 @@ void row_id(struct buf *out, const struct row *row)
     put_step_suffix(out, row);
 }
 
+void row_label(struct buf *out, const struct row *row)
+{
+    JobRecord whole = *row->job;
+    whole.n_parts = MIN(whole.n_parts, 1U);
+    row_id(out, &(struct row){row->display, .job = &whole});
+}
+
 void row_raw_id(struct buf *out, const struct row *row)
 {
     buf_put_number(out, (uint64_t)row_job_number(row), 0);

@@ -12,6 +12,7 @@ bool row_is_waiting(const struct row *row);
 /* Names. Those of a step end in .0 or .batch. */
 void row_id(struct buf *out, const struct row *row);     /* 7, 7_3, 7_[1-4%2], 7+1 */
 void row_raw_id(struct buf *out, const struct row *row); /* always a plain number */
+void row_label(struct buf *out, const struct row *row);  /* of the whole job: 7 for 7+1 */
 int64_t row_id_rank(const struct row *row);
 int64_t row_job_number(const struct row *row);
 int64_t row_array_or_job_number(const struct row *row);

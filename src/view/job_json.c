@@ -1,8 +1,8 @@
 #include "view/job_json.h"
 
 #include "base/sizes.h"
-#include "model/breach.h"
 #include "view/job_fields.h"
+#include "view/record_json.h"
 #include "view/spec_fields.h"
 #include "view/topology_fields.h"
 
@@ -115,7 +115,7 @@ static const struct column members[] = {
     {"minimum_cpus_per_node", NUMBER(asked_cpus_per_node)},
     {"minimum_tmp_disk_per_node", AT(part, tmp_mib)},
     {"preempt_time", NUMBER(row_preempt_time)},
-    {"pre_sus_time", ZERO},
+    {"pre_sus_time", NUMBER(row_run_before_suspension)},
     {"priority", AT(job, priority)},
     {"profile", ZERO, .traits = OR_NULL},
     {"qos", AT(spec, qos), QOS_DEFAULT},
@@ -188,25 +188,12 @@ static void add_resources(json_t *object, const struct row *row)
     json_decref(nodes);
 }
 
-static json_t *breach_to_json(const Breach *breach)
-{
-    Limit__Kind kind = breach->kind;
-    bool is_known = breach->wanted && breach->wanted < BREACH_ENDLESS;
-    return json_pack("{ss so so so so so so so so}", "name", limit_name(kind, *breach->qos), "tres",
-                     json_text(breach->tres), "qos", json_text(breach->qos), "account",
-                     json_text(breach->account), "user", json_text(breach->user), "partition",
-                     json_text(breach->partition), "limit",
-                     json_milli(limit_milli(kind, breach->limit)), "in_use",
-                     json_milli(limit_milli(kind, breach->in_use)), "needed",
-                     is_known ? json_milli(limit_milli(kind, breach->wanted)) : json_null());
-}
-
 json_t *job_to_json(const struct row *row)
 {
     json_t *object = json_from_columns(&(struct columns)COLUMNS(members), row);
-    double cpus = (double)row->totals->cpu_milli / MILLI;
+    double billing = (double)totals_billing_milli(row->totals) / MILLI;
     json_object_set_new(object, "billable_tres",
-                        row_has_started(row) ? json_real(cpus) : json_null());
+                        row_has_started(row) ? json_real(billing) : json_null());
     json_object_set_new(object, "flags", json_array());
     json_object_set_new(object, "show_flags", json_words("SHOW_ALL,SHOW_DETAIL,SHOW_LOCAL"));
     if (row->job->reason == REASON__LIMIT && row->job->breach && row->job->breach->kind)

@@ -37,6 +37,16 @@ static struct task_set read_tasks(const char *text)
     return tasks;
 }
 
+JobRef *ref_to_record(struct arena *arena, const JobRecord *job)
+{
+    JobRef *ref = MESSAGE_NEW(arena, job_ref);
+    ref->id = job->array_id ? job->array_id : job->id;
+    if (job->array_id)
+        ref->tasks = *job->array_tasks ? arena_strdup(arena, job->array_tasks)
+                                       : arena_printf(arena, "%u", job->array_task);
+    return ref;
+}
+
 bool ref_names_part(const JobRef *ref, const JobRecord *job, uint32_t part)
 {
     if (ref->id == job->array_id && *ref->tasks && !*job->array_tasks) {

@@ -25,6 +25,8 @@ int walk_history(const struct job_walk *walk, ListHistory query, struct error *e
 int walk_job_history(const struct job_walk *walk, JobRef *ref, ListHistory query,
                      struct error *err);
 
+/* Names just this record: a job, one task, or the tasks that wait together. */
+NEVER_NULL JobRef *ref_to_record(struct arena *arena, const JobRecord *job);
 bool ref_names_part(const JobRef *ref, const JobRecord *job, uint32_t part);
 
 /* 1 if the controller still has a job or an array of this id in its queue, 0 if not, or -1. */

@@ -43,10 +43,8 @@ json_t *json_words(const char *list)
 {
     struct arena arena = {0};
     string_vec words = {0};
-    json_t *array = json_array();
     text_split(&arena, list, ",", &words);
-    vec_each (word, &words)
-        json_array_append_new(array, json_text(*word));
+    json_t *array = json_texts(words.at, words.count);
     vec_free(&words);
     arena_free(&arena);
     return array;

@@ -1,5 +1,4 @@
-/* --json, in the shape of Slurm's OpenAPI v0.0.38. Items are written as they come, so that a long
- * listing takes no more memory than a short one. */
+/* Making JSON values from texts, amounts and columns, and printing them. */
 #pragma once
 
 #include <jansson.h>
@@ -35,8 +34,9 @@ char *json_ascii(const json_t *value, size_t flags);
 /* A whole document in that way, on standard output. Takes over `value`. */
 void json_print(json_t *value);
 
-/* Set `key`, such as "jobs", and zero the rest. Nothing is written before the first item, so a
- * command that fails early leaves no half of a document. */
+/* A listing in the shape of Slurm's OpenAPI v0.0.38. Items are written as they come, so a long one
+ * takes no more memory than a short one, and nothing before the first, so a command that fails
+ * early leaves no half of a document. Set `key`, such as "jobs", and zero the rest. */
 struct json_listing {
     const char *key;
     size_t count;

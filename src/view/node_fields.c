@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "view/use_fields.h"
 
-static const char *const base_names[] = {"unknown", "down", "idle", "allocated", "mixed"};
+const char *const node_base_names[] = {"unknown", "down", "idle", "allocated", "mixed"};
 
 bool node_is_busy(const NodeInfo *node)
 {
@@ -55,7 +55,7 @@ static void put_flags(struct buf *out, unsigned state, const char *separator)
 
 static void base_name(struct buf *out, const struct row *row)
 {
-    buf_puts(out, base_names[base_state(row->node)]);
+    buf_puts(out, node_base_names[base_state(row->node)]);
 }
 
 void node_state_words(struct buf *out, const struct row *row)

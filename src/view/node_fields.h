@@ -19,6 +19,8 @@ enum node_state {
     NODE_RESERVED = 1 << 7,
 };
 
+extern const char *const node_base_names[NODE_MIXED + 1];
+
 unsigned node_state(const NodeInfo *node);
 bool node_is_busy(const NodeInfo *node);
 /* A share of a CPU counts as one. */

@@ -120,11 +120,9 @@ struct summary *summary_of(const JobRecord *job, const JobSpec *spec)
     summary.qos = spec ? spec->qos : "";
     summary.comment = spec ? start_of_comment(spec->comment, &arena) : "";
 
-    JobRecord whole = *job;
-    whole.n_parts = MIN(whole.n_parts, 1U); /* the name is for all of them */
-    struct row row = {&display, .job = &whole};
+    struct row row = {&display, .job = job};
     struct buf label = {0}, reason = {0}, nodes = {0};
-    row_id(&label, &row);
+    row_label(&label, &row);
     row_reason_name(&reason, &row);
     for (size_t i = 0; i < job->n_parts; i++) {
         if (*job->parts[i]->nodelist)

@@ -2,6 +2,7 @@
 
 #include "view/job_fields.h"
 #include "view/json.h"
+#include "view/record_json.h"
 
 int64_t row_topology_wait(const struct row *row)
 {
@@ -46,10 +47,7 @@ void topology_add_json(json_t *object, const struct row *row)
     json_object_set_new(topology, "shared_uplink", json_boolean(job->shared_uplink));
     json_object_set_new(object, "topology", topology);
 
-    json_t *metrics = json_object();
-    for (size_t i = 0; i < job->n_metrics; i++)
-        json_object_set_new(metrics, job->metrics[i]->name, json_real(job->metrics[i]->value));
-    json_object_set_new(object, "metrics", metrics);
+    json_object_set_new(object, "metrics", metrics_to_json(job));
     if (row->spec->replicas)
         json_object_set_new(object, "replica",
                             json_from_columns(&(struct columns)COLUMNS(replica_members), row));

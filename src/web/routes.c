@@ -30,7 +30,7 @@ static const struct route routes[] = {
     {"GET", V1 "/partitions", list_partitions, ROUTE_SHARED, ""},
     {"GET", V1 "/plan", show_plan, ROUTE_SHARED, "limit,partition"},
     {"GET", V1 "/accounts", list_accounts, ROUTE_SHARED, ""},
-    {"GET", V1 "/drill", drill, ROUTE_SHARED, "fail"},
+    {"GET", V1 "/drill", run_drill, ROUTE_SHARED, "fail"},
     {"GET", V1 "/events", stream_events, ROUTE_OWN, "digest"},
     {"GET", "/metrics", serve_metrics, ROUTE_SHARED, ""},
 };

@@ -22,15 +22,18 @@ const struct route *route_find(const char *method, const char *path, struct exch
 /* A line for each: method, path, whether it needs a token, and parameters. */
 void routes_print(void);
 
-route_handler serve_description, serve_health, serve_me; /* routes/about.c */
-route_handler list_jobs, list_history;                   /* routes/listings.c */
-route_handler submit_job, preview_job;                   /* routes/submit.c */
-route_handler show_job, explain_job, read_use, drill;    /* routes/job.c */
-route_handler read_log;                                  /* routes/log.c */
-/* routes/actions.c */
+/* Each line is a file of routes/. */
+route_handler serve_description, serve_health, serve_me;
+route_handler list_jobs;
+route_handler list_history;
+route_handler submit_job, preview_job;
+route_handler show_job, explain_job, read_use;
+route_handler read_log;
 route_handler update_job, cancel_job, hold_job, release_job, drain_node, resume_node;
-route_handler list_nodes, list_partitions; /* routes/nodes.c */
-route_handler show_plan;                   /* routes/plan.c */
-route_handler list_accounts;               /* routes/accounts.c */
-route_handler stream_events;               /* routes/events.c */
-route_handler serve_metrics;               /* routes/metrics.c */
+route_handler list_nodes;
+route_handler list_partitions;
+route_handler show_plan;
+route_handler list_accounts;
+route_handler run_drill;
+route_handler stream_events;
+route_handler serve_metrics;

@@ -1,4 +1,4 @@
-/* Which jobs a listing asks for, and the first few of them in some order. */
+/* Which jobs a listing asks for. */
 #pragma once
 
 #include "web/exchange.h"
@@ -25,20 +25,3 @@ int selection_read(struct selection *selection, struct exchange *exchange, struc
 bool selection_has_state(const struct selection *selection, const struct summary *job);
 /* By everything but its state. */
 bool selection_has(const struct selection *selection, const struct summary *job);
-
-typedef int job_order(const struct summary *a, const struct summary *b);
-
-/* Keeps the first `wanted` of the jobs that it is offered, without sorting the rest. Ties go by
- * id. Set the first three, and zero the rest. */
-struct ranking {
-    job_order *order;
-    bool descends;
-    size_t wanted;
-    size_t offered;
-    summary_vec best;
-    const struct summary *last_kept;
-};
-
-void ranking_offer(struct ranking *ranking, struct summary *job);
-/* An array of all but the first `skipped`. Frees the ranking. */
-json_t *ranking_finish(struct ranking *ranking, size_t skipped);

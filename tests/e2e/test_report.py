@@ -79,3 +79,10 @@ def test_an_idle_cluster_and_mistakes(cluster):
     assert "--since" in cluster.refusal("berth report usage --since whenever")
     later = int(time.time()) + 3600
     assert "ends before it begins" in cluster.refusal(f"berth report usage --since @{later}")
+
+
+def test_the_queue_bills_a_job_as_the_reports_do(start):
+    cluster = start(SITE)
+    job = cluster.submit("sleep 600", "-p urgent --gpus 1 -c2")
+    cluster.reach(job, "RUNNING")
+    assert json.loads(cluster.out("squeue --json"))["jobs"][0]["billable_tres"] == 12

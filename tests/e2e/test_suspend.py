@@ -1,6 +1,7 @@
 """`scontrol suspend` and `resume`, as the queue and the history show them. That the processes
 stand still is in test_containment.py."""
 
+import json
 import os
 from datetime import datetime, timedelta
 
@@ -26,6 +27,14 @@ def test_the_time_limit_stops_counting(cluster):
     cluster.run("scontrol", "resume", job)
     assert cluster.finish(job).startswith("TIMEOUT")
     assert cluster.account(job, "Suspended") >= "00:00:04"
+
+
+def test_json_has_the_time_that_it_ran(cluster):
+    job = cluster.submit("sleep 600")
+    until(lambda: int(cluster.account(job, "ElapsedRaw")))
+    cluster.run("scontrol", "suspend", job)
+    listed, = json.loads(cluster.out("squeue --json"))["jobs"]
+    assert listed["pre_sus_time"] == int(cluster.show("job", job)["SecsPreSuspend"]) > 0
 
 
 def test_the_plan_expects_a_suspended_job_to_end_later(cluster):

@@ -315,8 +315,8 @@ def test_a_limit_with_its_use(start):
     holder = occupy(cluster, "-A team --gpus=3")
     answer = explain(cluster, "-A team --gpus=2 --time=30")
     assert (answer["reason"], answer["cause"]) == ("AssocGrpGRES", "limit")
-    assert {key: answer["limit"][key] for key in ("name", "limit", "in_use", "wanted")} == {
-        "name": "GrpTRES", "limit": 4, "in_use": 3, "wanted": 2}
+    assert {key: answer["limit"][key] for key in ("name", "limit", "in_use", "needed")} == {
+        "name": "GrpTRES", "limit": 4, "in_use": 3, "needed": 2}
     assert [job["id"] for job in answer["jobs"]] == [holder]
     assert at_once(answer) == ["--gpus=1"]
 

@@ -79,15 +79,6 @@ static void add_by_type(struct usage_sums *sums, const PartTotals *totals,
     }
 }
 
-static uint64_t gpus_of(const PartTotals *totals)
-{
-    uint64_t milli = 0;
-    for (size_t i = 0; i < totals->n_devices; i++)
-        if (text_equal(totals->devices[i]->kind, "gpu"))
-            milli += totals->devices[i]->milli;
-    return milli;
-}
-
 /* A record has only the attempt's totals, so they are spread evenly over its time and its parts. */
 static void spread_use(struct stint *stint, const struct inquiry *inquiry, seconds end)
 {
@@ -102,7 +93,7 @@ static void spread_use(struct stint *stint, const struct inquiry *inquiry, secon
     uint64_t gpu_milli = 0,
              elapsed = (uint64_t)MAX(MIN(end, inquiry->display.now) - job->start_time, 0);
     for (size_t i = 0; i < job->n_parts; i++)
-        gpu_milli += gpus_of(job->parts[i]);
+        gpu_milli += totals_gpu_milli(job->parts[i]);
     double held_ms = (double)MAX(elapsed * gpu_milli, use->measured_ms);
     stint->measured = (double)use->measured_ms / held_ms;
     stint->busy = (double)use->busy_ms / held_ms;
@@ -120,13 +111,13 @@ static void add_row(const struct row *row, void *context)
         .job = job,
         .hours = (double)MAX(overlap, 0) / HOUR,
         .cpus = row->totals->cpu_milli,
-        .billing = row->totals->cpu_milli + (uint64_t)row->totals->billing_beyond_cpus,
+        .billing = totals_billing_milli(row->totals),
         .began_within = inquiry_covers(inquiry, job->start_time),
         .was_preempted = job->state == JOB_STATE__PREEMPTED && inquiry_covers(inquiry, end),
     };
     if (!row_has_started(row) || (overlap <= 0 && !stint.began_within && !stint.was_preempted))
         return;
-    stint.gpus = gpus_of(row->totals);
+    stint.gpus = totals_gpu_milli(row->totals);
     if (sums->is_of_waste && !stint.gpus)
         return;
     if (sums->is_of_waste)

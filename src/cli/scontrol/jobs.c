@@ -46,14 +46,8 @@ struct name_search {
 static void add_found_job(const struct row *row, void *context)
 {
     struct name_search *search = context;
-    JobRef *ref = MESSAGE_NEW(search->arena, job_ref);
-    const JobRecord *job = row->job;
-    ref->id = job->array_id ? job->array_id : job->id;
-    if (job->array_id)
-        ref->tasks = *job->array_tasks ? arena_strdup(search->arena, job->array_tasks)
-                                       : arena_printf(search->arena, "%u", job->array_task);
     if (row->part_number == 0)
-        MESSAGE_APPEND(search->arena, search->found, refs, ref);
+        MESSAGE_APPEND(search->arena, search->found, refs, ref_to_record(search->arena, row->job));
 }
 
 /* By their ids, so that the controller names each one that it refuses. A name that several users

@@ -25,10 +25,8 @@ static int ask(struct answer *answer, struct client *client, JobRef *ref, struct
 
 static const char *field(struct answer *answer, void (*put)(struct buf *, const struct row *))
 {
-    JobRecord job = *answer->why->job;
-    job.n_parts = MIN(job.n_parts, 1U); /* the name is for all of them */
     struct buf text = {0};
-    put(&text, &(struct row){&answer->display, .job = &job});
+    put(&text, &(struct row){&answer->display, .job = answer->why->job});
     return arena_take(&answer->arena, &text);
 }
 
@@ -43,7 +41,7 @@ int answer_find(struct answer *answer, struct client *client, JobRef *ref, struc
         return -1;
     if (idleness_explain(answer, client, ref, err) < 0)
         return -1;
-    answer->name = field(answer, row_id);
+    answer->name = field(answer, row_label);
     answer->state = field(answer, row_state);
     answer->reason = field(answer, row_reason_name);
     return 0;

@@ -37,7 +37,7 @@ static void keep_victim(const struct row *row, void *context)
     if (row->job->preempted_by != why->job->id || row->part_number)
         return;
     struct buf name = {0}, nodes = {0};
-    row_id(&name, row);
+    row_label(&name, row);
     row_nodes(&nodes, row);
     Blocker *victim = MESSAGE_NEW(&answer->arena, blocker);
     victim->role = BLOCKER__ROLE__PREEMPTED;

@@ -2,8 +2,7 @@
 #include "view/json.h"
 
 #include "base/text.h"
-#include "model/breach.h"
-#include "view/gpus.h"
+#include "view/record_json.h"
 #include "view/why/answer.h"
 
 static json_t *json_domains(const Explanation *why)
@@ -70,43 +69,11 @@ static void set_remedies(json_t *object, const Explanation *why)
     json_object_set_new(object, "updates", updates);
 }
 
-static json_t *json_grants(const JobRecord *job)
-{
-    json_t *list = json_array();
-    for (size_t i = 0; i < job->n_grants; i++) {
-        const NodeGrant *grant = job->grants[i];
-        json_t *gpus = gpu_numbers_to_json(grant);
-        json_array_append_new(list, json_pack("{so so so}", "node", json_text(grant->node), "gpus",
-                                              gpus, "cpus", json_text(grant->cpu_ids)));
-    }
-    return list;
-}
-
-static json_t *json_limit(const Breach *breach)
-{
-    const struct {
-        const char *key;
-        uint64_t amount;
-    } amounts[] = {
-        {"limit", breach->limit}, {"in_use", breach->in_use}, {"wanted", breach->wanted}};
-    json_t *object = json_pack("{ss so so so so}", "name",
-                               breach->kind ? limit_name(breach->kind, *breach->qos) : "", "tres",
-                               json_text(breach->tres), "qos", json_text(breach->qos), "account",
-                               json_text(breach->account), "user", json_text(breach->user));
-    for (size_t i = 0; i < ARRAY_LEN(amounts); i++)
-        json_object_set_new(object, amounts[i].key,
-                            json_milli(limit_milli(breach->kind, amounts[i].amount)));
-    return object;
-}
-
 json_t *answer_to_json(const struct answer *answer)
 {
     const Explanation *why = answer->why;
     const JobRecord *job = why->job;
-    const struct {
-        const char *key;
-        json_t *value;
-    } members[] = {
+    const struct json_member members[] = {
         {"id", json_integer(job->id)},
         {"job", json_text(answer->name)},
         {"state", json_text(answer->state)},
@@ -115,7 +82,7 @@ json_t *answer_to_json(const struct answer *answer)
         {"summary", json_text(why->summary)},
         {"notes", json_texts(why->notes, why->n_notes)},
         {"rules", json_texts(why->rules, why->n_rules)},
-        {"limit", job->breach ? json_limit(job->breach) : json_null()},
+        {"limit", job->breach ? breach_to_json(job->breach) : json_null()},
         {"expected_start", json_moment(why->expected_start)},
         {"level", json_text(why->level)},
         {"domains", json_domains(why)},
@@ -124,13 +91,12 @@ json_t *answer_to_json(const struct answer *answer)
         {"job_count", json_integer(why->blocker_count)},
         {"span", json_text(job->span)},
         {"relaxed", json_text(job->relaxed)},
-        {"nodes", json_grants(job)},
+        {"nodes", placement_to_json(job)},
         {"trials", json_integer(why->trials)},
         {"cut_short", json_boolean(why->cut_short)},
+        {0},
     };
-    json_t *object = json_object();
-    for (size_t i = 0; i < ARRAY_LEN(members); i++)
-        json_object_set_new(object, members[i].key, members[i].value);
+    json_t *object = json_from_members(members);
     set_remedies(object, why);
     return object;
 }

@@ -1,8 +1,6 @@
-/* Questions about one job, and the drill. */
-#include "base/text.h"
-#include "view/drill.h"
-#include "view/gpus.h"
+/* Questions about one job. */
 #include "view/job_walk.h"
+#include "view/record_json.h"
 #include "view/spec_fields.h"
 #include "view/summary.h"
 #include "view/why/answer.h"
@@ -15,31 +13,6 @@ static json_t *field(void (*put)(struct buf *, const struct row *), const struct
     json_t *value = json_text(buf_text(&text));
     buf_free(&text);
     return value;
-}
-
-static json_t *placement_to_json(const JobRecord *job)
-{
-    json_t *list = json_array();
-    for (size_t i = 0; i < job->n_grants; i++) {
-        const NodeGrant *grant = job->grants[i];
-        json_t *gpus = gpu_numbers_to_json(grant);
-        json_array_append_new(
-            list, JSON_MEMBERS(
-                      {"node", json_text(grant->node)}, {"cpus", json_milli(grant->cpu_milli)},
-                      {"cpu_ids", json_text(grant->cpu_ids)},
-                      {"memory_mib", json_integer((json_int_t)grant->memory_mib)}, {"gpus", gpus}));
-    }
-    return list;
-}
-
-static json_t *metrics_to_json(const JobRecord *job)
-{
-    json_t *object = json_object();
-    for (size_t i = 0; i < job->n_metrics; i++) {
-        json_t *value = json_real(job->metrics[i]->value);
-        json_object_set_new(object, job->metrics[i]->name, value ? value : json_null());
-    }
-    return object;
 }
 
 static json_t *details_to_json(const struct row *row)
@@ -144,22 +117,4 @@ int read_use(struct exchange *exchange, struct error *err)
         json_array_append_new(points, point_to_json(use->series[i]));
     return exchange_answer(
         exchange, JSON_MEMBERS({"now", json_integer(exchange->identity->now)}, {"points", points}));
-}
-
-int drill(struct exchange *exchange, struct error *err)
-{
-    const char *failures = exchange_parameter(exchange, "fail");
-    if (!failures)
-        return fail(err, ERR_INVALID, "say what fails, as in ?fail=zone:a,host:n1");
-    string_vec words = {0};
-    text_split(&exchange->arena, failures, ",", &words);
-    Drill asked = DRILL__INIT;
-    asked.failures = words.at;
-    asked.n_failures = words.count;
-    const Reply *reply = exchange_ask(exchange, REQUEST__BODY_DRILL, &asked, err);
-    int result = !reply         ? -1
-                 : reply->drill ? exchange_answer(exchange, drill_to_json(&asked, reply->drill))
-                                : fail(err, ERR_SYSTEM, "the controller did not run the drill");
-    vec_free(&words);
-    return result;
 }

@@ -75,15 +75,14 @@ static void put_controller(struct buf *out, const Statistics *counts)
 
 static void put_node_states(struct buf *out, const Reply *site)
 {
-    static const char *const names[] = {"unknown", "down", "idle", "allocated", "mixed"};
     double counts[NODE_BASE + 1] = {0}, drained = 0;
     for (size_t i = 0; i < site->n_nodes; i++) {
         counts[node_state(site->nodes[i]) & NODE_BASE]++;
         drained += site->nodes[i]->record->drain;
     }
     put_family(out, "nodes", "Nodes, by state.");
-    for (size_t state = 0; state < ARRAY_LEN(names); state++)
-        put_series(out, "nodes", counts[state], LABELS("state", names[state]));
+    for (size_t state = 0; state < ARRAY_LEN(node_base_names); state++)
+        put_series(out, "nodes", counts[state], LABELS("state", node_base_names[state]));
     put_family(out, "nodes_drained", "Nodes that an operator or a check has drained.");
     put_series(out, "nodes_drained", drained, LABELS(NULL));
 }

@@ -1,5 +1,6 @@
 /* The plan: what runs, what is to start, and what is set aside. */
 #include "model/states.h"
+#include "web/ranking.h"
 #include "web/routes.h"
 #include "web/selection.h"
 
