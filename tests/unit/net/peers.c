@@ -67,7 +67,8 @@ static void closed(struct channel *channel, const char *why)
     peer->why = why ? xstrdup(why) : NULL;
 }
 
-const struct channel_handlers peer_handlers = {opened, frame, drained, closed};
+const struct channel_handlers peer_handlers = {
+    .opened = opened, .frame = frame, .drained = drained, .closed = closed};
 
 static bool find_key(UNUSED void *context, const char *identity, struct key *key)
 {
