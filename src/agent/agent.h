@@ -1,13 +1,13 @@
 /* berth-agent: the shell around the ledger. One libuv loop owns everything here. */
 #pragma once
 
+#include "agent/claim.h"
 #include "agent/discovery.h"
 #include "agent/gpus.h"
 #include "agent/host.h"
 #include "agent/nursery.h"
 #include "agent/premises.h"
 #include "agent/sampling/sampler.h"
-#include "agent/spool.h"
 #include "agent/ways.h"
 #include "base/list.h"
 #include "ledger/ledger.h"

@@ -107,7 +107,6 @@ static int spawn(char *program, struct error *err)
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
     posix_spawn_file_actions_adddup2(&files, ends[1], PROBE_FD);
-    signal(SIGCHLD, SIG_IGN); /* the end of the pipe says all that its status would */
     errno = posix_spawn(NULL, program, &files, NULL, (char *[]){program, NULL}, environ);
     int result = errno ? fail_errno(err, "cannot run %s", program) : ends[0];
     posix_spawn_file_actions_destroy(&files);

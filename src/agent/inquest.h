@@ -2,8 +2,8 @@
  * the failure of a script that had GPUs waits a moment, for a report that will requeue the job. */
 #pragma once
 
+#include "agent/claim.h"
 #include "agent/gpus.h"
-#include "agent/spool.h"
 
 enum {
     INQUEST_MS = PROBE_PERIOD_MS + 500 /* by then every node has read its GPUs, and reported */

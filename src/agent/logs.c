@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -103,7 +102,6 @@ static int spawn(const char *program, int input, int output)
     posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
     posix_spawn_file_actions_addchdir_np(&files, "/");
-    signal(SIGCHLD, SIG_IGN); /* its output says all that its status would */
     char *argv[] = {(char *)program, LOG_READER_TITLE, NULL};
     int cause = posix_spawn(NULL, program, &files, NULL, argv, (char *[]){NULL});
     posix_spawn_file_actions_destroy(&files);

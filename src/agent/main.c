@@ -148,6 +148,7 @@ static int serve(const struct settings *settings, struct error *err)
     descriptors_prepare();
     cgroup_step_aside();
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_IGN); /* each child's pipe or socket says all that its status would */
     umask(022);
     agent.loop = uv_default_loop();
     for (size_t i = 0; i < ARRAY_LEN(stoppers); i++) {

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -23,7 +22,6 @@ static int start(struct nursery *nursery, struct error *err)
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
 
-    signal(SIGCHLD, SIG_IGN); /* it is the agent's only child, and its status says nothing */
     char *argv[] = {(char *)nursery->program, NURSERY_TITLE, NULL};
     int cause = posix_spawn(NULL, nursery->program, &files, &attributes, argv, environ);
     posix_spawnattr_destroy(&attributes);

@@ -5,6 +5,7 @@
 
 #include "agent/janitor.h"
 #include "agent/spool.h"
+#include "wire/agent.pb-c.h"
 
 struct agent;
 

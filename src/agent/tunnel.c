@@ -7,6 +7,7 @@
 #include "agent/agent.h"
 
 #include "base/text.h"
+#include "net/openssl.h"
 #include "wire/endpoints.h"
 
 enum {
@@ -142,15 +143,6 @@ static void to_shepherd(struct tunnel *tunnel, const uint8_t *data, size_t lengt
         channel_close(tunnel->client);
 }
 
-/* In constant time. */
-static bool key_matches(const struct key *key, const uint8_t *offered)
-{
-    volatile uint8_t difference = 0;
-    for (size_t i = 0; i < KEY_BYTES; i++)
-        difference |= key->bytes[i] ^ offered[i];
-    return difference == 0;
-}
-
 /* A guest that finds no shepherd comes again. */
 static void announce_guest(struct tunnel *tunnel, const Attach *attach)
 {
@@ -173,7 +165,7 @@ static void attach_here(struct tunnel *tunnel, const Attach *attach, const char 
 {
     struct agent *agent = tunnel->agent;
     struct key key = key_derive_step(&agent->key, agent->ledger.incarnation, identity);
-    if (!key_matches(&key, attach->route->key.data)) {
+    if (CRYPTO_memcmp(key.bytes, attach->route->key.data, KEY_BYTES) != 0) {
         refuse(tunnel, "the key does not open this step");
         return;
     }

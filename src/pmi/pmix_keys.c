@@ -71,7 +71,7 @@ static void add_map(struct list *list, const char *key, struct buf *map,
     buf_free(map);
 }
 
-const char *job_directory(const char *directory, struct arena *arena)
+static const char *job_directory(const char *directory, struct arena *arena)
 {
     return arena_printf(arena, "%s/job", directory);
 }

@@ -12,6 +12,5 @@ pmix_status_t keys_of_server(const struct world *world, const char *directory, s
 pmix_status_t keys_of_job(const struct world *world, const char *directory, struct arena *arena,
                           pmix_data_array_t *keys);
 
-/* Within `directory`: where the ranks may keep files. */
-NEVER_NULL const char *job_directory(const char *directory, struct arena *arena);
+/* Within `directory`: where the rank may keep files. */
 NEVER_NULL const char *rank_directory(const char *directory, uint32_t rank, struct arena *arena);
