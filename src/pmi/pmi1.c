@@ -54,10 +54,11 @@ static void get_maxes(struct service *service, struct client *client,
            service_number(service, VALUE_MOST_BYTES));
 }
 
-static void get_appnum(UNUSED struct service *service, struct client *client,
+static void get_appnum(struct service *service, struct client *client,
                        UNUSED const struct command *command)
 {
-    ANSWER(client, "appnum", "rc", "0", "appnum", "0");
+    ANSWER(client, "appnum", "rc", "0", "appnum",
+           service_number(service, service->world->places[client->rank].app));
 }
 
 static void get_universe_size(struct service *service, struct client *client,

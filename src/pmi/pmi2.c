@@ -30,7 +30,8 @@ static void fullinit(struct service *service, struct client *client, const struc
 {
     ANSWER(service, client, command, "rc", "0", "pmi-version", "2", "pmi-subversion", "0", "rank",
            service_number(service, client->rank), "size",
-           service_number(service, service->world->size), "appnum", "0", "debugged", "FALSE",
+           service_number(service, service->world->size), "appnum",
+           service_number(service, service->world->places[client->rank].app), "debugged", "FALSE",
            "pmiverbose", "FALSE");
 }
 

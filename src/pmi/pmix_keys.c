@@ -108,7 +108,7 @@ static void describe_job(struct list *list, const struct world *world, struct ar
     add_count(list, PMIX_JOB_SIZE, world->size);
     add_count(list, PMIX_MAX_PROCS, world->size);
     add_count(list, PMIX_NUM_NODES, map->n_nodes);
-    add_count(list, PMIX_JOB_NUM_APPS, 1);
+    add_count(list, PMIX_JOB_NUM_APPS, world->places[world->size - 1].app + 1);
     add_rank(list, PMIX_NPROC_OFFSET, 0);
     add_flag(list, PMIX_SPAWNED, false);
     add_text(list, PMIX_ANL_MAP, world_mapping(world, SIZE_MAX, arena));
@@ -122,12 +122,20 @@ static void describe_job(struct list *list, const struct world *world, struct ar
     }
     add_map(list, PMIX_NODE_MAP, &names, PMIx_generate_regex);
     add_map(list, PMIX_PROC_MAP, &ranks, PMIx_generate_ppn);
+}
 
-    struct list app = list_start();
-    add_count(&app, PMIX_APPNUM, 0);
-    add_count(&app, PMIX_APP_SIZE, world->size);
-    add_rank(&app, PMIX_APPLDR, 0);
-    add_list(list, PMIX_APP_INFO_ARRAY, &app);
+static void describe_apps(struct list *list, const struct world *world)
+{
+    for (uint32_t rank = 0; rank < world->size; rank++) {
+        struct place last = world->places[rank];
+        if (rank + 1 < world->size && world->places[rank + 1].app == last.app)
+            continue;
+        struct list keys = list_start();
+        add_count(&keys, PMIX_APPNUM, last.app);
+        add_count(&keys, PMIX_APP_SIZE, last.app_rank + 1);
+        add_rank(&keys, PMIX_APPLDR, rank - last.app_rank);
+        add_list(list, PMIX_APP_INFO_ARRAY, &keys);
+    }
 }
 
 static void describe_node(struct list *list, const PmiNode *node, size_t index, struct arena *arena)
@@ -152,8 +160,8 @@ static void describe_rank(struct list *list, const struct world *world, uint32_t
     struct list keys = list_start();
     add_rank(&keys, PMIX_RANK, rank); /* it must come first */
     add_rank(&keys, PMIX_GLOBAL_RANK, rank);
-    add_rank(&keys, PMIX_APP_RANK, rank);
-    add_count(&keys, PMIX_APPNUM, 0);
+    add_rank(&keys, PMIX_APP_RANK, place.app_rank);
+    add_count(&keys, PMIX_APPNUM, place.app);
     add(&keys, PMIX_LOCAL_RANK, &local_rank, PMIX_UINT16);
     add(&keys, PMIX_NODE_RANK, &local_rank, PMIX_UINT16);
     add_count(&keys, PMIX_NODEID, place.node);
@@ -168,6 +176,7 @@ pmix_status_t keys_of_job(const struct world *world, const char *directory, stru
 {
     struct list list = list_start();
     describe_job(&list, world, arena);
+    describe_apps(&list, world);
     add_text(&list, PMIX_TMPDIR, directory);
     add_text(&list, PMIX_NSDIR, job_directory(directory, arena));
     add_flag(&list, PMIX_TDIR_RMCLEAN, true);

@@ -19,8 +19,12 @@ int world_open(struct world *world, const PmiWorld *map, uint32_t own_rank, stru
             uint32_t rank = map->nodes[node]->ranks[local];
             if (rank >= world->size || world->places[rank].node != NOWHERE)
                 return fail(err, ERR_INVALID, "the map of the step misplaces rank %u", rank);
-            world->places[rank] = (struct place){node, local};
+            uint32_t app = local < map->nodes[node]->n_apps ? map->nodes[node]->apps[local] : 0;
+            world->places[rank] = (struct place){node, local, app, 0};
         }
+    for (uint32_t rank = 1; rank < world->size; rank++)
+        if (world->places[rank].app == world->places[rank - 1].app)
+            world->places[rank].app_rank = world->places[rank - 1].app_rank + 1;
     world->own_index = world->places[own_rank].node;
     world->own = map->nodes[world->own_index];
     return 0;

@@ -6,6 +6,7 @@
 
 struct place {
     uint32_t node, local_rank;
+    uint32_t app, app_rank; /* an application's ranks are consecutive */
 };
 
 struct world {

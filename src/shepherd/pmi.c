@@ -60,6 +60,8 @@ int pmi_start(struct shepherd *shepherd, struct error *err)
     node.name = step->charge->node->record->name;
     node.ranks = (uint32_t *)step->ranks;
     node.n_ranks = step->task_count;
+    for (uint32_t task = 0; task < step->task_count; task++)
+        MESSAGE_APPEND(&shepherd->arena, &node, apps, step_seen_by(step, task)->component);
     PmiCharge charge = PMI_CHARGE__INIT;
     charge.kind = step->request->mpi;
     charge.node = &node;

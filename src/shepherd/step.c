@@ -89,6 +89,7 @@ static int open_components(struct step *step, uint32_t *ranks, struct step *view
             struct step *view = &views[step->component_count++];
             uint32_t node = 0;
             *view = *step;
+            view->component = (uint32_t)k;
             view->first_rank = first_rank;
             view->first_peer = first_peer;
             if (narrow(view, k, arena, err) < 0 ||

@@ -28,7 +28,7 @@ struct step {
     size_t component_count;
 
     /* Only in those. */
-    uint32_t first_rank;             /* of the component */
+    uint32_t component, first_rank;  /* its number within the step, and its first rank */
     uint32_t first_peer, peer_count; /* its tasks on this node */
     struct distribution distribution;
     struct seating *seating; /* NULL for a script, a shell or a copy */

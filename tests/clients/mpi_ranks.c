@@ -1,6 +1,7 @@
 /* An MPI program for tests. Each rank prints its rank, the world's size, the sum of all ranks and
  * how many ranks share its node. The argument, if any, is what the last rank does besides:
  *
+ *     app            (every rank) prints its rank and MPI_APPNUM instead
  *     abort, crash   after MPI_Init
  *     linger         stays to write a result, after the others exit 0 without MPI_Finalize
  *     gates          waits for the file init.open before MPI_Init, and for finalize.open before
@@ -55,7 +56,12 @@ int main(int argc, char **argv)
         pass_gate("finalize");
     if (is_last && !strcmp(mode, "linger"))
         sleep(3);
-    printf("%d %d %d %d\n", rank, size, sum, neighbours);
+    int *app, has_app;
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_APPNUM, &app, &has_app);
+    if (!strcmp(mode, "app"))
+        printf("%d %d\n", rank, has_app ? *app : -1);
+    else
+        printf("%d %d %d %d\n", rank, size, sum, neighbours);
     fflush(stdout);
     if (!strcmp(mode, "linger"))
         _exit(0);

@@ -235,6 +235,13 @@ def test_the_parts_of_a_heterogeneous_step_are_one_world(site, kind):
     assert lines(output) == expected([2, 2, 1, 1])
 
 
+@both_kinds
+def test_each_part_is_an_application(site, kind):
+    parts = [f"{where} ./{kind} app" for where in ("-w n1 -n2", "-w n[1-2] -n3", "-w n3 -n1")]
+    output = site(kind).out(f"srun --mpi={kind} " + " : ".join(parts))
+    assert lines(output) == ["0 0", "1 0", "2 1", "3 1", "4 1", "5 2"]
+
+
 def test_parts_that_share_a_host_are_neighbours(site):
     output = site("pmix").out("srun --mpi=pmix -w n1 -n2 ./pmix : -w n1 -n3 ./pmix")
     assert lines(output) == expected([5] * 5)
