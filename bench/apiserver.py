@@ -38,7 +38,7 @@ class ApiServer:
     def __init__(self, base: Path, programs: Path) -> None:
         self.base, self.programs = base, programs
         self.port, self.etcd_port = free_port(), free_port()
-        self.token = secrets.token_hex(16)
+        self.token, self.scheduler_token = secrets.token_hex(16), secrets.token_hex(16)
         self.authority = base / "certs/apiserver.crt"
         self.env = {"HOME": str(base), "PATH": os.defpath}
         self.connections = threading.local()
@@ -54,7 +54,8 @@ class ApiServer:
 
     def __enter__(self) -> "ApiServer":
         self.base.mkdir(parents=True, exist_ok=True)
-        (self.base / "tokens").write_text(f"{self.token},admin,admin,system:masters\n")
+        (self.base / "tokens").write_text(f"{self.token},admin,admin,system:masters\n"
+                                          f"{self.scheduler_token},system:kube-scheduler,s\n")
         subprocess.run(["openssl", "genrsa", "-out", self.base / "accounts.key", "2048"],
                        check=True, capture_output=True)
         clients, peers = f"http://127.0.0.1:{self.etcd_port}", f"http://127.0.0.1:{free_port()}"

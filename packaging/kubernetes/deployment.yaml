@@ -1,5 +1,5 @@
 # berth-kube as a pod. It speaks to Berth through a Unix socket, so it needs a node that also runs
-# berthd or an agent: give that node the label berth/gateway=true. Apply rbac.yaml first.
+# berthd, or one of AdminHosts with an agent: label that node berth/gateway=true. Apply rbac.yaml first.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

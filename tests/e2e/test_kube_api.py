@@ -138,3 +138,7 @@ def test_a_binding_is_repeated_and_a_pod_lost_between_lists_frees_its_place(mock
     mock.objects[PODS] = [pod("second")]
     mock.events.put({"type": "ERROR", "object": {"code": 410, "message": "too old"}})
     until(lambda: mock.made("/second/binding"), "the second pod's binding")
+
+    cluster.kill("controller")
+    cluster.up()
+    assert not (cluster.dir / "run/a.pid").exists(), "a node of Kubernetes' has no agent"

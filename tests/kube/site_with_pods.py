@@ -11,6 +11,7 @@ ZONE, RACK, HOST = (
     "topology.kubernetes.io/zone", "topology.kubernetes.io/rack", "kubernetes.io/hostname")
 CONF = """\
 ClusterName=pods
+KubernetesUser=nobody
 NamespaceName=vision Account=vision
 NamespaceName=speech Account=speech
 """

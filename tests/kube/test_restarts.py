@@ -1,5 +1,7 @@
 """Whichever program stops, a group ends up whole or evicted, and no place is given twice."""
 
+import os
+
 import pytest
 
 from apiserver import ROOT
@@ -129,15 +131,31 @@ def test_a_second_copy_stands_by_and_takes_over(site):
     assert site.placed(site.pod("second")) == ["a"]
 
 
-def test_it_runs_as_its_deployment_would(site):
-    site.api.kubectl("apply", "--dry-run=server", "-f", ROOT / "packaging/kubernetes")
+def start_as_a_pod(site, **options):
     (site.work / "token").write_text(site.api.account_token())
     (site.work / "ca.crt").write_text(site.api.authority.read_text())
+    server = {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": str(site.api.port)}
+    site.start(f"--service-account={site.work}", env=server, **options)
+
+
+def test_it_runs_as_its_deployment_would(site):
+    site.api.kubectl("apply", "--dry-run=server", "-f", ROOT / "packaging/kubernetes")
     site.node("a")
-    site.start(f"--service-account={site.work}",
-               env={"KUBERNETES_SERVICE_HOST": "127.0.0.1",
-                    "KUBERNETES_SERVICE_PORT": str(site.api.port)})
+    start_as_a_pod(site)
     assert site.placed(site.pod("first")) == ["a"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
+def test_it_is_heard_as_the_kubernetes_user_and_no_other(site):
+    site.work.parent.chmod(0o755)
+    site.node("a")
+    site.pod("first")
+    start_as_a_pod(site, user="daemon")
+    until(lambda: "KubernetesUser" in site.bridge_log.read_text(), "the refusal")
+    assert not site.node_of("first")
+    site.kill_bridge()
+    start_as_a_pod(site, user="nobody")
+    assert site.placed("first") == ["a"]
 
 
 def test_check_finds_the_shipped_rights_enough_and_names_missing_ones(site):
