@@ -150,6 +150,8 @@ static int agents_choose(struct start *start, const Reply *listing, struct error
     vec_push(&start->daemons, daemon_of_agent(&start->home, LOGIN_HOST));
     for (size_t i = 0; i < listing->n_nodes; i++) {
         const NodeInfo *node = listing->nodes[i];
+        if (node->is_mirrored)
+            continue;
         if (!start->home.emulate && !is_this_host(node)) {
             vec_push(&absent, node->record->name);
             continue;
@@ -241,7 +243,8 @@ static bool hears_all_nodes(const struct start *start, const struct daemon *cont
     bool all = listing;
     for (size_t i = 0; all && i < listing->n_nodes; i++) {
         const NodeInfo *node = listing->nodes[i];
-        all = node->responding || (!start->home.emulate && !is_this_host(node));
+        all =
+            node->responding || node->is_mirrored || (!start->home.emulate && !is_this_host(node));
         if (!all)
             error_set(why, ERR_UNREACHABLE, "node %s is not responding", node->record->name);
     }

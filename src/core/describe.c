@@ -182,6 +182,7 @@ NodeInfo *describe_node(struct core *core, struct host *host, struct arena *aren
     info->status = host->status;
     info->use = samples_node_use(core, host);
     info->hostname = node->hostname;
+    info->is_mirrored = node->mirrored != NULL;
     info->cpus = node->cpus;
     info->boards = node->boards;
     info->sockets = node->sockets;
