@@ -16,7 +16,8 @@ from harness import SMALL_SITE, Cluster, until
 
 MIB = 1 << 20
 WAIT = "touch started; until [ -e go ]; do sleep 0.05; done; srun echo step"
-DAEMONS = pytest.mark.parametrize("daemon, run_dir", [("controller", "run"), ("n1", "nodes/n1/run")])
+DAEMONS = pytest.mark.parametrize("daemon, run_dir",
+                                  [("controller", "run"), ("n1", "nodes/n1/run")])
 
 
 @pytest.fixture

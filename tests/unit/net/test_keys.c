@@ -26,6 +26,14 @@ TEST(derivation_is_hmac_sha256)
                         KEY_BYTES);
 }
 
+TEST(a_steps_key_opens_nothing_in_another_incarnation)
+{
+    const struct key host = {"host"};
+    struct key key = key_derive_step(&host, 1, "step:7.0.0");
+    assert_memory_equal(key.bytes, key_derive_step(&host, 1, "step:7.0.0").bytes, KEY_BYTES);
+    assert_memory_not_equal(key.bytes, key_derive_step(&host, 2, "step:7.0.0").bytes, KEY_BYTES);
+}
+
 TEST(identities_read_back)
 {
     uint32_t generation;
