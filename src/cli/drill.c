@@ -3,23 +3,13 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
-#include "cli/view/flags.h"
+#include "cli/own_command.h"
 #include "cli/view/output.h"
 #include "view/column.h"
 #include "view/drill.h"
 #include "view/json.h"
 
-struct options {
-    const char *clusters;
-    bool json;
-};
-
-#define IN(member) offsetof(struct options, member)
-
-static const struct flag flags[] = {
-    {"clusters", 'M', FLAG_TEXT, IN(clusters), "NAME", "Must be this cluster", NULL},
-    {"json", 0, FLAG_ON, IN(json), .help = "Print JSON"},
-};
+static const struct flag flags[] = {OWN_COMMAND_FLAGS};
 
 static const struct command_line command_line = {
     "KEY:NAME... [OPTION...]",
@@ -89,25 +79,20 @@ static void print_text(const Drill *asked, const DrillReport *report, struct are
     output_close(&out);
 }
 
-static int run(const struct options *options, const string_vec *words, struct arena *arena,
-               struct error *err)
+static int run(struct own_command *command, struct error *err)
 {
+    struct arena *arena = &command->arena;
     Request request = REQUEST__INIT;
     request.body_case = REQUEST__BODY_DRILL;
     request.drill = MESSAGE_NEW(arena, drill);
-    request.drill->failures = words->at;
-    request.drill->n_failures = words->count;
-
-    struct client client;
-    client_init(&client);
-    client.cluster = options->clusters ? options->clusters : "";
-    const Reply *reply = client_call(&client, &request, arena, err);
-    client_close(&client);
+    request.drill->failures = command->words.at;
+    request.drill->n_failures = command->words.count;
+    const Reply *reply = client_call(&command->client, &request, arena, err);
     if (!reply)
         return -1;
     if (!reply->drill)
         return fail(err, ERR_UNSUPPORTED, "the controller did not run the drill");
-    if (options->json)
+    if (command->json)
         json_print(drill_to_json(request.drill, reply->drill));
     else
         print_text(request.drill, reply->drill, arena);
@@ -116,15 +101,6 @@ static int run(const struct options *options, const string_vec *words, struct ar
 
 int drill_main(int argc, char **argv)
 {
-    struct options options = {0};
-    struct arena arena = {0};
-    string_vec words = {0};
-    struct error err;
     cli_name = "berth drill";
-    enum flags_outcome outcome = flags_read(&command_line, argc, argv, &options, &arena, &words);
-    int result =
-        outcome == FLAGS_READ ? run(&options, &words, &arena, &err) : outcome == FLAGS_WRONG;
-    vec_free(&words);
-    arena_free(&arena);
-    return output_exit_status(result, &err);
+    return own_command_run(&command_line, argc, argv, &(struct own_command){0}, run);
 }

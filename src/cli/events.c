@@ -3,8 +3,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
-#include "cli/view/flags.h"
-#include "cli/view/output.h"
+#include "cli/own_command.h"
 #include "client/feed.h"
 #include "view/json.h"
 #include "view/summary.h"
@@ -18,7 +17,7 @@ struct options {
 
 static const struct flag flags[] = {
     {"after", 0, FLAG_TEXT, IN(after), "ID", "Resume after this event, whose id --json gave", NULL},
-    {"clusters", 'M', FLAG_TEXT, IN(clusters), "NAME", "Must be this cluster", NULL},
+    FLAG_THIS_CLUSTER(IN(clusters)),
     {"json", 0, FLAG_ON, IN(json), .help = "Print a line of JSON for each"},
 };
 
@@ -90,40 +89,31 @@ static void print_changes(const struct options *options, const Changes *changes,
     }
 }
 
-static int run(const struct options *options, struct client *client, struct error *err)
+static int run(void *values, struct client *client, struct arena *arena, struct error *err)
 {
+    const struct options *options = values;
     Position position;
     const Position *after = options->after ? &position : NULL;
     if (after && position_parse(options->after, &position, err) < 0)
         return -1;
-    client->cluster = options->clusters ? options->clusters : "";
-    struct arena arena = {0};
+
     const Changes *changes;
-    while ((changes = feed_await(client, after, &arena, err))) {
-        print_changes(options, changes, &arena);
+    while ((changes = feed_await(client, after, arena, err))) {
+        print_changes(options, changes, arena);
         if (fflush(stdout) != 0)
             break;
         position = (Position)POSITION__INIT;
         position.feed = changes->last->feed;
         position.number = changes->last->number;
         after = &position;
-        arena_reset(&arena);
+        arena_reset(arena);
     }
-    arena_free(&arena);
     return changes ? 1 : -1;
 }
 
 int events_main(int argc, char **argv)
 {
     struct options options = {0};
-    struct arena arena = {0};
-    struct client client;
-    struct error err;
     cli_name = "berth events";
-    client_init(&client);
-    enum flags_outcome outcome = flags_read(&command_line, argc, argv, &options, &arena, NULL);
-    int result = outcome == FLAGS_READ ? run(&options, &client, &err) : outcome == FLAGS_WRONG;
-    client_close(&client);
-    arena_free(&arena);
-    return output_exit_status(result, &err);
+    return flags_run(&command_line, argc, argv, &options, &options.clusters, run);
 }

@@ -6,22 +6,15 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "cli/view/flags.h"
-#include "cli/view/output.h"
+#include "cli/own_command.h"
 #include "model/label.h"
 #include "view/json.h"
 #include "view/site.h"
 
-struct options {
-    bool json;
-};
-
-static const struct flag flags[] = {
-    {"json", 0, FLAG_ON, offsetof(struct options, json), .help = "Print JSON"},
-};
+static const struct flag flags[] = {OWN_COMMAND_FLAGS};
 
 static const struct command_line command_line = {
-    "[NODES] [--json]", "List the nodes' labels, each with its source and its age.", flags,
+    "[NODES] [OPTION...]", "List the nodes' labels, each with its source and its age.", flags,
     ARRAY_LEN(flags), NULL};
 
 typedef VEC(const NodeInfo *) node_vec;
@@ -156,36 +149,23 @@ static int choose_nodes(const Reply *site, const string_vec *hostlists, node_vec
     return result;
 }
 
-static int list(const struct options *options, const string_vec *hostlists, struct arena *arena,
-                struct error *err)
+static int list(struct own_command *command, struct error *err)
 {
-    struct client client;
+    struct arena *arena = &command->arena;
     node_vec nodes = {0};
-    client_init(&client);
-    const Reply *site =
-        site_ask(&client, REQUEST__BODY_LIST_NODE_DETAILS, &(struct display){0}, arena, err);
-    int result = site ? choose_nodes(site, hostlists, &nodes, arena, err) : -1;
-    if (result == 0 && options->json)
+    const Reply *site = site_ask(&command->client, REQUEST__BODY_LIST_NODE_DETAILS,
+                                 &(struct display){0}, arena, err);
+    int result = site ? choose_nodes(site, &command->words, &nodes, arena, err) : -1;
+    if (result == 0 && command->json)
         print_json(&nodes, site->now);
     else if (result == 0)
         print_text(&nodes, site->now, arena);
     vec_free(&nodes);
-    client_close(&client);
     return result;
 }
 
 int labels_main(int argc, char **argv)
 {
-    struct options options = {0};
-    struct arena arena = {0};
-    string_vec hostlists = {0};
-    struct error err;
     cli_name = "berth labels";
-    enum flags_outcome outcome =
-        flags_read(&command_line, argc, argv, &options, &arena, &hostlists);
-    int result =
-        outcome == FLAGS_READ ? list(&options, &hostlists, &arena, &err) : outcome == FLAGS_WRONG;
-    vec_free(&hostlists);
-    arena_free(&arena);
-    return output_exit_status(result, &err);
+    return own_command_run(&command_line, argc, argv, &(struct own_command){0}, list);
 }

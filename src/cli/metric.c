@@ -3,13 +3,17 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
-#include "cli/view/flags.h"
-#include "cli/view/output.h"
+#include "cli/own_command.h"
+#include "view/record_json.h"
+
+static const struct flag flags[] = {OWN_COMMAND_FLAGS};
 
 static const struct command_line command_line = {
-    .synopsis = "NAME=VALUE...",
+    .synopsis = "NAME=VALUE... [OPTION...]",
     .purpose = "Inside a job: record its own figures, for sacct and `berth report topology`.\n"
                "A later value of a name replaces an earlier one.",
+    .flags = flags,
+    .flag_count = ARRAY_LEN(flags),
 };
 
 static int find_attempt(RecordMetrics *asked, struct error *err)
@@ -44,35 +48,30 @@ static int add_metric(RecordMetrics *asked, const char *word, struct arena *aren
     return 0;
 }
 
-static int record(const string_vec *words, struct arena *arena, struct error *err)
+static int record(struct own_command *command, struct error *err)
 {
+    RecordMetrics asked = RECORD_METRICS__INIT;
+    if (!command->words.count)
+        return fail(err, ERR_INVALID, "give NAME=VALUE, such as step_time=0.42");
+    vec_each (word, &command->words)
+        if (add_metric(&asked, *word, &command->arena, err) < 0)
+            return -1;
+
     Request request = REQUEST__INIT;
     request.body_case = REQUEST__BODY_RECORD_METRICS;
-    request.record_metrics = MESSAGE_NEW(arena, record_metrics);
-    if (!words->count)
-        return fail(err, ERR_INVALID, "give NAME=VALUE, such as step_time=0.42");
-    vec_each (word, words)
-        if (add_metric(request.record_metrics, *word, arena, err) < 0)
-            return -1;
-    if (find_attempt(request.record_metrics, err) < 0)
+    request.record_metrics = &asked;
+    if (find_attempt(&asked, err) < 0 ||
+        !client_call(&command->client, &request, &command->arena, err))
         return -1;
-
-    struct client client;
-    client_init(&client);
-    int result = client_call(&client, &request, arena, err) ? 0 : -1;
-    client_close(&client);
-    return result;
+    if (command->json)
+        json_print(JSON_MEMBERS({"id", json_integer(asked.job)},
+                                {"attempt", json_integer(asked.attempt)},
+                                {"metrics", metrics_to_json(asked.metrics, asked.n_metrics)}));
+    return 0;
 }
 
 int metric_main(int argc, char **argv)
 {
-    struct arena arena = {0};
-    string_vec words = {0};
-    struct error err;
     cli_name = "berth metric";
-    enum flags_outcome outcome = flags_read(&command_line, argc, argv, NULL, &arena, &words);
-    int result = outcome == FLAGS_READ ? record(&words, &arena, &err) : outcome == FLAGS_WRONG;
-    vec_free(&words);
-    arena_free(&arena);
-    return output_exit_status(result, &err);
+    return own_command_run(&command_line, argc, argv, &(struct own_command){0}, record);
 }

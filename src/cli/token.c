@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
-#include "cli/view/flags.h"
+#include "cli/own_command.h"
 #include "cli/view/output.h"
 #include "view/json.h"
 
@@ -17,8 +17,9 @@ enum {
 };
 
 struct options {
-    const char *clusters, *lifetime, *name, *user;
-    bool all, json;
+    struct own_command own;
+    const char *lifetime, *name, *user;
+    bool all;
 };
 
 #define IN(member) offsetof(struct options, member)
@@ -30,8 +31,7 @@ static const struct flag flags[] = {
     {"user", 'u', FLAG_TEXT, IN(user), "NAME", "For administrators: list or revoke another's",
      NULL},
     {"all", 0, FLAG_ON, IN(all), .help = "Revoke all of the user's"},
-    {"clusters", 'M', FLAG_TEXT, IN(clusters), "NAME", "Must be this cluster", NULL},
-    {"json", 0, FLAG_ON, IN(json), .help = "Print JSON"},
+    OWN_COMMAND_FLAGS,
 };
 
 static const struct command_line command_line = {
@@ -86,7 +86,7 @@ static int issue(const struct options *options, struct client *client, struct ar
         return -1;
     if (!reply->n_tokens)
         return fail(err, ERR_UNSUPPORTED, "the controller's answer has no token in it");
-    if (!options->json)
+    if (!options->own.json)
         return puts(secret) < 0;
     json_t *token = token_to_json(reply->tokens[0]);
     json_object_set_new(token, "token", json_text(secret));
@@ -132,7 +132,7 @@ static int list_or_revoke(const struct options *options, const string_vec *words
     const Reply *reply = client_call(client, &request, arena, err);
     if (!reply)
         return -1;
-    if (options->json) {
+    if (options->own.json) {
         json_t *tokens = json_array();
         for (size_t i = 0; i < reply->n_tokens; i++)
             json_array_append_new(tokens, token_to_json(reply->tokens[i]));
@@ -145,22 +145,17 @@ static int list_or_revoke(const struct options *options, const string_vec *words
     return 0;
 }
 
+static int run(struct own_command *command, struct error *err)
+{
+    const struct options *options = CONTAINER_OF(command, struct options, own);
+    if (command->words.count)
+        return list_or_revoke(options, &command->words, &command->client, &command->arena, err);
+    return issue(options, &command->client, &command->arena, err);
+}
+
 int token_main(int argc, char **argv)
 {
     struct options options = {0};
-    struct arena arena = {0};
-    string_vec words = {0};
-    struct client client;
-    struct error err;
     cli_name = "berth token";
-    client_init(&client);
-    enum flags_outcome outcome = flags_read(&command_line, argc, argv, &options, &arena, &words);
-    client.cluster = options.clusters ? options.clusters : "";
-    int result = outcome != FLAGS_READ ? outcome == FLAGS_WRONG
-                 : words.count         ? list_or_revoke(&options, &words, &client, &arena, &err)
-                                       : issue(&options, &client, &arena, &err);
-    client_close(&client);
-    vec_free(&words);
-    arena_free(&arena);
-    return output_exit_status(result, &err);
+    return own_command_run(&command_line, argc, argv, &options.own, run);
 }

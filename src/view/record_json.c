@@ -41,12 +41,12 @@ json_t *placement_to_json(const JobRecord *job)
     return list;
 }
 
-json_t *metrics_to_json(const JobRecord *job)
+json_t *metrics_to_json(Metric *const *metrics, size_t count)
 {
     json_t *object = json_object();
-    for (size_t i = 0; i < job->n_metrics; i++) {
-        json_t *value = json_real(job->metrics[i]->value);
-        json_object_set_new(object, job->metrics[i]->name, value ? value : json_null());
+    for (size_t i = 0; i < count; i++) {
+        json_t *value = json_real(metrics[i]->value);
+        json_object_set_new(object, metrics[i]->name, value ? value : json_null());
     }
     return object;
 }

@@ -47,7 +47,7 @@ void topology_add_json(json_t *object, const struct row *row)
     json_object_set_new(topology, "shared_uplink", json_boolean(job->shared_uplink));
     json_object_set_new(object, "topology", topology);
 
-    json_object_set_new(object, "metrics", metrics_to_json(job));
+    json_object_set_new(object, "metrics", metrics_to_json(job->metrics, job->n_metrics));
     if (row->spec->replicas)
         json_object_set_new(object, "replica",
                             json_from_columns(&(struct columns)COLUMNS(replica_members), row));

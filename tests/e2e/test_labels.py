@@ -5,6 +5,8 @@ import os
 import platform
 import time
 
+import pytest
+
 from harness import Cluster, until
 from machines import write_machine
 
@@ -96,3 +98,10 @@ def test_a_real_agent_labels_its_node(scratch):
         assert node_for(cluster, fact) == "n1"
     finally:
         cluster.down()
+
+
+@pytest.mark.parametrize("command", ["labels", "drill host:n1", "why 1", "report usage", "token",
+                                     "events"])
+def test_berths_own_commands_keep_to_the_cluster_that_was_named(cluster, command):
+    assert "elsewhere" in cluster.refusal(f"berth {command} -M elsewhere")
+    assert "elsewhere" in cluster.refusal(f"berth {command}", env={"SLURM_CLUSTERS": "elsewhere"})

@@ -36,6 +36,12 @@ def test_metrics_belong_to_an_attempt_and_outlive_the_controller(cluster):
     assert [attempt["metrics"]["loss"] for attempt in attempts] == [2, 3]
 
 
+def test_json_tells_what_was_stored(cluster):
+    job = cluster.submit("berth metric --json loss=0.5")
+    cluster.finish(job)
+    assert json.loads(cluster.log(job)) == {"id": job, "attempt": 0, "metrics": {"loss": 0.5}}
+
+
 def test_a_bad_metric_is_refused_and_records_nothing(cluster):
     job = cluster.submit("sleep 600")
     cluster.reach(job, "RUNNING")

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "cli/cli.h"
-#include "cli/view/flags.h"
+#include "cli/own_command.h"
 #include "cli/view/output.h"
 #include "view/site.h"
 
@@ -32,8 +32,8 @@ static const struct flag flags[] = {
     {"since", 'S', FLAG_TEXT, IN(since), "TIME", "From then on (" DEFAULT_SINCE ")", NULL},
     {"until", 'E', FLAG_TEXT, IN(until), "TIME", "Up to then (now)", NULL},
     {"by", 0, FLAG_LIST, IN(by), "LIST", "Only these: account, user, partition, qos, gpu", NULL},
-    {"clusters", 'M', FLAG_TEXT, IN(clusters), "NAME", "Must be this cluster", NULL},
-    {"json", 0, FLAG_ON, IN(json), .help = "Print JSON"},
+    FLAG_THIS_CLUSTER(IN(clusters)),
+    FLAG_JSON(IN(json)),
 };
 
 static void list_reports(void)

@@ -1,10 +1,8 @@
 #include "cli/report/tables.h"
 
-#include <stdio.h>
-
 #include "base/text.h"
+#include "cli/report/style.h"
 #include "cli/view/output.h"
-#include "view/json.h"
 
 static const struct {
     const char *word, *heading, *key;
@@ -114,10 +112,8 @@ static void print_text(const struct usage_sums *sums, const struct table_style *
             width = MAX(width, wanted[i] ? strlen(label_of(entry->value, &inquiry->arena)) : 0);
 
     struct buf out = {0};
-    buf_printf(&out, "%s of %s from ", style->title, inquiry->display.cluster);
-    moment_format(&out, inquiry->since);
-    buf_puts(&out, " to ");
-    moment_format(&out, inquiry->until);
+    buf_printf(&out, "%s of ", style->title);
+    report_put_period(&out, inquiry);
     buf_putc(&out, '\n');
     if (!sums->root->jobs)
         buf_puts(&out, sums->is_of_waste ? "No job had GPUs.\n" : "No job ran.\n");
@@ -148,19 +144,13 @@ static json_t *groups_to_json(const struct usage_sums *sums, const struct table_
 static void print_json(const struct usage_sums *sums, const struct table_style *style,
                        const bool *wanted)
 {
-    const struct inquiry *inquiry = sums->inquiry;
     json_t *total = style->group_to_json(sums->root);
     json_object_del(total, "name");
-    json_t *top =
-        json_pack("{so sI sI so}", "cluster", json_text(inquiry->display.cluster), "since",
-                  (json_int_t)inquiry->since, "until", (json_int_t)inquiry->until, "total", total);
+    json_t *top = JSON_MEMBERS({"total", total});
     for (size_t i = 0; i < GROUPINGS; i++)
         if (wanted[i])
             json_object_set_new(top, groupings[i].key, groups_to_json(sums, style, i));
-    char *text = json_ascii(top, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
-    puts(text);
-    free(text);
-    json_decref(top);
+    report_print_json(sums->inquiry, top);
 }
 
 int tables_print(struct inquiry *inquiry, const struct table_style *style, struct error *err)

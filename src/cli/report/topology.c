@@ -1,12 +1,11 @@
 /* `berth report topology`: what jobs waited for their preferences, beside what that bought them. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "base/text.h"
+#include "cli/report/style.h"
 #include "cli/report/topology_sums.h"
 #include "cli/view/output.h"
-#include "view/json.h"
 
 /* In percent, or NAN if there is nothing to compare with. */
 static double change_of(const struct kind *kind, const struct cohort *cohort,
@@ -23,13 +22,6 @@ static seconds mean_of(seconds total, const struct cohort *cohort)
 }
 
 /* ---- For a person ---- */
-
-static const char *duration_text(seconds duration, struct arena *arena)
-{
-    struct buf text = {0};
-    duration_format(&text, duration);
-    return arena_take(arena, &text);
-}
 
 static void put_metrics(struct buf *out, const struct kind *kind, const struct cohort *cohort)
 {
@@ -50,8 +42,8 @@ static void put_table(struct buf *out, const struct kind *kind, struct arena *ar
     vec_each (cohort, &kind->cohorts) {
         buf_printf(out, "  %-10s %-7s %6" PRIu64 " %8" PRIu64 " %11s %14s", cohort->span,
                    cohort->shared_uplink ? "shared" : "-", cohort->runs, cohort->relaxed,
-                   duration_text(mean_of(cohort->total_wait, cohort), arena),
-                   duration_text(mean_of(cohort->total_topology_wait, cohort), arena));
+                   report_duration_text(mean_of(cohort->total_wait, cohort), arena),
+                   report_duration_text(mean_of(cohort->total_topology_wait, cohort), arena));
         put_metrics(out, kind, cohort);
         buf_putc(out, '\n');
     }
@@ -74,10 +66,8 @@ static void print_text(const struct topology_sums *sums)
 {
     struct inquiry *inquiry = sums->inquiry;
     struct buf out = {0};
-    buf_printf(&out, "Topology on %s from ", inquiry->display.cluster);
-    moment_format(&out, inquiry->since);
-    buf_puts(&out, " to ");
-    moment_format(&out, inquiry->until);
+    buf_puts(&out, "Topology on ");
+    report_put_period(&out, inquiry);
     if (sums->kinds.count) {
         buf_puts(&out, "\n\nAll runs with a preference or a metric\n");
         put_table(&out, &sums->all, &inquiry->arena);
@@ -127,7 +117,6 @@ static json_t *cohorts_to_json(const struct kind *kind)
 
 static void print_json(const struct topology_sums *sums)
 {
-    const struct inquiry *inquiry = sums->inquiry;
     json_t *groups = json_array();
     vec_each (each, &sums->kinds) {
         const struct kind *kind = *each;
@@ -136,20 +125,14 @@ static void print_json(const struct topology_sums *sums)
                               json_text(kind->user), "nodes", kind->nodes, "tasks", kind->tasks,
                               "gpus", json_text(kind->gpus), "spans", cohorts_to_json(kind)));
     }
-    json_t *top =
-        json_pack("{so sI sI so so}", "cluster", json_text(inquiry->display.cluster), "since",
-                  (json_int_t)inquiry->since, "until", (json_int_t)inquiry->until, "spans",
-                  cohorts_to_json(&sums->all), "groups", groups);
-    char *text = json_ascii(top, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
-    puts(text);
-    free(text);
-    json_decref(top);
+    report_print_json(sums->inquiry,
+                      JSON_MEMBERS({"spans", cohorts_to_json(&sums->all)}, {"groups", groups}));
 }
 
 int report_topology(struct inquiry *inquiry, struct error *err)
 {
     if (inquiry->by)
-        return fail(err, ERR_INVALID, "--by is for the report on usage");
+        return fail(err, ERR_INVALID, "--by is for the reports on usage and idle GPUs");
     struct topology_sums sums = {.inquiry = inquiry};
     int result = topology_sums_gather(&sums, err);
     if (result == 0)

@@ -7,8 +7,6 @@
 #include "view/job_walk.h"
 #include "view/site.h"
 
-#define SPAN_CLUSTER "cluster"
-
 /* ---- Sorting runs ---- */
 
 static bool has_preference(const JobSpec *spec)

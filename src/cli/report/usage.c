@@ -1,8 +1,8 @@
 /* `berth report usage`: what jobs were given, and how long they waited for it. */
 #include <inttypes.h>
 
+#include "cli/report/style.h"
 #include "cli/report/tables.h"
-#include "view/json.h"
 
 static seconds mean_wait_of(const struct group *group)
 {
@@ -11,11 +11,7 @@ static seconds mean_wait_of(const struct group *group)
 
 static const char *wait_text(const struct group *group, seconds wait, struct arena *arena)
 {
-    if (!group->starts)
-        return "-";
-    struct buf text = {0};
-    duration_format(&text, wait);
-    return arena_take(arena, &text);
+    return group->starts ? report_duration_text(wait, arena) : "-";
 }
 
 static void put_heading(struct buf *out)

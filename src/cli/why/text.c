@@ -249,7 +249,7 @@ static void put_outlook(struct buf *out, const struct answer *answer)
         buf_puts(out, "  There was no time to try other changes.\n");
 }
 
-void print_text(const struct answer *answer)
+void why_print_text(const struct answer *answer)
 {
     const Explanation *why = answer->why;
     bool waits = why->job->state == JOB_STATE__PENDING;

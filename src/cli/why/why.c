@@ -2,22 +2,11 @@
 #include "cli/why/why.h"
 
 #include "cli/cli.h"
-#include "cli/view/flags.h"
-#include "cli/view/output.h"
+#include "cli/own_command.h"
 #include "view/json.h"
 #include "wire/job_ref.h"
 
-struct options {
-    const char *clusters;
-    bool json;
-};
-
-#define IN(member) offsetof(struct options, member)
-
-static const struct flag flags[] = {
-    {"clusters", 'M', FLAG_TEXT, IN(clusters), "NAME", "Must be this cluster", NULL},
-    {"json", 0, FLAG_ON, IN(json), .help = "Print JSON"},
-};
+static const struct flag flags[] = {OWN_COMMAND_FLAGS};
 
 static const struct command_line command_line = {
     "JOB [OPTION...]",
@@ -35,35 +24,21 @@ static JobRef *read_job(const string_vec *words, struct arena *arena, struct err
     return NULL;
 }
 
-static int run(struct answer *answer, struct client *client, const struct options *options,
-               const string_vec *words, struct error *err)
+static int run(struct own_command *command, struct error *err)
 {
-    JobRef *ref = read_job(words, &answer->arena, err);
-    client->cluster = options->clusters ? options->clusters : "";
-    if (!ref || answer_find(answer, client, ref, err) < 0)
-        return -1;
-    if (options->json)
-        json_print(answer_to_json(answer));
-    else
-        print_text(answer);
-    return 0;
+    struct answer answer = {.display = display_from_environment()};
+    JobRef *ref = read_job(&command->words, &command->arena, err);
+    int result = ref ? answer_find(&answer, &command->client, ref, err) : -1;
+    if (result == 0 && command->json)
+        json_print(answer_to_json(&answer));
+    else if (result == 0)
+        why_print_text(&answer);
+    arena_free(&answer.arena);
+    return result;
 }
 
 int why_main(int argc, char **argv)
 {
-    struct answer answer = {.display = display_from_environment()};
-    struct options options = {0};
-    struct client client;
-    string_vec words = {0};
-    struct error err;
     cli_name = "berth why";
-    client_init(&client);
-    enum flags_outcome outcome =
-        flags_read(&command_line, argc, argv, &options, &answer.arena, &words);
-    int result = outcome == FLAGS_READ ? run(&answer, &client, &options, &words, &err)
-                                       : outcome == FLAGS_WRONG;
-    vec_free(&words);
-    client_close(&client);
-    arena_free(&answer.arena);
-    return output_exit_status(result, &err);
+    return own_command_run(&command_line, argc, argv, &(struct own_command){0}, run);
 }

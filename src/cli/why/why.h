@@ -3,4 +3,4 @@
 
 #include "view/why/answer.h"
 
-void print_text(const struct answer *answer);
+void why_print_text(const struct answer *answer);

@@ -32,7 +32,8 @@ static json_t *details_to_json(const struct row *row)
             {"submit_line", json_text(row->spec->submit_line)},
             {"stdout", field(asked_output, row)}, {"stderr", field(asked_error, row)},
             {"span", json_text(job->span)}, {"relaxed", json_text(job->relaxed)},
-            {"metrics", metrics_to_json(job)}, {"placement", placement_to_json(job)}));
+            {"metrics", metrics_to_json(job->metrics, job->n_metrics)},
+            {"placement", placement_to_json(job)}));
     return object;
 }
 
