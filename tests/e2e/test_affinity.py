@@ -64,7 +64,7 @@ def test_two_jobs_whose_bandwidth_would_overfill_an_uplink(start):
     assert (node["Bandwidth"], node["AllocBandwidth"]) == ("100G", "40G")
     assert (node["MemoryBandwidth"], node["AllocMemoryBandwidth"]) == ("1T", "200G")
     uplink = json.loads(cluster.out("scontrol --json show uplinks rack:r1"))["uplinks"][0]
-    assert (uplink["allocated_bandwidth"], uplink["free_bandwidth"]) == (80e9, 20e9)
+    assert (uplink["alloc_bandwidth"], uplink["free_bandwidth"]) == (80e9, 20e9)
 
     cluster.run("scancel", first)
     cluster.reach(second, "RUNNING")

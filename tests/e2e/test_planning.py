@@ -118,6 +118,8 @@ def test_licences_are_counted_across_nodes(start):
     cluster.reach(holder, "RUNNING")
     assert reason(cluster, waiter) == "Licenses"
     assert cluster.show("licenses", "solver").items() >= {"Used": "2", "Free": "1"}.items()
+    assert json.loads(cluster.out("scontrol --json show licenses"))["licenses"] == [
+        {"LicenseName": "solver", "Total": 3, "Used": 2, "Free": 1, "Reserved": 0, "Remote": False}]
     assert "solver" in cluster.refusal("sbatch -L solver:4 --wrap true")
     cluster.run("scancel", holder)
     assert cluster.finish(waiter) == "COMPLETED|0:0"

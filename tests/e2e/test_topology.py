@@ -98,7 +98,8 @@ def test_a_tree_of_switches(start):
         "SwitchName=spine Level=1 LinkSpeed=1 Nodes=n[1-4] Switches=leaf[1-2]",
         "SwitchName=eth Level=0 LinkSpeed=1 Nodes=n[5-6]"]
     listed = json.loads(cluster.out("scontrol --json show topology n2"))["topology"]
-    assert [row["SwitchName"] for row in listed] == ["leaf2", "spine"]
+    assert [(row["kind"], row["name"], row["level"]) for row in listed] == [
+        ("switch", "leaf2", 0), ("switch", "spine", 1)]
     assert "a common switch" in cluster.refusal("sbatch -N5 --wrap true")
 
     cluster.run("scontrol update NodeName=n[1,5] State=DRAIN Reason=repair")

@@ -168,9 +168,9 @@ int jobs_notify(struct scontrol *scontrol, struct words words, struct error *err
 
 static void print_completing(const struct row *row, UNUSED void *context)
 {
-    if (row->job->completing && row->part_number < row->job->n_parts)
-        printf("JobId=%u Nodes(COMPLETING)=%s\n", row->job->id + (uint32_t)row->part_number,
-               row->job->parts[row->part_number]->nodelist);
+    if (row->job->completing)
+        printf("JobId=%u Nodes(COMPLETING)=%s\n", row->job->id + row->part_number,
+               row->totals->nodelist);
 }
 
 int jobs_completing(struct scontrol *scontrol, UNUSED struct words words, struct error *err)

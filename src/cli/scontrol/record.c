@@ -48,6 +48,17 @@ void record_put_json(struct records *records, json_t *item)
     records->count++;
 }
 
+void record_show(struct records *records, const struct columns *keys, const struct columns *members,
+                 const struct row *row)
+{
+    if (records->scontrol->json) {
+        record_put_json(records, json_from_columns(members, row));
+        return;
+    }
+    record_put(records, keys, row);
+    record_end(records);
+}
+
 /* Slurm says this on standard output, but there it would spoil JSON. */
 int record_put_missing(struct records *records, const char *kind, const char *name)
 {
@@ -67,4 +78,12 @@ void records_close(struct records *records, const char *none)
         json_listing_end(&records->json);
     else if (!records->count && none && !records->scontrol->quiet)
         puts(none);
+}
+
+int records_finish(struct records *records, struct words words, const char *kind, const char *none)
+{
+    int result =
+        words.count && !records->count ? record_put_missing(records, kind, words.at[0]) : 0;
+    records_close(records, words.count ? NULL : none);
+    return result;
 }

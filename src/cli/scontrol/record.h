@@ -18,8 +18,15 @@ void record_break_line(struct records *records);
 void record_end(struct records *records);
 /* A whole record. Takes over `item`. */
 void record_put_json(struct records *records, json_t *item);
+/* A whole record: by its keys, or with --json by its members. */
+void record_show(struct records *records, const struct columns *keys, const struct columns *members,
+                 const struct row *row);
+
 /* "Node n9 not found". Returns 1. */
 int record_put_missing(struct records *records, const char *kind, const char *name);
 
 /* Writes what is left. If there were no records and `none` is not NULL, that is the output. */
 void records_close(struct records *records, const char *none);
+
+/* The same, but if `words` asked for a record and there was none, says so and returns 1. */
+int records_finish(struct records *records, struct words words, const char *kind, const char *none);

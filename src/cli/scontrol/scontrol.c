@@ -20,7 +20,7 @@ static const struct flag flags[] = {
     FLAG_NO_FEDERATION("federation"),
     {"future", 'F', FLAG_IMPLIED, .help = "Changes nothing: every node is shown"},
     {"hide", 0, FLAG_OFF, IN(all), .help = "Leave out hidden partitions (the default)"},
-    {"json", 0, FLAG_ON, IN(json), .help = "Show jobs, steps, nodes, partitions or config as JSON"},
+    {"json", 0, FLAG_ON, IN(json), .help = "With show: print JSON"},
     FLAG_NO_FEDERATION("local"),
     {"oneliner", 'o', FLAG_ON, IN(oneliner), .help = "A line for each record"},
     {"quiet", 'Q', FLAG_ON, IN(quiet), .help = "Leave out remarks"},

@@ -64,11 +64,11 @@ void controllers_put_states(struct buf *out, const Reply *settings, struct arena
 
 /* jobs.c */
 command_function jobs_hold, jobs_hold_as_user, jobs_release, jobs_requeue, jobs_requeue_held,
-    jobs_top, jobs_notify, jobs_completing, jobs_wait, jobs_write;
+    jobs_suspend, jobs_top, jobs_notify, jobs_completing, jobs_wait, jobs_write;
+command_function scontrol_resume; /* of jobs, or of nodes */
 /* `selector` is a list of ids, or with `by_name` the name of the caller's jobs. */
 int jobs_update(struct scontrol *scontrol, const char *selector, bool by_name,
                 Assignment **assignments, size_t count, struct error *err);
 
 /* update.c */
 command_function scontrol_create, scontrol_update, scontrol_delete, nodes_drain, nodes_resume;
-command_function jobs_suspend, scontrol_resume; /* the second takes jobs or nodes */

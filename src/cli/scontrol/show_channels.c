@@ -30,7 +30,7 @@ static const struct column keys[] = {
 
 static const struct column members[] = {
     {"name", AT(channel, name)},        {"nodes", AT(channel, nodes)},
-    {"bandwidth", NUMBER(total)},       {"allocated_bandwidth", NUMBER(used)},
+    {"bandwidth", NUMBER(total)},       {"alloc_bandwidth", NUMBER(used)},
     {"free_bandwidth", NUMBER(unused)},
 };
 
@@ -55,11 +55,7 @@ static int show_channels(struct scontrol *scontrol, struct words words,
             record_end(&records);
         }
     }
-    int result = words.count && !records.count
-                     ? record_put_missing(&records, subject->noun, words.at[0])
-                     : 0;
-    records_close(&records, words.count ? NULL : subject->none);
-    return result;
+    return records_finish(&records, words, subject->noun, subject->none);
 }
 
 int show_volumes(struct scontrol *scontrol, struct words words, struct error *err)

@@ -40,8 +40,5 @@ int show_config(struct scontrol *scontrol, struct words words, struct error *err
         buf_putc(&records.out, '\n');
         controllers_put_states(&records.out, reply, &scontrol->arena);
     }
-    int result =
-        words.count && !records.count ? record_put_missing(&records, "Setting", words.at[0]) : 0;
-    records_close(&records, NULL);
-    return result;
+    return records_finish(&records, words, "Setting", NULL);
 }

@@ -246,6 +246,6 @@ int show_limits(struct scontrol *scontrol, struct words words, struct error *err
         else if (is_wanted(&wanted, holder))
             put_holder(&shower, holder);
     }
-    records_close(&shower.records, NULL);
+    records_close(&shower.records, scontrol->json ? "" : NULL);
     return 0;
 }

@@ -180,19 +180,10 @@ static const struct column partition_members[] = {
     {"qos", AT(partition, qos)},
 };
 
-static void show_partition(struct records *records, const struct row *row)
-{
-    if (records->scontrol->json) {
-        record_put_json(records,
-                        json_from_columns(&(struct columns)COLUMNS(partition_members), row));
-        return;
-    }
-    record_put(records, &(struct columns)COLUMNS(partition_keys), row);
-    record_end(records);
-}
-
 int show_partitions(struct scontrol *scontrol, struct words words, struct error *err)
 {
+    static const struct columns keys = COLUMNS(partition_keys),
+                                members = COLUMNS(partition_members);
     struct records records = {scontrol, .json.key = "partitions"};
     const Reply *site = scontrol_ask(scontrol, REQUEST__BODY_LIST_NODES, err);
     if (!site)
@@ -201,11 +192,8 @@ int show_partitions(struct scontrol *scontrol, struct words words, struct error 
         const PartitionInfo *partition = site->partitions[i];
         if (words.count ? text_equal(words.at[0], partition->name)
                         : scontrol->all || partition_is_visible(partition))
-            show_partition(&records,
-                           &(struct row){&scontrol->display, .partition = partition, .site = site});
+            record_show(&records, &keys, &members,
+                        &(struct row){&scontrol->display, .partition = partition, .site = site});
     }
-    int result =
-        words.count && !records.count ? record_put_missing(&records, "Partition", words.at[0]) : 0;
-    records_close(&records, words.count ? NULL : "No partitions in the system");
-    return result;
+    return records_finish(&records, words, "Partition", "No partitions in the system");
 }

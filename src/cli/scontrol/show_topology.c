@@ -24,10 +24,32 @@ static const struct column of_labels[] = {
     {"Nodes", AT(domain, nodes)},
 };
 
-static const struct columns by_kind[] = {
-    [DOMAIN_INFO__KIND__LABEL] = COLUMNS(of_labels),
-    [DOMAIN_INFO__KIND__SWITCH] = COLUMNS(of_switches),
-    [DOMAIN_INFO__KIND__BLOCK] = COLUMNS(of_blocks),
+static const struct column switch_members[] = {
+    {"kind", FIXED("switch")},
+    {"name", AT(domain, name)},
+    {"nodes", AT(domain, nodes)},
+    {"level", AT(domain, number)},
+    {"link_speed", AT(domain, link_speed)},
+    {"switches", AT(domain, children)},
+};
+
+static const struct column block_members[] = {
+    {"kind", FIXED("block")},      {"name", AT(domain, name)}, {"nodes", AT(domain, nodes)},
+    {"index", AT(domain, number)}, {"size", AT(domain, size)},
+};
+
+static const struct column label_members[] = {
+    {"kind", FIXED("label")},
+    {"name", AT(domain, name)},
+    {"nodes", AT(domain, nodes)},
+};
+
+static const struct {
+    struct columns keys, members;
+} by_kind[] = {
+    [DOMAIN_INFO__KIND__LABEL] = {COLUMNS(of_labels), COLUMNS(label_members)},
+    [DOMAIN_INFO__KIND__SWITCH] = {COLUMNS(of_switches), COLUMNS(switch_members)},
+    [DOMAIN_INFO__KIND__BLOCK] = {COLUMNS(of_blocks), COLUMNS(block_members)},
 };
 
 /* By its own name, or by that of a node in it. */
@@ -61,12 +83,7 @@ int show_topology(struct scontrol *scontrol, struct words words, struct error *e
         if ((size_t)domain->kind >= ARRAY_LEN(by_kind) ||
             (name && !is_named(scontrol, domain, name)))
             continue;
-        if (scontrol->json) {
-            record_put_json(&records, json_from_columns(&by_kind[domain->kind], &row));
-        } else {
-            record_put(&records, &by_kind[domain->kind], &row);
-            record_end(&records);
-        }
+        record_show(&records, &by_kind[domain->kind].keys, &by_kind[domain->kind].members, &row);
     }
     int result = name && !records.count ? record_put_missing(&records, "Switch or node", name) : 0;
     records_close(&records, name ? NULL : "No topology information available");
