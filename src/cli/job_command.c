@@ -1,8 +1,10 @@
 #include "cli/job_command.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/sizes.h"
 #include "cli/cli.h"
 
 enum {
@@ -33,6 +35,26 @@ bool job_command_answer(const struct options *options, enum option_command comma
         cli_print_version();
     }
     return flags->help || flags->version;
+}
+
+void job_command_show_forecast(const Submitted *submitted)
+{
+    const JobRecord *job = submitted->forecast;
+    for (size_t i = 0; job && i < job->n_parts; i++) {
+        const PartTotals *part = job->parts[i];
+        struct buf when = {0}, cpus = {0};
+        moment_format(&when, job->start_time);
+        count_format_milli(&cpus, part->cpu_milli);
+        if (job->start_time && *part->nodelist)
+            cli_notice(
+                "Job %" PRIu32 " to start at %s using %s processors on nodes %s in partition %s",
+                submitted->id, buf_text(&when), buf_text(&cpus), part->nodelist, part->partitions);
+        else
+            cli_notice("Job %" PRIu32 " would be accepted in partition %s, with no start in sight",
+                       submitted->id, part->partitions);
+        buf_free(&when);
+        buf_free(&cpus);
+    }
 }
 
 int job_command_failure(bool gave_up)

@@ -8,6 +8,9 @@
 void job_command_show_remarks(const struct options *options);
 /* Prints the help or the version, if that is all that was asked for. */
 bool job_command_answer(const struct options *options, enum option_command command);
+/* The answer to --test-only. */
+void job_command_show_forecast(const Submitted *submitted);
+
 /* For a failure of the command itself: 1, unless the user's SLURM_EXIT_ERROR says otherwise or,
  * where --immediate gave up, SLURM_EXIT_IMMEDIATE. */
 int job_command_failure(bool gave_up);

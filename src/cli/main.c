@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/cli.h"
+#include "cli/view/output.h"
 
 /* A command runs here, or in a program beside this one, whose libraries it would be slow to load
  * for every sbatch. */
@@ -143,8 +144,6 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     int status = dispatch(argc, argv);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return status;
-    cli_error("cannot write to standard output: %s", strerror(errno));
-    return status ? status : 1;
+    int of_output = output_exit_status(0, NULL);
+    return status ? status : of_output;
 }

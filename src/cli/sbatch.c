@@ -90,26 +90,6 @@ static int load_script(struct sbatch *sbatch, const char **path, struct error *e
                : refuse_script(err);
 }
 
-static void show_forecast(const Submitted *submitted)
-{
-    const JobRecord *job = submitted->forecast;
-    for (size_t i = 0; job && i < job->n_parts; i++) {
-        const PartTotals *part = job->parts[i];
-        struct buf when = {0}, cpus = {0};
-        moment_format(&when, job->start_time);
-        count_format_milli(&cpus, part->cpu_milli);
-        if (job->start_time && *part->nodelist)
-            cli_notice(
-                "Job %" PRIu32 " to start at %s using %s processors on nodes %s in partition %s",
-                submitted->id, buf_text(&when), buf_text(&cpus), part->nodelist, part->partitions);
-        else
-            cli_notice("Job %" PRIu32 " would be accepted in partition %s, with no start in sight",
-                       submitted->id, part->partitions);
-        buf_free(&when);
-        buf_free(&cpus);
-    }
-}
-
 /* Clients take the id from the last word of both streams together, so nothing may follow this. */
 static void show_id(const struct command_flags *flags, const Submitted *submitted)
 {
@@ -176,7 +156,7 @@ static int submit(struct sbatch *sbatch)
     if (!flags->quiet)
         cli_show_warnings(reply);
     if (flags->test_only) {
-        show_forecast(reply->submitted);
+        job_command_show_forecast(reply->submitted);
         return 0;
     }
     show_id(flags, reply->submitted);

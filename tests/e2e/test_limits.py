@@ -89,6 +89,9 @@ def test_a_job_that_could_never_run_is_warned_of_or_refused(cluster):
     assert "MaxWall=00:10:00" in warned.stderr
     job = int(warned.stdout)
     assert reason(cluster, job) == "QOSMaxWallDurationPerJobLimit"
+    assert cluster.out("sacct -nPX -o JobID -R QOSMaxWallDurationPerJobLimit") == str(job)
+    nobody = cluster.out("scontrol --json show assoc_mgr flags=qos qos=none")
+    assert json.loads(nobody)["holders"] == []
     assert cluster.show("job", cluster.submit(FOREVER))["TimeLimit"] == "00:10:00"
     cluster.run("sacctmgr -i modify qos normal set Flags=DenyOnLimit")
     assert VIOLATION in cluster.refusal("sbatch -t 20 --wrap true")

@@ -145,6 +145,12 @@ def test_calls_of_the_exporter(site):
     assert rows[0].split() == ["n1", "1024", "16384", "1/3/0/4", "mixed"]
 
 
+def test_reservations_as_json(cluster):
+    cluster.run("scontrol create reservation=repair start=now duration=30 nodes=n1 users=root")
+    listed, = json.loads(cluster.out("sinfo -T --json"))["reservations"]
+    assert (listed["name"], listed["node_list"]) == ("repair", "n1")
+
+
 def test_a_silent_node_has_a_star(cluster):
     assert cluster.out("sinfo -h -n n2 -O gresused:") == "gpu:h100:0(IDX:N/A)"
     cluster.kill("n2")

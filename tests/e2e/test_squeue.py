@@ -163,7 +163,7 @@ def test_an_unknown_field_or_user_is_named_and_the_listing_goes_on(site):
 
 def test_lost_output_is_a_failure(site):
     with open("/dev/full", "w") as full:
-        assert "No space left" in site.run("squeue", status=1, stdout=full).stderr
+        assert site.run("squeue", status=1, stdout=full).stderr.count("No space left") == 1
 
 
 def test_iterate(site):

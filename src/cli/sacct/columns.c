@@ -75,7 +75,7 @@ int64_t accounted_end(const struct row *row)
     return row->step ? row->step->end_time : row->job->end_time;
 }
 
-int64_t accounted_submit(const struct row *row)
+static int64_t submitted(const struct row *row)
 {
     return row->step ? row->step->start_time : row->job->submit_time;
 }
@@ -247,7 +247,7 @@ static const struct column columns[] = {
     {"Span", .width = 14, AT(job, span), .traits = OF_JOBS | IS_ADDED},
     {"Start", .width = 19, NUMBER(accounted_start), "Unknown", AS_MOMENT},
     {"State", .width = 10, TEXT(state_and_cause)},
-    {"Submit", .width = 19, NUMBER(accounted_submit), "Unknown", AS_MOMENT},
+    {"Submit", .width = 19, NUMBER(submitted), "Unknown", AS_MOMENT},
     {"SubmitLine", .width = 20, TEXT(submit_line)},
     {"Suspended", .width = 10, NUMBER(row_suspended), NULL, AS_DURATION},
     {"SystemComment", .width = 15, FIXED("")},

@@ -20,7 +20,6 @@ JobState accounted_state(const JobRecord *job);
 int64_t accounted_wait_status(const struct row *row);
 int64_t accounted_start(const struct row *row);
 int64_t accounted_end(const struct row *row);
-int64_t accounted_submit(const struct row *row);
 int64_t accounted_node_count(const struct row *row);
 void accounted_state_name(struct buf *out, const struct row *row);
 void accounted_nodes(struct buf *out, const struct row *row);

@@ -180,6 +180,15 @@ static bool is_within(struct range range, int64_t value)
     return value >= range.least && value <= range.most;
 }
 
+static bool has_reason(const char *reasons, const struct row *row)
+{
+    struct buf name = {0};
+    row_reason_name(&name, row);
+    bool has = text_list_has(reasons, buf_text(&name));
+    buf_free(&name);
+    return has;
+}
+
 bool selection_has(const struct selection *selection, const struct row *row)
 {
     bool in_group = !selection->gid_count;
@@ -193,6 +202,5 @@ bool selection_has(const struct selection *selection, const struct row *row)
            is_within(selection->cpus, row_cpus(row)) &&
            is_within(selection->time_limit, row->job->time_limit) &&
            (!selection->wckeys || text_list_has(selection->wckeys, row->spec->wckey)) &&
-           (!selection->reasons ||
-            text_list_has(selection->reasons, reason_name(row->job->reason)));
+           (!selection->reasons || has_reason(selection->reasons, row));
 }

@@ -39,7 +39,7 @@ static const struct flag flags[] = {
 };
 
 static const struct command_line command_line = {
-    .synopsis = "sbcast [OPTION...] SOURCE DEST",
+    .synopsis = "[OPTION...] SOURCE DEST",
     .purpose = "Copy a file to every node of a job.",
     .flags = flags,
     .flag_count = ARRAY_LEN(flags),

@@ -8,6 +8,7 @@
 #include "cli/view/output.h"
 #include "cli/view/table.h"
 #include "model/priority.h"
+#include "view/job_fields.h"
 #include "wire/job_ref.h"
 
 /* ---- Columns. A row with no job is that of --weights. ---- */
@@ -106,11 +107,6 @@ static int64_t site_factor(const struct row *row)
     return !row->priority;
 }
 
-static void cluster(struct buf *out, const struct row *row)
-{
-    buf_puts(out, row->display->cluster);
-}
-
 #define FACTOR_COLUMNS(title, lower, upper, heading, name)                                         \
     {title "Factor", lower, heading, TEXT(name##_factor), .rank = name##_rank},                    \
     {                                                                                              \
@@ -123,7 +119,7 @@ static const struct column columns[] = {
     {"User", 'u', "USER", AT(priority, user)},
     {"Account", 'o', "ACCOUNT", AT(priority, account)},
     {"QOSName", 'n', "QOSNAME", AT(priority, qos)},
-    {"Cluster", 'c', "CLUSTER", TEXT(cluster)},
+    {"Cluster", 'c', "CLUSTER", TEXT(row_cluster)},
     {"Priority", 'Y', "PRIORITY", NUMBER(priority), .absent = ""},
     {"PriorityFactor", 'y', "PRIORITY", TEXT(priority_fraction), .rank = priority},
     {"Site", 'S', "SITE", NUMBER(site_factor)},

@@ -36,7 +36,7 @@ static const struct flag flags[] = {
      .help = "Columns by name: NodeList:12,GresUsed"},
     {"hide", 0, FLAG_OFF, IN(all), .help = "Leave out hidden partitions (the default)"},
     {"iterate", 'i', FLAG_TEXT, IN(iterate), "SECONDS", .help = "List again at this interval"},
-    {"json", 0, FLAG_ON, IN(json), .help = "Print the nodes as JSON"},
+    {"json", 0, FLAG_ON, IN(json), .help = "Print the nodes, or the reservations, as JSON"},
     {"list-reasons", 'R', FLAG_ON, IN(reasons), .help = "Why nodes are down or drained"},
     FLAG_NO_FEDERATION("local"),
     {"long", 'l', FLAG_ON, IN(is_long), .help = "Show more columns"},
@@ -193,7 +193,9 @@ static void print_site(const struct sinfo *sinfo, const Reply *site)
         cli_notice("%zu of the %zu nodes of the cluster %s", bitset_count(&grouping.nodes),
                    site->n_nodes, site->cluster);
 
-    if (options->reservations)
+    if (options->reservations && options->json)
+        reservations_print_json(site, &sinfo->display);
+    else if (options->reservations)
         reservations_print_table(site, &sinfo->display, !options->no_heading);
     else if (options->json)
         print_json(sinfo, &grouping);

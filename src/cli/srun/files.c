@@ -17,9 +17,7 @@ static const char *expand(struct srun *srun, const char *pattern, struct error *
     struct buf path = {0};
     pattern_expand(&path, pattern, srun->spec->process->work_dir,
                    &(struct pattern_context){.job = srun->job, .step = srun->step->key->step});
-    const char *expanded = arena_strdup(&srun->arena, buf_text(&path));
-    buf_free(&path);
-    return expanded;
+    return arena_take(&srun->arena, &path);
 }
 
 static int open_sink(struct srun *srun, struct sink *sink, const char *pattern, struct error *err)

@@ -149,17 +149,7 @@ int launch_forecast(struct srun *srun, struct error *err)
     const Submitted *submitted = submit(srun, err);
     if (!submitted)
         return fail_within(err, "allocation failure");
-    const JobRecord *job = submitted->forecast;
-    if (!job || !job->n_parts || !job->start_time) {
-        cli_notice("Job %u would be accepted, and its start time is not known", submitted->id);
-        return 0;
-    }
-    struct buf when = {0};
-    moment_format(&when, job->start_time);
-    cli_notice("Job %u to start at %s using %" PRIu64 " processors on nodes %s in partition %s",
-               submitted->id, buf_text(&when), DIV_CEIL(job->parts[0]->cpu_milli, MILLI),
-               job->parts[0]->nodelist, job->parts[0]->partitions);
-    buf_free(&when);
+    job_command_show_forecast(submitted);
     return 0;
 }
 

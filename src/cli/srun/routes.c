@@ -29,7 +29,7 @@ static void follow(struct srun *srun, const StepStarted *step)
 {
     struct map by_node = {0};
     for (size_t i = 0; i < step->n_routes; i++)
-        map_put(&by_node, step->routes[i]->node, strlen(step->routes[i]->node), step->routes[i]);
+        map_put_text(&by_node, step->routes[i]->node, step->routes[i]);
     vec_each (node, &srun->nodes) {
         const StepRoute *route = map_get_text(&by_node, node->route->node);
         if (!route || !message_equal(node->key, step->step->key) ||

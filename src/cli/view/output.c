@@ -40,7 +40,8 @@ int output_exit_status(int result, const struct error *err)
 {
     if (output_was_lost()) {
         if (errno != EPIPE)
-            cli_error("cannot write the output: %s", strerror(errno));
+            cli_error("cannot write to standard output: %s", strerror(errno));
+        clearerr(stdout); /* so that it is said once */
         return 1;
     }
     if (result < 0)

@@ -4,6 +4,7 @@
 
 #include "base/hostlist.h"
 #include "cli/view/table.h"
+#include "view/json.h"
 #include "view/site.h"
 
 static int64_t duration(const struct row *row)
@@ -149,4 +150,14 @@ void reservations_print_table(const Reply *site, const struct display *display, 
     table_free(&table);
     format_free(&format);
     arena_free(&arena);
+}
+
+void reservations_print_json(const Reply *site, const struct display *display)
+{
+    struct json_listing listing = {.key = "reservations"};
+    for (size_t i = 0; i < site->n_reservations; i++) {
+        struct row row = {display, .reservation = site->reservations[i], .site = site};
+        json_listing_add(&listing, json_from_columns(&reservation_members, &row));
+    }
+    json_listing_end(&listing);
 }
