@@ -72,19 +72,18 @@ static struct txn fenced(const struct append *append)
     struct txn txn = txn_begin(append->writer->etcd);
     txn_if_created(&txn, LEADER_KEY, append->writer->term);
     txn_if_value(&txn, HEAD_KEY, append->old_head);
-    txn_read(&txn, LEADER_KEY, NULL, 0);
-    txn_read(&txn, HEAD_KEY, NULL, 0);
     return txn;
 }
 
 /* A head has its writer's term in it, so no other leader's can be taken for this one's. */
-static int run_fenced(struct append *append, struct txn *txn, struct error *err)
+static int judge_refusal(struct append *append, struct error *err)
 {
+    struct txn txn = txn_begin(append->writer->etcd);
     struct txn_result result;
-    if (txn_run(txn, &append->arena, &result, err) < 0)
+    txn_read(&txn, LEADER_KEY, NULL, 0);
+    txn_read(&txn, HEAD_KEY, NULL, 0);
+    if (txn_run(&txn, &append->arena, &result, err) < 0)
         return -1;
-    if (result.succeeded)
-        return 0;
     struct etcd_range leader = result.reads[0], head = result.reads[1];
     if (!leader.count || leader.at->created != append->writer->term)
         return fail(err, ERR_STATE, "its term has ended");
@@ -93,6 +92,14 @@ static int run_fenced(struct append *append, struct txn *txn, struct error *err)
                    head.at->value.len == append->new_head.len &&
                    !memcmp(head.at->value.data, append->new_head.data, append->new_head.len);
     return is_done ? 0 : fail(err, ERR_STATE, "the log in etcd was changed by another");
+}
+
+static int run_fenced(struct append *append, struct txn *txn, struct error *err)
+{
+    struct txn_result result;
+    if (txn_run(txn, &append->arena, &result, err) < 0)
+        return -1;
+    return result.succeeded ? 0 : judge_refusal(append, err);
 }
 
 /* Parts mean nothing until the entry that counts them is written, along with the head. */
@@ -136,6 +143,7 @@ int log_append(struct log_writer *writer, const Batch *batch, struct error *err)
         status = write_batch(&append, batch, err);
     } else {
         struct txn txn = fenced(&append);
+        txn_read(&txn, HEIR_KEY, NULL, 0); /* any key: a read makes etcd ask its quorum */
         status = run_fenced(&append, &txn, err);
     }
     if (status == 0) {
