@@ -5,6 +5,7 @@
 #include "config/priority.h"
 #include "config/settings.h"
 #include "model/mpi.h"
+#include "model/mirror.h"
 
 static PRINTF(3, 4) void add(struct cluster *cluster, const char *key, const char *format, ...)
 {
@@ -192,5 +193,19 @@ void settings_describe(struct cluster *cluster, const struct site *site, const c
     describe_containment(cluster, site);
     describe_limits(cluster, site);
     hooks_describe(cluster, &site->settings.hooks);
+    vec_sort(&cluster->settings_text, compare_keys);
+}
+
+void settings_describe_kubernetes(struct cluster *cluster)
+{
+    const struct kubernetes_settings *settings = &cluster->settings.kubernetes;
+    add_text(cluster, "KubernetesUser", settings->user);
+    add_text(cluster, "KubernetesPartition", settings->partition);
+    add_text(cluster, "KubernetesLevels", settings->levels);
+    map_each (entry, &cluster->mirror->rows) {
+        const struct namespace_row *row = entry->value;
+        add(cluster, arena_printf(&cluster->arena, "NamespaceName[%s]", row->name),
+            "Account=%s%s%s", row->account, *row->qos ? " QOS=" : "", row->qos);
+    }
     vec_sort(&cluster->settings_text, compare_keys);
 }

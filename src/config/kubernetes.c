@@ -1,6 +1,6 @@
 /* NamespaceName rows, the first of which gives the cluster its mirror of Kubernetes. */
 #include "base/text.h"
-#include "config/keyword.h"
+#include "config/settings.h"
 #include "model/mirror.h"
 
 struct draft {
@@ -31,7 +31,7 @@ static void namespace_read(struct reader *reader, const struct row *row)
                          *name);
         else if (map_get_text(&cluster->mirror->rows, *name))
             reader_error(reader, place, "namespace %s is mapped twice", *name);
-        struct tenancy_row mapped = {*name, draft.account, draft.qos};
+        struct namespace_row mapped = {*name, draft.account, draft.qos};
         map_put_text(&cluster->mirror->rows, *name,
                      arena_memdup(&cluster->arena, &mapped, sizeof mapped));
     }
@@ -95,4 +95,5 @@ void kubernetes_read(struct reader *reader, const row_vec *rows, const struct pa
     levels_read(reader, place);
     vec_each (row, rows)
         namespace_read(reader, row);
+    settings_describe_kubernetes(cluster);
 }

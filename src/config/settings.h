@@ -57,3 +57,5 @@ void standbys_read(struct reader *reader, struct settings *settings, const struc
 
 /* Fills the cluster's `settings_text`. */
 void settings_describe(struct cluster *cluster, const struct site *site, const char *path);
+/* Adds to it, once the cluster has a mirror. */
+void settings_describe_kubernetes(struct cluster *cluster);

@@ -11,7 +11,7 @@
 #define POD_DEVICE "pod"
 
 /* A NamespaceName row, for one of its names. */
-struct tenancy_row {
+struct namespace_row {
     const char *name, *account, *qos;
 };
 

@@ -242,6 +242,24 @@ static void volumes(struct buf *out, const struct row *row)
     }
 }
 
+static void pod_namespace(struct buf *out, const struct row *row)
+{
+    buf_puts(out, row->part->pods ? row->part->pods->namespace_name : "");
+}
+
+/* Those of the row's part. */
+static void pods(struct buf *out, const struct row *row)
+{
+    const PodRoll *roll = row->spec->roll;
+    size_t first = 0;
+    for (size_t i = 0; roll && i < row->spec->n_parts && row->spec->parts[i] != row->part; i++)
+        first += row->spec->parts[i]->tasks;
+    for (size_t i = first; roll && i < MIN(first + row->part->tasks, roll->n_pods); i++) {
+        buf_separate(out, ",");
+        buf_puts(out, roll->pods[i]->name);
+    }
+}
+
 static const struct column job_tail[] = {
     {"MinCPUsNode", NUMBER(asked_cpus_per_node), .traits = NEW_LINE},
     {"MinMemoryCPU", NUMBER(memory_per_cpu), NULL, AS_MEMORY, IF_SET},
@@ -260,6 +278,8 @@ static const struct column job_tail[] = {
     {"MemoryBandwidth", AT(part, memory_bandwidth), "", AS_RATE, OWN_LINE},
     {"SharedUplink", AT(job, shared_uplink), "", AS_YES_NO, OWN_LINE},
     {"Tag", AT(part, tags), .traits = OWN_LINE},
+    {"Namespace", TEXT(pod_namespace), .traits = OWN_LINE},
+    {"Pods", TEXT(pods), .traits = IF_SET},
     {"Command", TEXT(asked_command), UNSET, .traits = NEW_LINE},
     {"WorkDir", AT(process, work_dir), .traits = NEW_LINE},
     {"AdminComment", AT(spec, admin_comment), .traits = OWN_LINE | PADDED},

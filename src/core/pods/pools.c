@@ -65,10 +65,10 @@ void pool_leave(struct core *core, struct pod *pod)
 
 /* ---- Submitting ---- */
 
-static const struct tenancy_row *row_of(const struct core *core, const char *name,
+static const struct namespace_row *row_of(const struct core *core, const char *name,
                                         struct error *err)
 {
-    const struct tenancy_row *row = map_get_text(&core->cluster->mirror->rows, name);
+    const struct namespace_row *row = map_get_text(&core->cluster->mirror->rows, name);
     if (!row)
         error_set(err, ERR_DENIED,
                   "its namespace has no account: an administrator must add a row such as "
@@ -83,7 +83,7 @@ static int submit(struct core *core, const report_vec *reports, struct error *er
     static const Payload no_payload = PAYLOAD__INIT;
     const struct session *session = &core->pods->session;
     const struct partition *partition = core->cluster->mirror->partition;
-    const struct tenancy_row *row = row_of(core, reports->at[0]->namespace_name, err);
+    const struct namespace_row *row = row_of(core, reports->at[0]->namespace_name, err);
     JobSpec *spec = row ? spec_of_pods(core, reports, err) : NULL;
     if (!spec || submit_check_sizes(core, spec, &no_payload, err) < 0)
         return -1;

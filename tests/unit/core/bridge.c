@@ -91,7 +91,8 @@ void end_pod(struct bridge *bridge, struct fake_pod *pod, KubePod__Phase phase)
 
 /* ---- Orders ---- */
 
-static void check_room(const struct bridge *bridge, const char *name)
+/* Others may have over-committed it in GPUs, which is nothing to a pod that takes none. */
+static void check_room(const struct bridge *bridge, const PodAmounts *added, const char *name)
 {
     uint64_t cpu_milli = 0, memory_bytes = 0, storage_bytes = 0, gpus = 0, pods = 0;
     vec_each (next, &bridge->pods) {
@@ -108,7 +109,7 @@ static void check_room(const struct bridge *bridge, const char *name)
         const PodAmounts *has = (*node)->allocatable;
         if (text_equal((*node)->name, name) && !(*node)->is_gone && cpu_milli <= has->cpu_milli &&
             memory_bytes <= has->memory_bytes && storage_bytes <= has->storage_bytes &&
-            gpus <= has->gpus && pods <= has->pods)
+            (!added->gpus || gpus <= has->gpus) && pods <= has->pods)
             return;
     }
     fail_msg("node %s is over-committed", name);
@@ -137,7 +138,9 @@ static void obey(struct bridge *bridge, const KubeOrder *order, KubeReport *repo
             pod->report.phase = KUBE_POD__PHASE__GONE;
     } else if (!*pod->report.node && !pod->report.phase) {
         pod->report.node = order->node;
-        check_room(bridge, order->node);
+        check_room(bridge, pod->report.requests, order->node);
+        if (bridge->on_bind)
+            bridge->on_bind(bridge, pod);
     }
 }
 

@@ -30,6 +30,7 @@ struct bridge {
     VEC(const KubeOrder *) orders; /* received, and not yet obeyed */
     uint64_t session;
     bool is_polling;
+    void (*on_bind)(struct bridge *bridge, const struct fake_pod *pod); /* optional */
     bool is_stuck; /* it obeys nothing */
 };
 
