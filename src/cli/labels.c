@@ -30,7 +30,7 @@ static const LabelRecord *overrider_of(const NodeInfo *node, const LabelRecord *
 
 static seconds age_of(const LabelRecord *label, seconds now)
 {
-    return MAX(now - label->time, 0);
+    return label->time ? MAX(now - label->time, 0) : 0;
 }
 
 /* ---- For programs ---- */
@@ -84,7 +84,10 @@ static struct line line_of(const NodeInfo *node, const LabelRecord *label, secon
     const LabelRecord *overrider = overrider_of(node, label);
     const char *source = label_source_name(label->source);
     struct buf age = {0};
-    duration_format_short(&age, age_of(label, now));
+    if (label->time)
+        duration_format_short(&age, age_of(label, now));
+    else
+        buf_putc(&age, '-');
     if (label_source_discovers(label->source))
         source = arena_printf(arena, "discovered (%s)", source);
     else if (*label->user)

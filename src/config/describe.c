@@ -4,8 +4,8 @@
 #include "config/hooks.h"
 #include "config/priority.h"
 #include "config/settings.h"
-#include "model/mpi.h"
 #include "model/mirror.h"
+#include "model/mpi.h"
 
 static PRINTF(3, 4) void add(struct cluster *cluster, const char *key, const char *format, ...)
 {

@@ -221,6 +221,8 @@ static int check_deadline(const struct core *core, const JobSpec *spec, struct e
 int admit_job(struct core *core, const struct owner *owner, const JobSpec *spec, bool held,
               struct warnings *warnings, struct error *err)
 {
+    if (spec->form == JOB_SPEC__FORM__PODS) /* a node for them may yet come */
+        return 0;
     struct job job = admit_stand_in(core, owner, spec);
     sched_adopt(core->sched, &job, spec);
     int result = sched_admit(core->sched, &job, warnings, err);

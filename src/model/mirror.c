@@ -18,6 +18,7 @@ void mirror_clear(struct cluster *cluster)
     }
     bitset_clear(&mirror->partition->nodes);
     map_free(&mirror->namespaces);
+    map_free(&mirror->read_keys);
     arena_reset(&mirror->arena);
 }
 
@@ -67,10 +68,27 @@ void mirror_add_namespace(struct cluster *cluster, const char *name, const PodLa
                  message_copy(&mirror->arena, labels));
 }
 
+void mirror_add_read_key(struct cluster *cluster, const char *key)
+{
+    char *copy = arena_strdup(&cluster->mirror->arena, key);
+    map_put_text(&cluster->mirror->read_keys, copy, copy);
+}
+
+PodLabels mirror_read_labels(const struct mirror *mirror, struct pod_labels labels,
+                             struct arena *arena)
+{
+    PodLabels read = POD_LABELS__INIT;
+    for (size_t i = 0; mirror && i < labels.count; i++)
+        if (map_get_text(&mirror->read_keys, labels.at[i]->key))
+            MESSAGE_APPEND(arena, &read, all, labels.at[i]);
+    return read;
+}
+
 void mirror_free(struct mirror *mirror)
 {
     map_free(&mirror->rows);
     map_free(&mirror->namespaces);
+    map_free(&mirror->read_keys);
     vec_free(&mirror->levels);
     arena_free(&mirror->arena);
 }

@@ -27,6 +27,7 @@ struct mirror {
 
     size_t node_count;
     struct map namespaces; /* name to PodLabels */
+    struct map read_keys;  /* the keys of pods' labels that any pod's selector reads */
     struct arena arena;    /* for those and the nodes */
 };
 
@@ -36,10 +37,16 @@ void mirror_clear(struct cluster *cluster);
 /* The name must be new. */
 NEVER_NULL struct node *mirror_add_node(struct cluster *cluster, const KubeNode *from);
 void mirror_add_namespace(struct cluster *cluster, const char *name, const PodLabels *labels);
+void mirror_add_read_key(struct cluster *cluster, const char *key);
 void mirror_free(struct mirror *mirror);
 
 /* The label's key for a level's name. Any other name is taken to be a key. */
 NEVER_NULL const char *mirror_key_of(const struct mirror *mirror, const char *level);
+
+/* Those of a pod's labels that any selector reads, in the arena. The rest often tell every pod from
+ * the next, and without them a million pods are of a few hundred kinds. `mirror` may be NULL. */
+PodLabels mirror_read_labels(const struct mirror *mirror, struct pod_labels labels,
+                             struct arena *arena);
 
 /* What a pod takes is rounded up, and what a node has is rounded down. */
 static inline uint64_t mib_rounded_up(uint64_t bytes)

@@ -163,8 +163,10 @@ void sched_adopt(struct sched *sched, struct job *job, const JobSpec *spec)
     struct arena arena = {0};
     if (spec->replicas)
         spec = spread_lone_spec(spec, &arena);
-    if (spec_has_pods(spec))
+    if (spec_has_pods(spec)) {
+        spec = gang_plain_spec(spec, sched->cluster, &arena);
         gang_note_priority(sched, spec);
+    }
     const struct owner *owner = job->owner;
     job->ticket = NEW(struct ticket);
     *job->ticket = (struct ticket){

@@ -84,8 +84,10 @@ bool mirror_accepts(struct core *core, const struct grant *grant, const PodRules
            !pod_barring_taint(rules, known->node) && !sched_is_overfull(core->sched, grant);
 }
 
-static void add_namespaces(const struct pods *pods, struct cluster *cluster)
+static void add_names(const struct pods *pods, struct cluster *cluster)
 {
+    map_each (entry, &pods->read_keys)
+        mirror_add_read_key(cluster, entry->value);
     map_each (entry, &pods->namespaces) {
         const KubeNamespace *space = ((const struct kube_namespace *)entry->value)->space;
         PodLabels labels = POD_LABELS__INIT;
@@ -102,7 +104,7 @@ void pods_furnish(const struct core *core, struct cluster *cluster)
     vec_each (node, &core->cluster->nodes)
         if ((*node)->mirrored && !cluster_find_node(cluster, (*node)->name))
             mirror_add_node(cluster, (*node)->mirrored);
-    add_namespaces(core->pods, cluster);
+    add_names(core->pods, cluster);
     topology_survey(cluster);
 }
 
@@ -141,9 +143,9 @@ void pods_impose(struct core *core)
         known->is_outdated = false;
     }
     vec_free(&names);
-    add_namespaces(pods, cluster);
+    add_names(pods, cluster);
     topology_survey(cluster);
-    pods->mirror_is_outdated = pods->namespaces_are_outdated = false;
+    pods->mirror_is_outdated = pods->namespaces_are_outdated = pods->keys_are_outdated = false;
     timer_set(core, &pods->mirror_timer, FOREVER);
 }
 
@@ -297,6 +299,27 @@ void mirror_take_namespace(struct core *core, const KubeNamespace *reported)
     known->listing = pods->listing;
 }
 
+/* ---- The keys of pods' labels ---- */
+
+static void take_selector(struct pods *pods, const PodSelector *selector)
+{
+    for (size_t i = 0; selector && i < selector->n_all; i++) {
+        if (map_get_text(&pods->read_keys, selector->all[i]->key))
+            continue;
+        char *key = xstrdup(selector->all[i]->key);
+        map_put_text(&pods->read_keys, key, key);
+        pods->mirror_is_outdated = pods->keys_are_outdated = true;
+    }
+}
+
+void mirror_take_rules(struct core *core, const PodRules *rules)
+{
+    for (size_t i = 0; i < rules->n_terms; i++)
+        take_selector(core->pods, rules->terms[i]->selector);
+    for (size_t i = 0; i < rules->n_spreads; i++)
+        take_selector(core->pods, rules->spreads[i]->selector);
+}
+
 /* ---- All of them ---- */
 
 void mirror_drop_unlisted(struct core *core)
@@ -325,6 +348,9 @@ void mirror_forget(struct core *core)
         node_destroy(entry->value);
     map_each (entry, &pods->namespaces)
         namespace_destroy(entry->value);
+    map_each (entry, &pods->read_keys)
+        free(entry->value);
+    map_free(&pods->read_keys);
     map_free(&pods->nodes);
     map_free(&pods->namespaces);
     timer_set(core, &pods->mirror_timer, FOREVER);

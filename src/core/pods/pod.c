@@ -79,7 +79,8 @@ static void add_growth(struct core *core, struct pod *pod, const PodAmounts *ask
         pod->stranger = sched_add_stranger(core->sched, node, NULL, &growth);
 }
 
-static void add_stranger(struct core *core, struct pod *pod, const KubePod *report)
+static void add_stranger(struct core *core, struct pod *pod, const KubePod *report,
+                         struct arena *arena)
 {
     const struct node *node = cluster_find_node(core->cluster, report->node);
     if (!node || !node->mirrored)
@@ -88,10 +89,11 @@ static void add_stranger(struct core *core, struct pod *pod, const KubePod *repo
         add_growth(core, pod, report->requests, node->index);
         return;
     }
+    PodLabels read = mirror_read_labels(core->cluster->mirror, LABELS_OF(report), arena);
     PodLook look = POD_LOOK__INIT;
     look.namespace_name = report->namespace_name;
-    look.labels = report->labels;
-    look.n_labels = report->n_labels;
+    look.labels = read.all;
+    look.n_labels = read.n_all;
     look.terms = report->rules->terms;
     look.n_terms = report->rules->n_terms;
     look.ports = report->rules->ports;
@@ -117,7 +119,8 @@ void pods_follow_scheduler(struct core *core)
         pod->stranger = NULL;
         if (pod->is_bound)
             add_stranger(core, pod,
-                         MESSAGE_UNPACK(&arena, kube_pod, pod->report.data, pod->report.length));
+                         MESSAGE_UNPACK(&arena, kube_pod, pod->report.data, pod->report.length),
+                         &arena);
         arena_reset(&arena);
     }
     arena_free(&arena);
@@ -134,7 +137,7 @@ void pod_review(struct core *core, struct pod *pod)
     bool has_job = pod->troupe && troupe_follow(core, pod, report);
     drop_stranger(core, pod); /* the end of its job may have had it reviewed */
     if (pod->is_bound)
-        add_stranger(core, pod, report);
+        add_stranger(core, pod, report, &core->scratch);
     if (has_job)
         return;
     if (pod->is_bound || pod->is_terminating || pod->is_doomed || heap_holds(&pod->rest.node))
@@ -185,6 +188,7 @@ void pod_take_report(struct core *core, const KubePod *reported)
     pod->listing = core->pods->listing;
     if (packed.len == pod->report.length && !memcmp(packed.data, pod->report.data, packed.len))
         return;
+    mirror_take_rules(core, report.rules);
     buf_clear(&pod->report);
     buf_add(&pod->report, packed.data, packed.len);
     pod->is_bound = *report.node;

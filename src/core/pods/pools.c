@@ -66,7 +66,7 @@ void pool_leave(struct core *core, struct pod *pod)
 /* ---- Submitting ---- */
 
 static const struct namespace_row *row_of(const struct core *core, const char *name,
-                                        struct error *err)
+                                          struct error *err)
 {
     const struct namespace_row *row = map_get_text(&core->cluster->mirror->rows, name);
     if (!row)

@@ -156,6 +156,8 @@ int handle_kube_report(struct core *core, struct call *call, struct error *err)
     }
     if (report->completes && !core->pods->session.is_complete)
         complete_session(core);
+    if (core->pods->keys_are_outdated && core->pods->session.is_complete)
+        pods_settle(core);
     for (size_t i = 0; i < report->n_refusals; i++)
         pod_take_refusal(core, report->refusals[i]);
     pools_serve(core);

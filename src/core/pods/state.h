@@ -96,7 +96,9 @@ struct pods {
     uint64_t listing; /* counts the sessions */
 
     struct map nodes, namespaces; /* by name */
+    struct map read_keys;         /* as in struct mirror; it owns them */
     bool mirror_is_outdated;
+    bool keys_are_outdated;       /* so that the scheduler must follow before it decides again */
     bool namespaces_are_outdated; /* new jobs wait for the next scheduler */
     struct timer mirror_timer;
     seconds mirror_quiet_until;
@@ -115,6 +117,8 @@ struct pods {
 int mirror_check_node(const KubeNode *node, struct error *err);
 void mirror_take_node(struct core *core, const KubeNode *reported);
 void mirror_take_namespace(struct core *core, const KubeNamespace *reported);
+/* Notes the labels that its selectors read. */
+void mirror_take_rules(struct core *core, const PodRules *rules);
 void mirror_drop_unlisted(struct core *core);
 /* Lets go of what a node kept only for its jobs, if it has none. */
 void mirror_review(struct core *core, const char *name);

@@ -9,6 +9,26 @@ enum {
 
 /* ---- Reading ---- */
 
+const JobSpec *gang_plain_spec(const JobSpec *spec, const struct cluster *cluster,
+                               struct arena *arena)
+{
+    JobSpec *plain = arena_memdup(arena, spec, sizeof *spec);
+    plain->parts = ARENA_ARRAY(arena, Part *, spec->n_parts);
+    for (size_t i = 0; i < spec->n_parts; i++) {
+        const PodPart *given = spec->parts[i]->pods;
+        PodPart *pods = arena_memdup(arena, given, sizeof *given);
+        pods->members = ARENA_ARRAY(arena, PodLabels *, given->n_members);
+        for (size_t k = 0; k < given->n_members; k++) {
+            struct pod_labels all = {given->members[k]->all, given->members[k]->n_all};
+            PodLabels read = mirror_read_labels(cluster->mirror, all, arena);
+            pods->members[k] = arena_memdup(arena, &read, sizeof read);
+        }
+        plain->parts[i] = arena_memdup(arena, spec->parts[i], sizeof(Part));
+        plain->parts[i]->pods = pods;
+    }
+    return plain;
+}
+
 static void note_by_node(uint32_t **figures, const struct cluster *cluster, size_t node,
                          uint32_t figure)
 {

@@ -58,6 +58,9 @@ static inline const char *gang_namespace(const struct gang *gang)
     return gang->roles.at->members.at[0]->pod->namespace_name;
 }
 
+/* The spec without the labels that no selector reads. It borrows from the first. */
+NEVER_NULL const JobSpec *gang_plain_spec(const JobSpec *spec, const struct cluster *cluster,
+                                          struct arena *arena);
 /* Ties that have nothing but the gang. */
 NEVER_NULL struct ties *gang_read(struct podland *land, const JobSpec *spec);
 /* Takes NULL. */

@@ -15,6 +15,7 @@ enum cause {
     CAUSE_UNWANTED = OBJECTIONS,
     CAUSE_TAINT,
     CAUSE_UNLABELLED,
+    CAUSE_SMALL,
     CAUSE_UNUSABLE,
     CAUSE_GPUS,
     CAUSE_CPUS,
@@ -35,6 +36,7 @@ static const char *const words[CAUSES][3] = {
     [CAUSE_UNWANTED] = {"does", "do", "not match its node selector or affinity"},
     [CAUSE_TAINT] = {"has", "have", "a taint that it does not tolerate"},
     [CAUSE_UNLABELLED] = {"lacks", "lack", "the label of its topology spread or `within`"},
+    [CAUSE_SMALL] = {"is", "are", "too small for it even when idle"},
     [CAUSE_UNUSABLE] = {"is", "are", "down or drained"},
     [CAUSE_GPUS] = {"has", "have", "too few GPUs free"},
     [CAUSE_CPUS] = {"has", "have", "too little CPU free"},
@@ -81,6 +83,8 @@ static int cause_on(struct poll *poll, const struct node *node)
         poll->taint = poll->taint ? poll->taint : taint;
         return taint ? CAUSE_TAINT : CAUSE_UNLABELLED;
     }
+    if (lack_of(shape, line->host, line->host->capacity))
+        return CAUSE_SMALL;
     if (!bitset_has(&fleet->usable, node->index))
         return CAUSE_UNUSABLE;
     int cause = lack_of(shape, line->host, line->rooms.at);

@@ -31,7 +31,7 @@ struct bridge {
     uint64_t session;
     bool is_polling;
     void (*on_bind)(struct bridge *bridge, const struct fake_pod *pod); /* optional */
-    bool is_stuck; /* it obeys nothing */
+    bool is_stuck;                                                      /* it obeys nothing */
 };
 
 /* It has a session, and no nodes. Requests are an administrator's. */

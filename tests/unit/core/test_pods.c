@@ -97,6 +97,21 @@ TEST(a_pod_waits_for_each_resource_and_is_told_which)
     bridge_destroy(bridge);
 }
 
+TEST(a_pod_that_no_node_could_hold_waits_for_one_even_after_a_hold)
+{
+    struct bridge *bridge = with_nodes(TWO_TEAMS, 2, 8);
+    struct fake_pod *pod = start_pod(bridge, "a/huge", 16, 0);
+    bridge_pass(bridge, 2);
+    assert_contains(pod->note, "2 are too small for it even when idle");
+    const char *id = arena_printf(bridge->arena, "JobId=%u", pod->job);
+    assert_true(yard_scontrol(bridge->yard, (const char *[]){"", "update", id, "Priority=0"}, 4));
+    assert_true(yard_scontrol(bridge->yard, (const char *[]){"", "release", id + 6}, 3));
+    add_node(bridge, "big", 16, "");
+    bridge_sync(bridge);
+    assert_on(pod, "big");
+    bridge_destroy(bridge);
+}
+
 TEST(a_namespace_without_an_account_gets_no_job)
 {
     struct bridge *bridge = with_nodes(TWO_TEAMS, 1, 8);
@@ -470,5 +485,33 @@ TEST(a_team_takes_back_its_guarantee_whatever_the_borrowers_priority)
     assert_on(claimant, second->report.node);
     assert_waits(start_pod(bridge, "b/again", 8, 50));
     assert_int_equal(claimant->evictions + first->evictions, 0);
+    bridge_destroy(bridge);
+}
+
+/* ---- The session ---- */
+
+static const char *refusal_of_report(struct bridge *bridge, uint64_t session, bool begins)
+{
+    KubeReport report = KUBE_REPORT__INIT;
+    Request request = REQUEST__INIT;
+    report.session = session;
+    report.begins = begins;
+    request.body_case = REQUEST__BODY_KUBE_REPORT;
+    request.kube_report = &report;
+    const Reply *reply = yard_request(bridge->yard, 1, &request);
+    return reply->error ? reply->error->message : "";
+}
+
+TEST(one_berth_kube_has_the_session_until_it_falls_silent)
+{
+    struct bridge *bridge = with_nodes(TWO_TEAMS "KubernetesUser=u7\n", 1, 8);
+    bridge->yard->uid = 8;
+    assert_contains(refusal_of_report(bridge, 99, true), "only the KubernetesUser");
+    bridge->yard->uid = 7;
+    assert_contains(refusal_of_report(bridge, 99, true), "another berth-kube");
+    assert_contains(refusal_of_report(bridge, 99, false), "does not know this session");
+    yard_pass(bridge->yard, MINUTE);
+    assert_contains(refusal_of_report(bridge, bridge->session, false), "does not know");
+    assert_string_equal(refusal_of_report(bridge, 99, true), "");
     bridge_destroy(bridge);
 }

@@ -144,8 +144,9 @@ static void finish_terminating(struct play *play)
 
 static void add_foreign_pod(struct play *play)
 {
-    struct fake_pod *pod = add_pod(play->bridge, "a/foreign", roll(play, 4), "app=1");
-    pod->report.node = play->bridge->nodes.at[roll(play, NODES)]->name;
+    const KubeNode *node = play->bridge->nodes.at[roll(play, NODES)];
+    if (!node->is_gone)
+        add_pod(play->bridge, "a/foreign", roll(play, 4), "app=1")->report.node = node->name;
 }
 
 static void change_node(struct play *play)
@@ -154,6 +155,14 @@ static void change_node(struct play *play)
     node->allocatable->gpus = 4 + roll(play, 5);
     node->unschedulable = !roll(play, 4);
     node->is_gone = !roll(play, 5);
+    /* What is left on a deleted node is in no domain, and so in nobody's way. */
+    vec_each (next, &play->bridge->pods) {
+        KubePod *pod = &(*next)->report;
+        if (node->is_gone && text_equal(pod->node, node->name)) {
+            set_labels(play->bridge, &pod->labels, &pod->n_labels, "app=left");
+            pod->rules = MESSAGE_NEW(play->bridge->arena, pod_rules);
+        }
+    }
 }
 
 static void cancel_job(struct play *play)
