@@ -11,7 +11,8 @@
 #include "wire/endpoints.h"
 
 enum {
-    BACKLOG_MOST_BYTES = 16 << 20 /* far above any window */
+    BACKLOG_MOST_BYTES = 16 << 20,         /* far above any window */
+    USUAL_BYTES = 2 * STREAM_WINDOW_BYTES, /* a window each way */
 };
 
 struct tunnel {
@@ -344,9 +345,19 @@ static bool find_step_key(void *context, const char *identity, struct key *key)
 int tunnel_listen(struct agent *agent, const char *address, uint16_t port, struct error *err)
 {
     static const struct channel_handlers local = {
-        .opened = on_local_client, .frame = on_client_frame, .closed = on_client_closed};
+        .opened = on_local_client,
+        .frame = on_client_frame,
+        .closed = on_client_closed,
+        .is_rationed = true,
+        .exempt_bytes = USUAL_BYTES,
+    };
     static const struct channel_handlers remote = {
-        .opened = on_remote_client, .frame = on_client_frame, .closed = on_client_closed};
+        .opened = on_remote_client,
+        .frame = on_client_frame,
+        .closed = on_client_closed,
+        .is_rationed = true,
+        .exempt_bytes = USUAL_BYTES,
+    };
 
     static const struct channel_handlers for_guests = {.opened = on_guest_line_opened,
                                                        .frame = on_guest_line_frame,

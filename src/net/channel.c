@@ -253,8 +253,8 @@ static void watch(struct channel *channel)
 
 static void draw_ration(struct channel *channel)
 {
-    ration_set(&channel->ration,
-               channel->inbox.length + channel->outbox.length + channel->wire.length);
+    size_t held = channel->inbox.length + channel->outbox.length + channel->wire.length;
+    ration_set(&channel->ration, held - MIN(held, channel->handlers->exempt_bytes));
     for (struct ration *lost; (lost = ration_to_revoke());)
         end(CONTAINER_OF(lost, struct channel, ration), "it stalled, and its memory was needed");
 }

@@ -25,6 +25,7 @@ struct channel_handlers {
     void (*closed)(struct channel *channel, const char *why);
     /* For clients that simply ask again: one that stalls may be closed. See net/ration.h. */
     bool is_rationed;
+    size_t exempt_bytes; /* what each may hold in any case */
 };
 
 /* Finds the key that a peer must hold to be `identity`. Returns false to refuse it. */

@@ -23,8 +23,8 @@ DAEMONS = pytest.mark.parametrize("daemon, run_dir",
 @pytest.fixture
 def connect(cluster):
     with ExitStack() as stack:
-        def connect_in(run_dir):
-            name = "controller" if run_dir == "run" else "agent"
+        def connect_in(run_dir, name=None):
+            name = name or ("controller" if run_dir == "run" else "agent")
             client = stack.enter_context(socket.socket(socket.AF_UNIX))
             client.connect(str(cluster.dir / run_dir / f"{name}.sock"))
             return client
@@ -38,10 +38,11 @@ def still_open(clients):
     return len(clients) - len(poll.poll(0))
 
 
-@DAEMONS
-def test_clients_that_stop_within_a_request_hold_128_mib_in_all(cluster, connect, daemon, run_dir):
-    idle = connect(run_dir)
-    stalled = [connect(run_dir) for _ in range(12)]
+@pytest.mark.parametrize("run_dir, name", [("run", "controller"), ("nodes/n1/run", "agent"),
+                                           ("nodes/n1/run", "steps")])
+def test_clients_that_stop_within_a_request_hold_128_mib_in_all(cluster, connect, run_dir, name):
+    idle = connect(run_dir, name)
+    stalled = [connect(run_dir, name) for _ in range(12)]
     for client in stalled:
         client.sendall(struct.pack(">I", 31 * MIB) + bytes(30 * MIB))
     until(lambda: still_open(stalled) == 4, "the stillest to be dropped")
