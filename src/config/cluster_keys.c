@@ -101,6 +101,7 @@ static const struct keyword keys[] = {
     {"KillOnBadExit", conf_flag, IN(kill_on_bad_exit)},
     {"KillWait", conf_seconds, IN(kill_wait)},
     {"UnkillableStepTimeout", conf_seconds, IN(unkillable_timeout)},
+    {"MaxBatchRequeue", conf_count, IN(most_requeues)},
     {"MinJobAge", conf_timeout, IN(min_job_age)},
     {"OverTimeLimit", conf_minutes, IN(over_time_limit)},
     {"ReturnToService", conf_return_to_service, IN(return_to_service)},

@@ -128,6 +128,7 @@ static void describe_jobs(struct cluster *cluster, const struct site *site)
     add_number(cluster, "JobAcctGatherFrequency", (uint64_t)settings->sample_interval);
     add_text(cluster, "InteractiveStepOptions", settings->interactive_step_options);
     add_number(cluster, "JobRequeue", settings->requeue_by_default);
+    add_number(cluster, "MaxBatchRequeue", settings->most_requeues);
     add_text(cluster, "JobSubmitPlugins", *settings->filter_script ? "lua" : NULL);
     if (*settings->filter_script)
         add_seconds(cluster, "JobSubmitTimeout", settings->filter_timeout);

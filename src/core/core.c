@@ -88,15 +88,16 @@ struct cluster *core_dismantle(struct core *core)
         host_destroy(core, *host);
     hooks_destroy(core);
     receipts_free(core);
-    overrides_free(core);
     outbox_destroy(core->outbox);
     sched_destroy(core->sched);
+    overrides_undo(core);
     map_free(&core->traffic);
     map_free(&core->suspensions);
     pods_destroy(core);
     roster_destroy(core->roster);
     vec_free(&core->hosts);
     vec_free(&core->to_review);
+    vec_free(&core->tentative);
     vec_free(&core->homeless);
     heap_free(&core->timers);
     arena_free(&core->controllers.arena);
@@ -136,6 +137,7 @@ void core_skip_time(struct core *core, seconds gap)
         timer_postpone(core, &(*host)->silence, gap);
     watches_postpone(core, gap);
     pods_skip_time(core, gap);
+    core->skipped += gap;
 }
 
 seconds core_history_until(const struct core *core)
@@ -203,11 +205,13 @@ bool core_work(struct core *core, int budget)
             start(core, &decision, &budget);
         else if (result == SCHED_PREEMPT)
             preempt_begin(core, &decision);
-        else if (!preempt_note_lapses(core))
+        else if (!preempt_note_lapses(core) && !runs_confirm(core))
             return result == SCHED_BUSY;
         core_settle(core);
         budget -= START_COST;
     }
+    runs_confirm(core);
+    core_settle(core);
     return true;
 }
 

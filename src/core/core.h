@@ -34,7 +34,7 @@ struct core_options {
 NEVER_NULL struct core *core_create(struct cluster *cluster, const struct core_options *options,
                                     seconds now);
 void core_destroy(struct core *core);
-/* Destroys all but the cluster, and hands that back. */
+/* Destroys all but the cluster, and hands that back with the partitions of its files. */
 NEVER_NULL struct cluster *core_dismantle(struct core *core);
 const struct cluster *core_cluster(const struct core *core);
 

@@ -108,6 +108,7 @@ static JobRecord *describe_unfinished(struct core *core, const struct entry *ent
     record->state = entry->state;
     record->reason = entry->reason;
     record->hold = entry->hold;
+    record->node_failures = entry->node_failures;
     record->priority = entry->hold ? 0 : outlook.priority;
     record->submit_time = job->submit_time;
     record->eligible_time = job->eligible_time;

@@ -74,6 +74,10 @@ static void queue_again(struct core *core, struct entry *entry, JobRecord__Hold 
 {
     const JobSpec *spec = spec_unpack(entry->spec, &core->scratch);
     replicas_back_off(core, entry);
+    /* It may be what brings its nodes down. A service has its back-off instead. */
+    if (entry->state == JOB_STATE__NODE_FAIL && from != PHASE_ENDED && !entry->spec->replicas &&
+        ++entry->node_failures > settings_of(core)->most_requeues)
+        hold = JOB_RECORD__HOLD__BY_OPERATOR;
     entry->attempt++;
     entry->job.is_rerun = true;
     entry->state = JOB_STATE__PENDING;
@@ -146,7 +150,7 @@ void finish_conclude(struct core *core, struct entry *entry, JobRecord *record)
         finish_keep_record(core, entry, record, from);
     if (job_is_pods(entry))
         pods_job_ended(core, entry, record);
-    hooks_job_ended(core, entry, record, from == PHASE_RUNNING && !job_is_pods(entry));
+    hooks_job_ended(core, entry, record, record->n_grants && !job_is_pods(entry));
     watch_job_moved(core, entry);
 }
 
@@ -241,6 +245,8 @@ static void revive(struct core *core, struct entry *entry, JobRecord__Hold hold)
     core->unfinished_jobs += job_task_count(entry);
     timer_set(core, &entry->timer, FOREVER);
     queue_again(core, entry, hold, PHASE_ENDED);
+    depend_set(core, entry, record->dependency); /* if it ended while it was waiting for that */
+    depend_split_ready(core, entry);
     watch_job_moved(core, entry);
 }
 

@@ -14,8 +14,15 @@ JobRecord__Hold hold_by(const struct call *call, const struct entry *entry)
                : JOB_RECORD__HOLD__BY_OPERATOR;
 }
 
+bool hold_is_for_failures(const struct core *core, const struct entry *entry)
+{
+    return entry->hold && entry->node_failures > settings_of(core)->most_requeues;
+}
+
 void hold_set(struct core *core, struct entry *entry, JobRecord__Hold hold)
 {
+    if (!hold && hold_is_for_failures(core, entry))
+        entry->node_failures = 0;
     entry->hold = hold;
     if (entry->run)
         entry->run->hold_on_requeue = hold;

@@ -9,6 +9,22 @@ struct override {
     struct arena arena;
 };
 
+/* The cluster outlives a core whose commit fails, and must not keep an update that was lost. */
+struct configured {
+    VEC(struct partition) partitions;
+    struct partition *default_partition;
+};
+
+static void keep_configured(struct core *core)
+{
+    if (core->configured)
+        return;
+    core->configured = NEW(struct configured);
+    core->configured->default_partition = core->cluster->default_partition;
+    vec_each (partition, &core->cluster->partitions)
+        vec_push(&core->configured->partitions, partition_copy(*partition));
+}
+
 static void override_destroy(struct override *override)
 {
     if (override)
@@ -60,6 +76,7 @@ static int assign_all(struct core *core, const UpdatePartition *update, bool che
 static int assign_between_schedulers(struct core *core, const UpdatePartition *update,
                                      struct error *err)
 {
+    keep_configured(core);
     struct move *move = move_begin(core);
     int result = assign_all(core, update, false, NULL, err);
     move_finish(core, move, core->cluster);
@@ -92,6 +109,20 @@ void override_restore(struct core *core, const Entry *stored)
                    err.message);
 }
 
+static void overrides_free(struct core *core)
+{
+    map_each (known, &core->overrides)
+        override_destroy(known->value);
+    map_free(&core->overrides);
+    if (!core->configured)
+        return;
+    vec_each (partition, &core->configured->partitions)
+        partition_free(partition);
+    vec_free(&core->configured->partitions);
+    free(core->configured);
+    core->configured = NULL;
+}
+
 void overrides_drop(struct core *core)
 {
     map_each (known, &core->overrides)
@@ -99,9 +130,15 @@ void overrides_drop(struct core *core)
     overrides_free(core);
 }
 
-void overrides_free(struct core *core)
+void overrides_undo(struct core *core)
 {
-    map_each (known, &core->overrides)
-        override_destroy(known->value);
-    map_free(&core->overrides);
+    if (core->configured) {
+        core->cluster->default_partition = core->configured->default_partition;
+        vec_each (configured, &core->configured->partitions) {
+            struct partition *partition = core->cluster->partitions.at[configured->index];
+            partition_free(partition);
+            *partition = partition_copy(configured);
+        }
+    }
+    overrides_free(core);
 }

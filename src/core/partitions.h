@@ -12,4 +12,5 @@ int handle_update_partition(struct core *core, struct call *call, struct error *
 void override_restore(struct core *core, const Entry *stored);
 /* Deletes them from the store too. */
 void overrides_drop(struct core *core);
-void overrides_free(struct core *core);
+/* For a core that is ending: gives the cluster back the partitions of its files. */
+void overrides_undo(struct core *core);

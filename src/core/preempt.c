@@ -37,6 +37,10 @@ static void warn(struct core *core, struct entry *entry, seconds grace)
 static void evict(struct core *core, const struct victim *victim, job_id preemptor)
 {
     struct entry *entry = CONTAINER_OF(victim->job, struct entry, job);
+    if (entry->run->is_tentative) {
+        run_take_back(core, entry);
+        return;
+    }
     const JobSpec *spec = spec_unpack(entry->spec, &core->scratch);
     entry->run->eviction = (struct eviction){
         .preemptor = preemptor,
@@ -62,9 +66,10 @@ void preempt_begin(struct core *core, const struct decision *decision)
     struct entry *entry = CONTAINER_OF(decision->job, struct entry, job);
     if (job_is_bundle(entry))
         entry = array_split_task(core, entry, entry->member->tasks.ranges.at[0].first);
+    uint64_t preempted = core->statistics.jobs_preempted;
     for (size_t i = 0; i < decision->victim_count; i++)
         evict(core, &decision->victims[i], entry->job.id);
-    core->statistics.preemptions += decision->victim_count != 0;
+    core->statistics.preemptions += core->statistics.jobs_preempted != preempted;
     sched_pledge(core->sched, &entry->job, decision->allocation);
     vec_push(&core->to_review, entry->job.id);
     array_note_pledge(core, entry);

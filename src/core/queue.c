@@ -3,6 +3,7 @@
 #include "core/array.h"
 #include "core/depend.h"
 #include "core/finish.h"
+#include "core/hold.h"
 #include "core/hooks/hooks.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
@@ -18,6 +19,8 @@ static Reason obstacle(const struct core *core, const struct entry *entry, enum 
 {
     if (entry->hold == JOB_RECORD__HOLD__BY_RESTORE)
         return REASON__HELD_RESTORED;
+    if (hold_is_for_failures(core, entry))
+        return REASON__HELD_MAX_REQUEUE;
     if (entry->hold)
         return entry->hold == JOB_RECORD__HOLD__BY_USER ? REASON__HELD_USER : REASON__HELD_ADMIN;
     if (dependency != VERDICT_MET)

@@ -14,11 +14,18 @@ struct receipt_key {
 
 struct receipt {
     struct link link;
-    seconds time;
+    uint32_t time;    /* as it is stored */
+    uint32_t kept_at; /* by steady_time() */
     struct receipt_key key;
     uint32_t length;
     uint8_t reply[];
 };
+
+/* A client's patience is not cut short when the clock is set, so a receipt's life must not be. */
+static uint32_t steady_time(const struct core *core)
+{
+    return (uint32_t)(core->now - core->skipped);
+}
 
 static bool make_key(struct receipt_key *key, ProtobufCBinaryData token, uint32_t uid)
 {
@@ -35,7 +42,10 @@ void receipt_restore(struct core *core, const Receipt *stored)
     if (!make_key(&key, stored->token, stored->uid) || map_get(&core->receipts, &key, sizeof key))
         return;
     struct receipt *receipt = xmalloc(sizeof *receipt + stored->reply.len);
-    *receipt = (struct receipt){.time = core->now, .key = key, .length = stored->reply.len};
+    *receipt = (struct receipt){.time = stored->time,
+                                .kept_at = steady_time(core),
+                                .key = key,
+                                .length = stored->reply.len};
     if (stored->reply.len)
         memcpy(receipt->reply, stored->reply.data, stored->reply.len);
     map_put(&core->receipts, &receipt->key, sizeof key, receipt);
@@ -75,9 +85,9 @@ bool receipt_replay(struct core *core, const struct origin *origin, const Reques
 void receipts_expire(struct core *core)
 {
     list_each (receipt, &core->receipts_by_age, struct receipt, link) {
-        if (receipt->time + RECEIPT_LIFE > core->now)
+        if ((seconds)receipt->kept_at + RECEIPT_LIFE > steady_time(core))
             break;
-        core->counters.receipts_expired_until = receipt->time - 1;
+        core->counters.receipts_expired_until = (seconds)receipt->time - 1;
         map_remove(&core->receipts, &receipt->key, sizeof receipt->key);
         link_remove(&receipt->link);
         free(receipt);

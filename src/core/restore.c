@@ -182,6 +182,7 @@ static void restore_job(struct core *core, const JobRecord *stored)
     entry->state = record.state;
     entry->reason = record.reason;
     entry->hold = record.hold;
+    entry->node_failures = record.node_failures;
     if (record.array_id)
         restore_member(core, entry, &record);
     if (record.end_time)

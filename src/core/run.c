@@ -77,7 +77,8 @@ void run_vacate(struct core *core, struct entry *entry)
     if (!entry->job.allocation)
         return;
     sched_release(core->sched, &entry->job);
-    uplinks_leave(core, entry);
+    if (!entry->run->is_tentative)
+        uplinks_leave(core, entry);
     vec_each (grant, &entry->job.allocation->grants) {
         struct host *host = core->hosts.at[grant->node];
         host->last_busy = core->now;
@@ -177,6 +178,22 @@ void run_release(struct core *core, struct entry *entry)
     watch_job_moved(core, entry);
 }
 
+static void confirm(struct core *core, struct entry *entry)
+{
+    entry->run->is_tentative = false;
+    core->statistics.jobs_started++;
+    uplinks_join(core, entry);
+    if (run_first_host(core, entry)->last) /* or else at its first sample, if there ever is one */
+        idle_follow_rules(core, entry);
+
+    if (job_is_pods(entry) || !hooks_delay_start(core, entry)) {
+        run_release(core, entry);
+        return;
+    }
+    job_changed(core, entry);
+    watch_job_moved(core, entry);
+}
+
 void run_start(struct core *core, const struct decision *decision)
 {
     struct entry *entry = CONTAINER_OF(decision->job, struct entry, job);
@@ -184,7 +201,6 @@ void run_start(struct core *core, const struct decision *decision)
         entry = array_split_task(core, entry, entry->member->tasks.ranges.at[0].first);
     sched_dequeue(core->sched, &entry->job);
 
-    core->statistics.jobs_started++;
     entry->state = JOB_STATE__RUNNING;
     entry->job.start_time = core->now;
     entry->job.time_limit = decision->time_limit;
@@ -196,16 +212,38 @@ void run_start(struct core *core, const struct decision *decision)
     entry->run->relaxed = *decision->relaxed ? xstrdup(decision->relaxed) : NULL;
     entry->run->topology_wait = decision->topology_wait;
     entry->run->master_port = master_port_for_job(core, entry);
-    uplinks_join(core, entry);
-    if (run_first_host(core, entry)->last) /* or else at its first sample, if there ever is one */
-        idle_follow_rules(core, entry);
+    entry->run->is_tentative = true;
+    if (sched_may_preempt(core->sched) && !job_is_pods(entry))
+        vec_push(&core->tentative, entry->job.id);
+    else
+        confirm(core, entry);
+}
 
-    if (job_is_pods(entry) || !hooks_delay_start(core, entry)) {
-        run_release(core, entry);
-        return;
+bool runs_confirm(struct core *core)
+{
+    bool any = core->tentative.count;
+    vec_each (id, &core->tentative) {
+        struct entry *entry = job_find(core, *id);
+        if (entry->run && entry->run->is_tentative)
+            confirm(core, entry);
+        arena_reset(&core->scratch);
     }
+    core->tentative.count = 0;
+    return any;
+}
+
+void run_take_back(struct core *core, struct entry *entry)
+{
+    const JobSpec *spec = spec_unpack(entry->spec, &core->scratch);
+    run_destroy(core, entry);
+    sched_forget(core->sched, &entry->job);
+    entry->state = JOB_STATE__PENDING;
+    entry->job.start_time = 0;
+    entry->job.time_limit = spec->time_limit;
+    sched_adopt(core->sched, &entry->job, spec);
+    array_note_move(core, entry, PHASE_RUNNING, PHASE_WAITING);
+    vec_push(&core->to_review, entry->job.id);
     job_changed(core, entry);
-    watch_job_moved(core, entry);
 }
 
 void run_set_time_limit(struct core *core, struct entry *entry, seconds limit)

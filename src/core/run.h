@@ -3,7 +3,13 @@
 
 #include "core/state.h"
 
+/* Where jobs preempt, the start of any but pods is tentative until runs_confirm(), which must come
+ * before any other event: the rest of the pass may yet choose the job as a victim. */
 void run_start(struct core *core, const struct decision *decision);
+/* Returns whether there were any. */
+bool runs_confirm(struct core *core);
+/* The job of a tentative start waits again, as if it had never left the queue. */
+void run_take_back(struct core *core, struct entry *entry);
 /* The second half of a start, after any prologs: launches the script, or tells the client. */
 void run_release(struct core *core, struct entry *entry);
 

@@ -37,6 +37,7 @@ struct entry {
     JobState state;
     JobRecord__Hold hold;
     Reason reason; /* while it waits: what keeps it from the scheduler's queue, if anything */
+    uint32_t node_failures;        /* that have requeued it: see hold_is_for_failures() */
     struct member *member;         /* if it belongs to an array */
     struct dependency *dependency; /* what is still unmet */
     struct run *run;               /* from its start until its last process is gone */
@@ -64,6 +65,7 @@ struct run {
     uid_t cancelled_by;
     uint32_t exit_code, exit_signal, derived_exit_code, derived_exit_signal, next_step;
     bool had_interactive_step;
+    bool is_tentative; /* see run_start() */
     uint16_t master_port;
     seconds ended_at;        /* the latest end that a node has reported, by its own clock */
     struct buf script_usage; /* a packed Usage */
@@ -164,6 +166,7 @@ struct core {
     struct map models;    /* by user: see spec.c */
     struct bitset failed; /* ids of retired jobs and arrays that did not complete */
     VEC(job_id) to_review;
+    VEC(job_id) tentative;     /* starts that nobody has been told of */
     VEC(JobRecord *) homeless; /* while restoring: jobs whose nodes are no longer configured */
 
     VEC(struct host *) hosts; /* by node index */
@@ -171,8 +174,10 @@ struct core {
     struct map waiters;       /* client to struct waiter */
     struct map receipts;
     struct list receipts_by_age;
+    seconds skipped; /* in all, by core_skip_time() */
     struct map tokens, submit_keys;
-    struct map overrides; /* partition name to struct override */
+    struct map overrides;          /* partition name to struct override */
+    struct configured *configured; /* the partitions before any of those, or NULL */
     VEC(struct kept_reservation *) reservations;
     struct hooks *hooks;
     struct pods *pods;

@@ -47,6 +47,7 @@ static const struct settings default_settings = {
     .filter_script = "",
     .filter_timeout = 5,
     .requeue_by_default = true,
+    .most_requeues = 5,
     .first_job_id = 1,
     .return_to_service = 1,
     .interactive_step_options = "--interactive --preserve-env --pty $SHELL",

@@ -181,7 +181,8 @@ struct settings {
     bool use_interactive_step;
     const char *interactive_step_options;
     uint32_t first_job_id, return_to_service;
-    uint32_t mpi_default; /* an Mpi */
+    uint32_t most_requeues; /* MaxBatchRequeue */
+    uint32_t mpi_default;   /* an Mpi */
     seconds kill_wait, unkillable_timeout, min_job_age, node_timeout, over_time_limit;
     seconds sample_interval;                     /* 0: nodes are sampled only when that is needed */
     seconds purge_jobs_after, purge_steps_after; /* 0: never */

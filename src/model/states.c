@@ -29,6 +29,7 @@ static const char *const reasons[] = {
     [REASON__HELD_USER] = "JobHeldUser",
     [REASON__HELD_ADMIN] = "JobHeldAdmin",
     [REASON__HELD_RESTORED] = "JobHeldRestored",
+    [REASON__HELD_MAX_REQUEUE] = "JobHoldMaxRequeue",
     [REASON__ARRAY_TASK_LIMIT] = "JobArrayTaskLimit",
     [REASON__NODE_NOT_AVAILABLE] = "ReqNodeNotAvail",
     [REASON__PARTITION_DOWN] = "PartitionDown",

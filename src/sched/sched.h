@@ -146,6 +146,8 @@ void sched_lend(struct sched *sched, struct job *job, bool is_lent);
 const struct allocation *sched_pledged(const struct job *job);
 /* A job whose pledge has lapsed since this was last asked, or 0. */
 job_id sched_take_lapsed(struct sched *sched);
+/* False if no decision can have victims. */
+bool sched_may_preempt(const struct sched *sched);
 /* How many jobs that were preempted for this one are still there. Their ids are in the arena. */
 size_t sched_victims(const struct sched *sched, const struct job *job, struct arena *arena,
                      job_id **victims);

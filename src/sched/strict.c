@@ -9,18 +9,19 @@ static const struct bitset *nodes_closed_by(const struct demand *demand)
     return demand->enclave ? &demand->enclave->reservation.nodes : &demand->turf->nodes;
 }
 
-/* A job that waits in one partition does not keep itself from another. */
+/* A job that waits in one partition is not kept from another by itself, nor by those that it holds
+ * up: each would wait for the other. */
 static void find_closed_to(const struct entry *entry, const demand_vec *blocked,
                            struct bitset *closed)
 {
+    struct bitset held_up = {0};
     bitset_clear(closed);
     vec_each (each, blocked) {
-        struct entry *first = (*each)->head;
-        if (first->ticket == entry->ticket)
-            first = queue_next(&(*each)->queue, &first->key, NEVER);
-        if (first && key_before(&first->key, &entry->key))
-            bitset_unite(closed, nodes_closed_by(*each));
+        const struct bitset *nodes = nodes_closed_by(*each);
+        bool is_own = (*each)->head->ticket == entry->ticket || bitset_overlaps(&held_up, nodes);
+        bitset_unite(is_own ? &held_up : closed, nodes);
     }
+    bitset_free(&held_up);
 }
 
 enum sched_result walk_strictly(struct walk *walk)
@@ -40,27 +41,29 @@ enum sched_result walk_strictly(struct walk *walk)
             continue;
         }
         started = walk_serve_claims(walk, demand, &closed);
-        if (started || demand->turf->ahead || demand_obstacle(sched, demand)->reason)
-            continue;
         struct turn turn = {0, &closed, .decision = walk->decision};
+        bool is_behind = demand->turf->ahead;
+        if (!started && demand->head->ticket->entry_count > 1) {
+            find_closed_to(demand->head, &blocked, &closed_by_others);
+            turn.closed = &closed_by_others;
+            is_behind = is_behind && bitset_covers(turn.closed, nodes_closed_by(demand));
+        }
+        if (started || is_behind || demand_obstacle(sched, demand)->reason)
+            continue;
         if (!calendar_has_licenses(&sched->fleet.calendar, demand->licenses, instant) ||
             !commons_are_open(&sched->fleet.calendar, demand, instant)) {
             started = walk_preempt(walk, demand->head, turn, AFTER_FAILING);
             continue;
         }
         struct view view = attempt_view(sched, demand->head->ticket, demand);
-        if (demand->head->ticket->entry_count > 1) {
-            find_closed_to(demand->head, &blocked, &closed_by_others);
-            turn.closed = &closed_by_others;
-        }
         view.closed = turn.closed;
         started = walk_preempt(walk, demand->head, turn, BEFORE_TRYING) ||
                   (place_is_plausible(&sched->fleet, demand) &&
                    attempt_now(sched, &view, demand->head->ticket, demand, walk->decision)) ||
                   walk_preempt(walk, demand->head, turn, AFTER_FAILING);
         sched->counters.failed_tries += !started;
-        demand->turf->ahead++;
-        vec_push(&blocked, demand);
+        if (!demand->turf->ahead++)
+            vec_push(&blocked, demand);
         bitset_unite(&closed, nodes_closed_by(demand));
     }
     started = started || (!walk->is_spoilt && walk_serve_claims(walk, NULL, &closed));

@@ -23,6 +23,9 @@ static void explain_hold(struct job_case *job)
     else
         case_conclude(job, "hold",
                       "It is held by an operator, and only an operator can release it.");
+    if (job->entry->reason == REASON__HELD_MAX_REQUEUE)
+        case_note(job, "It has lost its nodes %u times, which is more than MaxBatchRequeue.",
+                  job->entry->node_failures);
     if (job->spec->n_unsupported)
         case_note(job, "It cannot be released while it asks for %s.", job->spec->unsupported[0]);
 }
@@ -213,6 +216,7 @@ void causes_find(struct job_case *job)
     static void (*const explainers[])(struct job_case *) = {
         [REASON__HELD_USER] = explain_hold,
         [REASON__HELD_ADMIN] = explain_hold,
+        [REASON__HELD_MAX_REQUEUE] = explain_hold,
         [REASON__HELD_RESTORED] = explain_hold,
         [REASON__DEPENDENCY] = explain_dependency,
         [REASON__DEPENDENCY_NEVER] = explain_dependency,

@@ -99,6 +99,11 @@ void pledge_drop(struct sched *sched, struct ticket *ticket)
     vec_push(&sched->preemption->lapsed, ticket->job->id);
 }
 
+bool sched_may_preempt(const struct sched *sched)
+{
+    return sched->preemption != NULL;
+}
+
 const struct allocation *sched_pledged(const struct job *job)
 {
     return job->ticket && job->ticket->pledge ? job->ticket->pledge->claim.allocation : NULL;
