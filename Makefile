@@ -5,7 +5,7 @@ PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
 
 .PHONY: all demo test test-sanitized test-clients test-peer test-nvml test-traces test-bounds test-cgroup2 fuzz lint lint-deep format bench install clean
-.PHONY: test-kube manual deb test-package test-standby
+.PHONY: test-kube manual deb test-package test-standby test-faults test-planted
 
 all:
 	@tools/need build
@@ -54,6 +54,17 @@ test-kube: all
 test-standby: all
 	@tools/need test
 	BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -n 2 tests/standby
+
+FIRST ?= 1
+SEEDS ?= 100000
+test-faults: $(BUILD)/.with-tests
+	@cmake --build $(BUILD) -j $(JOBS) --target faults
+	$(BUILD)/tests/faults/faults --first $(FIRST) --seeds $(SEEDS) --keep-going
+
+test-planted: $(BUILD)/.with-tests
+	@tools/need test
+	@cmake --build $(BUILD) -j $(JOBS) --target faults planted-bugs
+	tests/faults/hunt $(BUILD)/tests/faults
 
 test-nvml:
 	@tools/need-conda $(BUILD)/nvml --no-deps cuda-nvml-dev
