@@ -62,7 +62,7 @@ static void note_failure(struct walk *walk, struct demand *demand, seconds too_l
 static inline uint64_t prospects_of(const struct sched *sched, const struct demand *demand)
 {
     /* How far ahead a pod may book depends on how long it has waited. */
-    uint64_t minutes = demand->ties && demand->ties->gang ? (uint64_t)sched->now / MINUTE : 0;
+    uint64_t minutes = demand->concerns && demand->ties->gang ? (uint64_t)sched->now / MINUTE : 0;
     return sched->availability + fleet_tidings(&sched->fleet, demand->concerns) + minutes;
 }
 

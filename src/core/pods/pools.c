@@ -78,12 +78,13 @@ static const struct namespace_row *row_of(const struct core *core, const char *n
 }
 
 /* A job that no node could hold is taken all the same, since nodes come and go. */
-static int submit(struct core *core, const report_vec *reports, struct error *err)
+static int submit(struct core *core, const char *namespace_name, const report_vec *reports,
+                  struct error *err)
 {
     static const Payload no_payload = PAYLOAD__INIT;
     const struct session *session = &core->pods->session;
     const struct partition *partition = core->cluster->mirror->partition;
-    const struct namespace_row *row = row_of(core, reports->at[0]->namespace_name, err);
+    const struct namespace_row *row = row_of(core, namespace_name, err);
     JobSpec *spec = row ? spec_of_pods(core, reports, err) : NULL;
     if (!spec || submit_check_sizes(core, spec, &no_payload, err) < 0)
         return -1;
@@ -165,7 +166,7 @@ static void serve(struct core *core, struct pool *pool, bool has_waited)
         vec_push(&reports, pod_unpack(core, pod));
     }
     struct error err;
-    if (submit(core, &reports, &err) < 0) {
+    if (submit(core, first->namespace_name, &reports, &err) < 0) {
         note_all(core, pool,
                  arena_printf(&core->scratch, "Berth cannot queue it: %s", err.message));
         timer_set(core, &pool->review, core->now + RETRY_PERIOD);

@@ -2,14 +2,20 @@
 
 #include "sched/pods/gang.h"
 
-static struct throng *throng_create(struct crowd *crowd, struct look *look)
+enum {
+    NODES_IN_A_RUN = 128,
+    KEY_BYTES = offsetof(struct throng, seats),
+};
+
+static struct throng *throng_create(struct crowd *crowd, struct look *look, size_t run)
 {
     struct throng *throng = NEW(struct throng);
     throng->look = look;
+    throng->run = run;
     look->references++;
-    map_put(&crowd->throngs, &throng->look, sizeof(struct look *), throng);
+    map_put(&crowd->throngs, throng, KEY_BYTES, throng);
     if (look->pod->n_terms)
-        map_put(&crowd->opinionated, &throng->look, sizeof(struct look *), throng);
+        map_put(&crowd->opinionated, throng, KEY_BYTES, throng);
     return throng;
 }
 
@@ -25,7 +31,7 @@ void crowd_copy(struct crowd *copy, const struct crowd *crowd)
     *copy = (struct crowd){0};
     map_each (entry, &crowd->throngs) {
         const struct throng *throng = entry->value;
-        struct throng *twin = throng_create(copy, throng->look);
+        struct throng *twin = throng_create(copy, throng->look, throng->run);
         vec_each (seat, &throng->seats)
             vec_push(&twin->seats, *seat);
     }
@@ -46,8 +52,9 @@ static bool seats_equal(struct pod_seat a, struct pod_seat b)
 
 void crowd_hold_one(struct crowd *crowd, int sign, struct look *look, struct pod_seat seat)
 {
-    struct throng *throng = map_get(&crowd->throngs, &look, sizeof(struct look *));
-    throng = throng ? throng : throng_create(crowd, look);
+    struct throng key = {.look = look, .run = seat.node / NODES_IN_A_RUN};
+    struct throng *throng = map_get(&crowd->throngs, &key, KEY_BYTES);
+    throng = throng ? throng : throng_create(crowd, look, key.run);
     if (sign > 0) {
         vec_push(&throng->seats, seat);
         return;
@@ -60,8 +67,8 @@ void crowd_hold_one(struct crowd *crowd, int sign, struct look *look, struct pod
         }
     }
     if (!throng->seats.count) {
-        map_remove(&crowd->throngs, &look, sizeof(struct look *));
-        map_remove(&crowd->opinionated, &look, sizeof(struct look *));
+        map_remove(&crowd->throngs, &key, KEY_BYTES);
+        map_remove(&crowd->opinionated, &key, KEY_BYTES);
         throng_destroy(throng);
     }
 }

@@ -11,15 +11,16 @@ struct pod_seat {
     uint32_t node;
 };
 
-/* The pods that look alike. */
+/* The pods that look alike, on one run of nodes: few enough to search for one that leaves. */
 struct throng {
-    struct look *look;
+    struct look *look; /* these two are its key */
+    size_t run;
     VEC(struct pod_seat) seats;
 };
 
 /* Zeroed is empty. */
 struct crowd {
-    struct map throngs;     /* by look */
+    struct map throngs;
     struct map opinionated; /* those of them that have terms, and so bear even on a plain pod */
 };
 
