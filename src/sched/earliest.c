@@ -8,6 +8,7 @@
 enum {
     /* After this many placements have failed, ever more moments are passed over between tries. */
     PATIENCE = 64,
+    NODES_AHEAD = 8, /* whose steps are fetched early: on a large cluster they are never cached */
     WATCH_NS = 40,
     STEP_NS = 2,
 };
@@ -143,6 +144,8 @@ static void watch_nodes(struct sweep *sweep, const struct bitset *among, struct 
             if (!bitset_has(&shape->eligible, node) || !bitset_has(&view->fleet->usable, node))
                 continue;
             const struct timeline *line = &view->calendar->nodes[node];
+            if (node + NODES_AHEAD < view->fleet->count)
+                __builtin_prefetch(line[NODES_AHEAD].steps.at);
             seconds time = timeline_opening(line, starts.from, sweep->duration, shape->need).from;
             view->fleet->work += WATCH_NS + STEP_NS * (int64_t)line->steps.count;
             if (time < starts.until)

@@ -9,6 +9,8 @@ enum {
     MOST_PLANNED = 10000,
     /* Rounds are spaced so that they take this much of each second, in the long run. */
     CREDIT_US_PER_SECOND = 50000,
+    /* Each request waits out a few slices, and estimates are worth less than its time. */
+    SLICE_US = 500,
     ENTRY_NS = 300,
     COPY_NS = 400,
 };
@@ -188,7 +190,8 @@ enum sched_result estimates_run(struct sched *sched, int *budget)
 
     if (!estimates->under_way)
         begin_round(sched);
-    while (heap_top(&estimates->cursors) && sched->fleet.work < INT64_C(1000) * *budget)
+    int64_t slice_ns = INT64_C(1000) * MIN(*budget, SLICE_US);
+    while (heap_top(&estimates->cursors) && sched->fleet.work < slice_ns)
         step(sched);
     uint64_t work = sched_charge(sched, budget);
     estimates->credit_us -= (int64_t)work;
