@@ -155,3 +155,13 @@ void cell_put(struct buf *out, const char *text, size_t length, int width, char 
     memcpy(width > 0 ? cell + blanks : cell, text, length);
     out->length += length + blanks;
 }
+
+void cell_escape_bars(struct buf *cell)
+{
+    if (!strchr(buf_text(cell), '|'))
+        return;
+    char *text = buf_take(cell);
+    for (const char *at = text; *at; at++)
+        buf_add(cell, *at == '|' ? "\\x7c" : at, *at == '|' ? strlen("\\x7c") : 1);
+    free(text);
+}

@@ -118,3 +118,6 @@ bool column_put(struct buf *out, const struct column *column, const struct row *
  * width of 0 fits anything. A cell that was cut ends in `cut_mark`, unless that is 0. */
 void cell_put(struct buf *out, const char *text, size_t length, int width, char cut_mark);
 size_t cell_width(const char *text, size_t length);
+
+/* Writes each | as \x7c, so that a text cannot add a field to a parsable line. */
+void cell_escape_bars(struct buf *cell);

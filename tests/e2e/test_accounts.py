@@ -197,3 +197,8 @@ def test_admin_level_gives_a_role(site):
     site.run(drain, **NOBODY)
     assert "only an administrator" in site.refusal(
         "sacctmgr -i modify user nobody set AdminLevel=Admin", **NOBODY)
+
+
+def test_a_description_cannot_add_a_parsable_field(cluster):
+    cluster.run("sacctmgr -i add account lab Description=a|b")
+    assert cluster.out("sacctmgr -nP show account lab format=Account,Descr") == "lab|a\\x7cb"

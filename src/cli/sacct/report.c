@@ -86,22 +86,12 @@ int report_add_fields(struct report *report, const char *list, struct error *err
     return report_add_columns(report, &sacct_columns, list, err);
 }
 
-/* So that a name cannot add a field. In Constraints a bar is syntax, and stays as Slurm has it. */
-static void escape_bars(struct buf *cell)
-{
-    if (!strchr(buf_text(cell), '|'))
-        return;
-    char *text = buf_take(cell);
-    for (const char *at = text; *at; at++)
-        buf_add(cell, *at == '|' ? "\\x7c" : at, *at == '|' ? strlen("\\x7c") : 1);
-    free(text);
-}
-
+/* In Constraints a bar is syntax, and stays as Slurm has it. */
 static void put_cell(struct report *report, const struct field *field, int width, char cut_mark)
 {
     if (report->delimiter && strcmp(report->delimiter, "|") == 0 &&
         strcmp(field->column->name, "Constraints") != 0)
-        escape_bars(&report->cell);
+        cell_escape_bars(&report->cell);
     cell_put(&report->out, buf_text(&report->cell), report->cell.length,
              report->delimiter ? 0 : width, cut_mark);
     buf_clear(&report->cell);

@@ -84,6 +84,8 @@ void listing_put_row(struct listing *listing, const struct roster_row *row)
         if (row->association.id || column->key->type != &value_shares)
             roster_key_put(column->key, row, &listing->scratch);
         text_put_printable(&listing->cell, buf_text(&listing->scratch));
+        if (is_parsable(listing))
+            cell_escape_bars(&listing->cell);
         put_cell(listing, column, buf_text(&listing->cell), '+');
     }
     output_when_full(&listing->out);
