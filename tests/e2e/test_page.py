@@ -7,7 +7,7 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from browser import Browser
-from harness import Cluster
+from harness import Cluster, until
 from nvml import Gpu, StandIn
 
 SITE = """\
@@ -263,3 +263,12 @@ def test_another_user_sees_a_job_but_not_its_log_or_controls(door, cluster):
     door.press("n1", "[aria-label=Placement]")
     door.see("n1", ".panel h2")
     assert door.texts(".panel button") == []
+
+
+def test_the_clock_of_a_suspended_job_stands_still(page, cluster):
+    job = cluster.submit("sleep 600")
+    cluster.reach(job, "RUNNING")
+    cluster.run("scontrol", "suspend", job)
+    until(lambda: cluster.account(job, "Suspended") >= "00:00:02")
+    page.go("queue")
+    page.see(f"{cluster.account(job, 'ElapsedRaw')} s of 1 h", ".queue")

@@ -52,8 +52,9 @@ export const gpusOf = job => job.gpus ? `${number(job.gpus)}${job.gpu_type && ` 
 export const startsIn = seconds => seconds < 1 ? 'now' : `in ${duration(seconds)}`;
 
 /**
- * How long it has run.
+ * How long it has run, less the time that it was suspended.
  * @param {Api.Job} job
  * @param {number} now
  */
-export const elapsed = (job, now) => job.start_time === null ? 0 : (job.end_time ?? now) - job.start_time;
+export const elapsed = (job, now) =>
+    job.start_time === null ? 0 : (job.end_time ?? job.suspended_since ?? now) - job.start_time - job.suspended_for;

@@ -6,6 +6,7 @@ import {byName, count, number} from '../../lib/format.js';
 import {groupBy} from '../../lib/lists.js';
 import {link, param} from '../../lib/route.js';
 import {timeChart} from '../../ui/chart.js';
+import {elapsed} from '../../ui/jobs.js';
 import {choice, empty, heading, menu} from '../../ui/parts.js';
 import {teamColor, teamLabel, teamName} from '../../ui/team.js';
 import {GUTTER, timeline} from './timeline.js';
@@ -28,7 +29,7 @@ const HOUR = 3600;
 function runsOf({running, planned, now}) {
     return [...running, ...planned].map(job => {
         const from = job.start_time ?? Math.max(now, job.expected_start ?? now);
-        return {job, from, until: Math.max(now, from + (job.time_limit ?? Infinity))};
+        return {job, from, until: Math.max(now, from) + Math.max(0, (job.time_limit ?? Infinity) - elapsed(job, now))};
     });
 }
 
