@@ -6,21 +6,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "cli/view/flags.h"
+#include "cli/own_command.h"
 #include "cli/view/output.h"
 #include "view/json.h"
 
-struct options {
-    const char *clusters;
-    bool json;
-};
-
-#define IN(member) offsetof(struct options, member)
-
-static const struct flag flags[] = {
-    {"clusters", 'M', FLAG_TEXT, IN(clusters), "NAME", "Must be this cluster", NULL},
-    {"json", 0, FLAG_ON, IN(json), .help = "Print JSON"},
-};
+static const struct flag flags[] = {OWN_COMMAND_FLAGS};
 
 static const struct command_line command_line = {
     "FILE [OPTION...]",
@@ -78,21 +68,21 @@ static int fetch_to_file(struct client *client, const char *path, uint64_t *size
     return -1;
 }
 
-static int back_up(const struct options *options, const string_vec *words, struct client *client,
-                   struct arena *arena, struct error *err)
+static int back_up(struct own_command *command, struct error *err)
 {
-    if (words->count != 1)
+    struct client *client = &command->client;
+    if (command->words.count != 1)
         return fail(err, ERR_INVALID, "name one file to write the backup to");
-    const char *path = words->at[0];
+    const char *path = command->words.at[0];
     uint64_t size = 0;
     if (text_equal(path, "-")) {
-        if (options->json || isatty(STDOUT_FILENO))
+        if (command->json || isatty(STDOUT_FILENO))
             return fail(err, ERR_INVALID, "- is for a pipe or a file, and cannot go with --json");
         return fetch(client, STDOUT_FILENO, "to standard output", &size, err);
     }
-    if (check_target(path, arena, err) < 0 || fetch_to_file(client, path, &size, err) < 0)
+    if (check_target(path, &command->arena, err) < 0 || fetch_to_file(client, path, &size, err) < 0)
         return -1;
-    if (options->json) {
+    if (command->json) {
         json_print(JSON_MEMBERS({"file", json_text(path)}, {"bytes", json_integer((int64_t)size)}));
         return 0;
     }
@@ -106,19 +96,6 @@ static int back_up(const struct options *options, const string_vec *words, struc
 
 int backup_main(int argc, char **argv)
 {
-    struct options options = {0};
-    struct arena arena = {0};
-    string_vec words = {0};
-    struct client client;
-    struct error err;
     cli_name = "berth backup";
-    client_init(&client);
-    enum flags_outcome outcome = flags_read(&command_line, argc, argv, &options, &arena, &words);
-    client.cluster = options.clusters ? options.clusters : "";
-    int result = outcome != FLAGS_READ ? outcome == FLAGS_WRONG
-                                       : back_up(&options, &words, &client, &arena, &err);
-    client_close(&client);
-    vec_free(&words);
-    arena_free(&arena);
-    return output_exit_status(result, &err);
+    return own_command_run(&command_line, argc, argv, &(struct own_command){0}, back_up);
 }
