@@ -71,7 +71,6 @@ static struct partition *partition_for_pods(struct reader *reader, struct place 
     struct partition *partition = cluster_find_partition(cluster, name);
     if (!partition) {
         partition = cluster_add_partition(cluster, name);
-        partition->placement_policy = defaults->placement_policy;
         partition->preempt_mode = defaults->preempt_mode;
     } else if (bitset_count(&partition->nodes)) {
         reader_error(reader, place,
@@ -82,7 +81,19 @@ static struct partition *partition_for_pods(struct reader *reader, struct place 
     return partition;
 }
 
-void kubernetes_read(struct reader *reader, const row_vec *rows, const struct partition *defaults)
+/* Pods take whole GPUs, often a node's all, so empty nodes are worth more than well-fed ones. */
+static void pack_by_default(struct partition *partition, const row_vec *partition_rows)
+{
+    vec_each (row, partition_rows)
+        for (size_t i = 0; text_equal(row->pairs[0].value, partition->name) && i < row->count; i++)
+            if (text_equal_nocase(row->pairs[i].key, "PlacementPolicy"))
+                return;
+    partition->placement_policy = "pack";
+    partition->placement_plugin = NULL;
+}
+
+void kubernetes_read(struct reader *reader, const row_vec *rows, const row_vec *partition_rows,
+                     const struct partition *defaults)
 {
     struct cluster *cluster = reader->cluster;
     if (!rows->count)
@@ -90,6 +101,7 @@ void kubernetes_read(struct reader *reader, const row_vec *rows, const struct pa
     struct place place = rows->at[0].pairs[0].place;
     cluster->mirror = ARENA_NEW(&cluster->arena, struct mirror);
     cluster->mirror->partition = partition_for_pods(reader, place, defaults);
+    pack_by_default(cluster->mirror->partition, partition_rows);
     cluster_intern(cluster, "gpu");
     cluster_intern(cluster, POD_DEVICE);
     levels_read(reader, place);

@@ -122,7 +122,7 @@ static void site_read(struct reader *reader, const char *path, const row_vec *by
     node_sets_read(reader, &by_kind[NODE_SETS]);
     down_nodes_read(reader, &by_kind[DOWN_NODES]);
     partitions_read(reader, &by_kind[PARTITIONS], defaults);
-    kubernetes_read(reader, &by_kind[NAMESPACES], &defaults);
+    kubernetes_read(reader, &by_kind[NAMESPACES], &by_kind[PARTITIONS], &defaults);
     vec_each (row, &by_kind[FRONT_ENDS])
         reader_warn(reader, row->pairs[0].place,
                     "FrontendName has no effect: each node runs an agent of its own");

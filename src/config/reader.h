@@ -77,7 +77,8 @@ void devices_read(struct reader *reader, struct gres_list *const *lists);
 /* Takes over `defaults`, which is what settings_read() returned. */
 void partitions_read(struct reader *reader, const row_vec *rows, struct partition defaults);
 /* Reads only the strings of `defaults`. */
-void kubernetes_read(struct reader *reader, const row_vec *rows, const struct partition *defaults);
+void kubernetes_read(struct reader *reader, const row_vec *rows, const row_vec *partition_rows,
+                     const struct partition *defaults);
 void topology_read(struct reader *reader);
 /* Labels each node with its leaf switch and its block. */
 void groups_label(struct reader *reader);

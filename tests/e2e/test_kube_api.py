@@ -142,3 +142,17 @@ def test_a_binding_is_repeated_and_a_pod_lost_between_lists_frees_its_place(mock
     cluster.kill("controller")
     cluster.up()
     assert not (cluster.dir / "run/a.pid").exists(), "a node of Kubernetes' has no agent"
+
+
+@pytest.mark.parametrize("row, nodes_used", [
+    ("", 1), ("PartitionName=kube MaxTime=60", 1),
+    ("PartitionName=kube PlacementPolicy=dominant", 3)])
+def test_small_pods_leave_whole_nodes_free(mock, bridge, start, row, nodes_used):
+    cluster = start(f"NamespaceName=team Account=team\nPlacementPolicy=dominant\n{row}\n")
+    room = {**NODE["status"]["allocatable"], "nvidia.com/gpu": "8"}
+    mock.objects = {"/api/v1/nodes": [{"metadata": {"name": name}, "status": {"allocatable": room}}
+                                      for name in "abc"],
+                    PODS: [pod(f"p{index}") for index in range(3)]}
+    bridge(mock.kubeconfig(), f"--run-dir={cluster.dir}/run")
+    until(lambda: len(mock.made("/binding")) == 3, "the bindings")
+    assert len({call.body["target"]["name"] for call in mock.made("/binding")}) == nodes_used
