@@ -139,7 +139,8 @@ void store_release_payloads(struct world *world, const Batch *batch)
 
 static bool is_history(const struct store *store, const JobRecord *job)
 {
-    return job->end_time && job->end_time <= store->header.counters->jobs_retired_until;
+    const Counters *counters = store->header.counters;
+    return counters && job->end_time && job->end_time <= counters->jobs_retired_until;
 }
 
 void store_load(struct world *world, struct core *core)

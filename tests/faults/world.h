@@ -16,14 +16,15 @@ typedef int64_t millis;
 #define MINUTES(count) SECONDS((count)*MINUTE)
 
 /* A run has about half of these, since some faults hide others. */
+/* clang-format off */
 #define FEATURES(X)                                                                                \
-    X(CONTROLLER_CRASHES)                                                                          \
-    X(AGENT_CRASHES) X(REBOOTS) X(SHEPHERD_CRASHES) X(NODE_LOSS) X(LOST_MESSAGES) X(LATE_MESSAGES) \
-        X(REPEATED_MESSAGES) X(FAILED_COMMITS) X(SLOW_COMMITS) X(CLOCK_JUMPS) X(RECONFIGURATION)   \
-            X(OPERATORS) X(ARRAYS) X(DEPENDENCIES) X(WIDE_JOBS) X(HETEROGENEOUS_JOBS)              \
-                X(GPU_SHARES) X(STEPS) X(HOLDS) X(CANCELS) X(REQUEUES) X(SUSPENSIONS)              \
-                    X(TIME_LIMITS) X(LIMITS) X(GUARANTEES) X(PREEMPTION) X(RESERVATIONS)           \
-                        X(LICENSES) X(TOPOLOGY) X(AFFINITY) X(REPLICAS) X(PARTITIONS) X(HOOKS)
+    X(CONTROLLER_CRASHES) X(AGENT_CRASHES) X(REBOOTS) X(SHEPHERD_CRASHES) X(NODE_LOSS)             \
+    X(LOST_MESSAGES) X(LATE_MESSAGES) X(REPEATED_MESSAGES) X(FAILED_COMMITS) X(SLOW_COMMITS)       \
+    X(CLOCK_JUMPS) X(RECONFIGURATION) X(OPERATORS) X(ARRAYS) X(DEPENDENCIES) X(WIDE_JOBS)          \
+    X(HETEROGENEOUS_JOBS) X(GPU_SHARES) X(STEPS) X(HOLDS) X(CANCELS) X(REQUEUES) X(SUSPENSIONS)    \
+    X(TIME_LIMITS) X(LIMITS) X(GUARANTEES) X(PREEMPTION) X(RESERVATIONS) X(LICENSES) X(TOPOLOGY)   \
+    X(AFFINITY) X(REPLICAS) X(PARTITIONS) X(HOOKS)
+/* clang-format on */
 
 #define AS_ENUMERATOR(name) name,
 enum feature {

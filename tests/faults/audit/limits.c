@@ -33,7 +33,7 @@ static uint64_t use_by(const JobRecord *job, const Limit *limit)
     return milli;
 }
 
-/* An account, or else a QOS. */
+/* An account or a QOS: the other name is "". */
 struct holder {
     const char *account, *qos;
     Limit *const *limits;
@@ -43,7 +43,7 @@ struct holder {
 static bool answers_for(const struct holder *holder, const struct life *life)
 {
     const char *account = life->record->account, *qos = life->submission->spec->qos;
-    if (holder->qos)
+    if (*holder->qos)
         return text_equal(holder->qos, *qos ? qos : "normal");
     return text_equal(holder->account, account) ||
            (text_equal(holder->account, "dept") && !text_equal(account, "blue"));
@@ -64,7 +64,7 @@ static void check_holder(struct world *world, const struct start *start,
         EXPECT_START(world, start, used <= limit->value,
                      TEXT(world, "past %s %s of %s: %ju of %ju",
                           enum_text(world, &limit__kind__descriptor, limit->kind), limit->tres,
-                          holder->qos ? holder->qos : holder->account, used, limit->value));
+                          *holder->qos ? holder->qos : holder->account, used, limit->value));
     }
 }
 
@@ -76,12 +76,12 @@ static void check_roster(struct world *world, const struct start *start)
             const AssociationRecord *record =
                 MESSAGE_UNPACK(&world->scratch, association_record, value->data, value->len);
             check_holder(world, start,
-                         &(struct holder){record->account, NULL, record->limits, record->n_limits});
+                         &(struct holder){record->account, "", record->limits, record->n_limits});
         } else if (text_equal((*entry)->family, "qos")) {
             const QosRecord *record =
                 MESSAGE_UNPACK(&world->scratch, qos_record, value->data, value->len);
             check_holder(world, start,
-                         &(struct holder){NULL, record->name, record->limits, record->n_limits});
+                         &(struct holder){"", record->name, record->limits, record->n_limits});
         }
     }
 }

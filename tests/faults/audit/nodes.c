@@ -105,10 +105,11 @@ static bool awaits_result(struct world *world, const struct host *host, const St
     if (key->step == STEP_SCRIPT)
         return job && job->attempt == key->attempt && job->script_running;
     const StepRecord *step = store_step(world, key);
+    if (!step)
+        return false;
     struct bitset unreported = {0};
     bool awaits = false;
-    if (step)
-        bitset_parse(&unreported, step->unreported, step->n_grants);
+    bitset_parse(&unreported, step->unreported, step->n_grants);
     bitset_each (grant, &unreported)
         awaits |= text_equal(step->grants[grant]->node, host->name);
     bitset_free(&unreported);
