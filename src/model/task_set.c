@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 
-#include "base/bitset.h"
 #include "base/text.h"
+
+enum {
+    MOST_INTERLEAVED = 100000
+};
 
 static int scan_range(const char **at, uint64_t limit, struct task_range *range, struct error *err)
 {
@@ -45,37 +48,72 @@ static int compare_ranges(const void *left, const void *right)
     const struct task_range *a = left, *b = right;
     if (a->first != b->first)
         return COMPARE(a->first, b->first);
-    return a->step != b->step ? COMPARE(a->step, b->step) : COMPARE(b->last, a->last);
+    return a->last != b->last ? COMPARE(b->last, a->last) : COMPARE(a->step, b->step);
 }
 
-/* Ranges may be typed in any order, and may interleave. */
-static int normalise(struct task_set *set, struct task_set *typed, uint64_t limit,
-                     struct error *err)
+/* Whether `range`, which starts no earlier, is or has been made a part of `into`. */
+static bool absorb(struct task_range *into, const struct task_range *range)
+{
+    bool is_single = range->first == range->last;
+    if (range->first > into->last || (range->first - into->first) % into->step)
+        return false;
+    if (range->step == into->step)
+        into->last = MAX(into->last, range->last);
+    return range->last <= into->last && (is_single || range->step % into->step == 0);
+}
+
+static int compare_tasks(const void *a, const void *b)
+{
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/* Ranges that interleave are taken task by task, out of what is left of `allowance`. */
+static int append_interleaved(struct task_set *set, const struct task_set *knot,
+                              uint64_t *allowance, struct error *err)
+{
+    uint64_t named = 0;
+    vec_each (range, &knot->ranges)
+        named += (range->last - range->first) / range->step + 1;
+    if (named > *allowance)
+        return fail(err, ERR_LIMIT, "ranges that interleave may name %d tasks at most",
+                    MOST_INTERLEAVED);
+    *allowance -= named;
+
+    VEC(uint32_t) tasks = {0};
+    task_each (task, knot)
+        vec_push(&tasks, (uint32_t)task);
+    vec_sort(&tasks, compare_tasks);
+    vec_each (task, &tasks)
+        if (task == tasks.at || task[0] != task[-1])
+            append(set, (struct task_range){*task, *task, 1});
+    vec_free(&tasks);
+    return 0;
+}
+
+/* Ranges may be typed in any order, and may overlap. A knot is those that overlap each other. */
+static int normalise(struct task_set *set, struct task_set *typed, struct error *err)
 {
     vec_sort(&typed->ranges, compare_ranges);
-    bool overlap = false;
-    uint64_t named = 0;
-    for (size_t i = 0; i < typed->ranges.count; i++) {
-        const struct task_range *range = &typed->ranges.at[i];
-        overlap |= i && range->first <= range[-1].last;
-        named += (range->last - range->first) / range->step + 1;
+    struct task_set knot = {0};
+    uint64_t allowance = MOST_INTERLEAVED;
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < typed->ranges.count; knot.ranges.count = 0) {
+        const struct task_range *ranges = typed->ranges.at;
+        for (uint32_t end = ranges[i].last; i < typed->ranges.count && ranges[i].first <= end;
+             i++) {
+            end = MAX(end, ranges[i].last);
+            if (!knot.ranges.count || !absorb(&vec_last(&knot.ranges), &ranges[i]))
+                vec_push(&knot.ranges, ranges[i]);
+        }
+        if (knot.ranges.count == 1)
+            append(set, knot.ranges.at[0]);
+        else
+            result = append_interleaved(set, &knot, &allowance, err);
     }
-    if (!overlap) {
-        vec_each (range, &typed->ranges)
-            append(set, *range);
-        return 0;
-    }
-    if (named > 4 * limit)
-        return fail(err, ERR_LIMIT, "its ranges name the same tasks over and over");
-
-    struct bitset members = {0};
-    bitset_add(&members, vec_last(&typed->ranges).last);
-    task_each (task, typed)
-        bitset_add(&members, task);
-    bitset_each (task, &members)
-        append(set, (struct task_range){task, task, 1});
-    bitset_free(&members);
-    return 0;
+    task_set_free(&knot);
+    if (result < 0)
+        task_set_free(set);
+    return result;
 }
 
 static int scan_set(const char *at, uint64_t limit, struct task_set *typed, uint32_t *throttle,
@@ -107,7 +145,7 @@ int task_set_parse(struct task_set *set, const char *text, uint64_t limit, uint3
     limit = MIN(limit, (uint64_t)INT32_MAX);
     int result = scan_set(text, limit, &typed, throttle, err);
     if (result == 0)
-        result = normalise(set, &typed, limit, err);
+        result = normalise(set, &typed, err);
     task_set_free(&typed);
     return result < 0 ? fail_within(err, "invalid job array specification '%s'", text) : 0;
 }

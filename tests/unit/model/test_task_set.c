@@ -71,3 +71,49 @@ TEST(removing_a_task_splits_its_range)
     assert_tasks(&set, "", 0);
     task_set_free(&set);
 }
+
+TEST(ranges_that_overlap_cost_nothing_for_their_length)
+{
+    static const char *const cases[][2] = {
+        {"1-2000000000,1,1", "1-2000000000"},
+        {"0-2000000000:2,0,8-16:4", "0-2000000000:2"},
+        {"0-1000000000,5-2000000000", "0-2000000000"},
+        {"1-2000000001:2000000000,5", "1,5,2000000001"},
+        {"0-1000000000,1000000002-1000000006:2,1000000003",
+         "0-1000000000,1000000002-1000000004,1000000006"},
+        {"0-2000000000:2,1", ""},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct task_set set = {0};
+        struct buf text = {0};
+        if (task_set_parse(&set, cases[i][0], INT32_MAX, NULL, &err) < 0)
+            assert_contains(err.message, "interleave may name 100000");
+        task_set_format(&set, &text);
+        assert_string_equal(buf_text(&text), cases[i][1]);
+        buf_free(&text);
+        task_set_free(&set);
+    }
+}
+
+TEST(any_three_ranges_make_their_union)
+{
+    for (uint32_t seed = 0; seed < 50000; seed++) {
+        struct buf text = {0};
+        uint64_t bits = seed * UINT64_C(0x9e3779b97f4a7c15) >> 32, expected = 0, found = 0;
+        for (int i = 0; i < 3; i++, bits >>= 10) {
+            unsigned first = bits & 15, last = first + (bits >> 4 & 15), step = 1 + (bits >> 8 & 3);
+            buf_printf(&text, "%s%u-%u:%u", i ? "," : "", first, last, step);
+            for (unsigned task = first; task <= last; task += step)
+                expected |= UINT64_C(1) << task;
+        }
+        struct task_set set = {0};
+        assert_int_equal(task_set_parse(&set, buf_text(&text), 64, NULL, &err), 0);
+        task_each (task, &set) {
+            assert_int_equal(found >> task, 0);
+            found |= UINT64_C(1) << task;
+        }
+        assert_int_equal(found, expected);
+        buf_free(&text);
+        task_set_free(&set);
+    }
+}
