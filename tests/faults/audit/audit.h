@@ -107,6 +107,8 @@ _Noreturn void audit_fail_stuck(struct world *world, const JobRecord *job);
 /* Names something that should be gone with the last job, or returns NULL. */
 const char *audit_find_leftover(struct world *world);
 
+/* In limits.c. */
+uint64_t licenses_of(const JobSpec *spec);
 /* In starts.c. NULL if there is none. */
 const ReservationRecord *stored_reservation(struct world *world);
 bool stored_partition_is_up(struct world *world, const char *name);

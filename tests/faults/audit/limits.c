@@ -3,7 +3,7 @@
 #include "audit/audit.h"
 #include "describe.h"
 
-static uint64_t licenses_of(const JobSpec *spec)
+uint64_t licenses_of(const JobSpec *spec)
 {
     const char *licenses = spec->parts[0]->licenses, *count = strchr(licenses, ':');
     return count ? strtoul(count + 1, NULL, 10) : *licenses != '\0';

@@ -77,6 +77,8 @@ bool audit_may_wait_for_good(struct world *world, const JobRecord *job)
     const JobSpec *spec = submission->spec;
     bool may = (job->hold && submission->is_impossible) ||
                (*job->dependency && can_never_follow(world, spec->dependency));
+    /* A service may have been accepted when there were more licences. */
+    may |= spec->replicas * licenses_of(spec) > world->site->in_force.licenses;
     for (size_t i = 0; i < spec->n_parts; i++) {
         const Part *part = spec->parts[i];
         may |= *part->reservation && !stored_reservation(world);
