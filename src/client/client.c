@@ -153,6 +153,9 @@ static bool changes_state(const Request *request)
     case REQUEST__BODY_LIST_ROSTER:
     case REQUEST__BODY_LIST_SHARES:
     case REQUEST__BODY_LIST_TOKENS:
+    case REQUEST__BODY_LIST_TRIGGERS:
+    case REQUEST__BODY_LOCATE_STEP:
+    case REQUEST__BODY_ENTER_JOB:
     case REQUEST__BODY_EXPLAIN:
     case REQUEST__BODY_DRILL:
     case REQUEST__BODY_READ_USE:

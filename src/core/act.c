@@ -169,7 +169,7 @@ static int requeue(struct core *core, struct call *call, struct entry *entry,
         entry->hold = hold_by(call, entry);
     if (entry->state == JOB_STATE__SUSPENDED) /* or its user could undo the suspension */
         entry->hold = JOB_RECORD__HOLD__BY_OPERATOR;
-    finish_requeue(core, entry, JOB_STATE__REQUEUED, entry->hold);
+    finish_requeue(core, entry);
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include "core/finish.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
+#include "core/run.h"
 #include "model/breach.h"
 
 int budgets_admit(struct core *core, const struct owner *owner, const JobSpec *spec, uint32_t tasks,
@@ -28,8 +29,8 @@ void budgets_enforce(struct core *core)
         struct buf cause = {0};
         breach_describe(&cause, spent->breach);
         outbox_log(core, "job %u is ended: %s", entry->job.id, buf_text(&cause));
-        free(entry->run->failure);
-        entry->run->failure = buf_take(&cause);
+        run_set_failure(entry, buf_text(&cause));
+        buf_free(&cause);
         finish_job(core, entry, JOB_STATE__TIMEOUT, REASON__TIME_LIMIT);
     }
     if (all.count)

@@ -9,6 +9,7 @@
 #include "core/nodes.h"
 #include "core/outbox.h"
 #include "core/partitions.h"
+#include "core/past_starts.h"
 #include "core/pods/pods.h"
 #include "core/preempt.h"
 #include "core/queue.h"
@@ -80,6 +81,7 @@ struct cluster *core_dismantle(struct core *core)
     struct cluster *cluster = core->cluster;
     tokens_free(core);
     submit_keys_free(core);
+    past_starts_free(core);
     watches_free(core);
     reservations_free(core);
     lessons_free(core);

@@ -4,6 +4,7 @@
 #include "core/array.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
+#include "core/past_starts.h"
 #include "core/watch.h"
 
 /* How far a job, a task or a whole array has come. */
@@ -84,6 +85,19 @@ static enum verdict check_singleton(struct core *core, const struct entry *entry
     return VERDICT_WAITING;
 }
 
+/* `start_time` is 0 if the target has left memory. */
+static enum verdict check_delay(struct core *core, const struct condition *condition,
+                                seconds start_time, seconds *wakeup)
+{
+    if (!start_time)
+        start_time = past_start_find(core, condition);
+    if (!start_time || start_time + condition->delay <= core->now)
+        return VERDICT_MET;
+    past_start_keep(core, condition, start_time);
+    *wakeup = MIN(*wakeup, start_time + condition->delay);
+    return VERDICT_WAITING;
+}
+
 static enum verdict check_condition(struct core *core, const struct entry *entry,
                                     const struct condition *condition, seconds *wakeup)
 {
@@ -99,11 +113,8 @@ static enum verdict check_condition(struct core *core, const struct entry *entry
         return VERDICT_NEVER;
     switch (condition->kind) {
     case AFTER:
-        if (target.started && target.start_time + condition->delay > core->now) {
-            *wakeup = MIN(*wakeup, target.start_time + condition->delay);
-            return VERDICT_WAITING;
-        }
-        return target.started ? VERDICT_MET : VERDICT_WAITING;
+        return target.started ? check_delay(core, condition, target.start_time, wakeup)
+                              : VERDICT_WAITING;
     case AFTER_ANY:
         return target.ended ? VERDICT_MET : VERDICT_WAITING;
     case AFTER_NOT_OK:
@@ -121,10 +132,7 @@ enum verdict depend_check(struct core *core, struct entry *entry, seconds *wakeu
 
     size_t total = dependency->conditions.count, kept = 0, failed = 0;
     vec_each (condition, &dependency->conditions) {
-        /* While a job is held, a namesake may yet be requeued. */
-        bool undecided = entry->hold && condition->kind == SINGLETON;
-        enum verdict verdict =
-            undecided ? VERDICT_WAITING : check_condition(core, entry, condition, wakeup);
+        enum verdict verdict = check_condition(core, entry, condition, wakeup);
         if (verdict == VERDICT_MET || condition->failed != (verdict == VERDICT_NEVER))
             job_changed(core, entry);
         condition->failed = verdict == VERDICT_NEVER;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "core/jobs.h"
 #include "core/list.h"
+#include "core/nodes.h"
 #include "core/replicas.h"
 
 #define VOLUME_KEY "volume"
@@ -160,10 +161,9 @@ static void add_nodes(struct bitset *nodes, const struct allocation *allocation)
 /* Frees the set. */
 static const char *take_names(const struct drill *drill, struct bitset *nodes)
 {
-    struct buf names = {0};
-    cluster_format_nodes(drill->core->cluster, nodes, &names);
+    const char *names = nodes_text(drill->core, nodes);
     bitset_free(nodes);
-    return arena_take(&drill->core->scratch, &names);
+    return names;
 }
 
 static void replace(struct drill *drill, struct spread *spread, DrilledJob *row)

@@ -235,7 +235,7 @@ void finish_cancel(struct core *core, struct entry *entry, uid_t by)
     }
 }
 
-static void revive(struct core *core, struct entry *entry, JobRecord__Hold hold)
+static void revive(struct core *core, struct entry *entry)
 {
     JobRecord *record = describe_job(core, entry, WITH_GRANTS, &core->scratch);
     record->requeue_follows = true;
@@ -244,29 +244,22 @@ static void revive(struct core *core, struct entry *entry, JobRecord__Hold hold)
     entry->ending = NULL;
     core->unfinished_jobs += job_task_count(entry);
     timer_set(core, &entry->timer, FOREVER);
-    queue_again(core, entry, hold, PHASE_ENDED);
+    queue_again(core, entry, entry->hold, PHASE_ENDED);
     depend_set(core, entry, record->dependency); /* if it ended while it was waiting for that */
     depend_split_ready(core, entry);
     watch_job_moved(core, entry);
 }
 
-void finish_requeue(struct core *core, struct entry *entry, JobState state, JobRecord__Hold hold)
+void finish_requeue(struct core *core, struct entry *entry)
 {
     if (entry->ending) {
-        revive(core, entry, hold);
+        revive(core, entry);
         return;
     }
     entry->run->requeue_follows = true;
-    entry->run->hold_on_requeue = hold;
+    entry->run->hold_on_requeue = entry->hold;
     job_changed(core, entry);
-    finish_job(core, entry, state,
-               state == JOB_STATE__NODE_FAIL ? REASON__NODE_DOWN : REASON__NONE);
-}
-
-static void run_set_failure(struct entry *entry, const char *failure)
-{
-    free(entry->run->failure);
-    entry->run->failure = xstrdup(failure);
+    finish_job(core, entry, JOB_STATE__REQUEUED, REASON__NONE);
 }
 
 static void fail_with_node(struct core *core, struct entry *entry)

@@ -10,8 +10,8 @@
 /* These do nothing to a job whose end is decided already, except that a cancel beats a requeue. */
 void finish_job(struct core *core, struct entry *entry, JobState state, Reason reason);
 void finish_cancel(struct core *core, struct entry *entry, uid_t by);
-/* Ends the attempt, if it has not ended, and queues another. `state` is for the history. */
-void finish_requeue(struct core *core, struct entry *entry, JobState state, JobRecord__Hold hold);
+/* Ends the attempt, if it has not ended, and queues another, which has the entry's hold. */
+void finish_requeue(struct core *core, struct entry *entry);
 /* Stops a running victim whose grace is over. */
 void finish_preempt(struct core *core, struct entry *entry);
 /* A node of the job has lost all its processes. Requeues the job if it may be. */

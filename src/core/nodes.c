@@ -1,5 +1,6 @@
 #include "core/nodes.h"
 
+#include "base/hostlist.h"
 #include "core/device_drain.h"
 #include "core/finish.h"
 #include "core/hooks/hooks.h"
@@ -207,4 +208,26 @@ struct host *host_of_agent(const struct core *core, const char *name)
 {
     const struct node *node = cluster_find_agents_node(core->cluster, name);
     return node ? core->hosts.at[node->index] : NULL;
+}
+
+const char *nodes_text(struct core *core, const struct bitset *nodes)
+{
+    struct buf text = {0};
+    cluster_format_nodes(core->cluster, nodes, &text);
+    return arena_take(&core->scratch, &text);
+}
+
+void nodes_find_known(const struct core *core, const char *list, struct bitset *nodes)
+{
+    struct arena arena = {0};
+    string_vec names = {0};
+    struct error ignored;
+    hostlist_expand(&arena, list, SIZE_MAX, &names, &ignored);
+    vec_each (name, &names) {
+        const struct node *node = cluster_find_node(core->cluster, *name);
+        if (node)
+            bitset_add(nodes, node->index);
+    }
+    vec_free(&names);
+    arena_free(&arena);
 }

@@ -10,6 +10,11 @@ struct host *host_find(const struct core *core, const char *name);
 /* NULL too if the node is one of Kubernetes'. */
 struct host *host_of_agent(const struct core *core, const char *name);
 
+/* As a host list, in the scratch arena. */
+NEVER_NULL const char *nodes_text(struct core *core, const struct bitset *nodes);
+/* Adds those of a stored host list that are still configured. */
+void nodes_find_known(const struct core *core, const char *list, struct bitset *nodes);
+
 /* Signed by the controller, and dated now. */
 void node_give_reason(const struct core *core, NodeRecord *draft, const char *reason);
 /* Replace the host's record or status with a copy. A draft is a shallow copy of the present one. */

@@ -1,6 +1,7 @@
 #include "core/partitions.h"
 
 #include "base/text.h"
+#include "core/nodes.h"
 #include "core/outbox.h"
 #include "core/reconfigure.h"
 
@@ -83,15 +84,56 @@ static int assign_between_schedulers(struct core *core, const UpdatePartition *u
     return result;
 }
 
+static void store(struct core *core, const UpdatePartition *update)
+{
+    outbox_put_entry(core, OVERRIDE_FAMILY, update->name, remember(core, update));
+}
+
+static void store_value(struct core *core, const struct partition *partition, const char *key,
+                        const char *value)
+{
+    Assignment assignment = ASSIGNMENT__INIT;
+    assignment.key = key;
+    assignment.value = value;
+    UpdatePartition update = UPDATE_PARTITION__INIT;
+    update.name = partition->name;
+    MESSAGE_APPEND(&core->scratch, &update, assignments, &assignment);
+    store(core, &update);
+}
+
+static bool adjusts_nodes(const UpdatePartition *update)
+{
+    for (size_t i = 0; i < update->n_assignments; i++) {
+        const Assignment *each = update->assignments[i];
+        if (text_equal_nocase(each->key, "Nodes") && (*each->value == '+' || *each->value == '-'))
+            return true;
+    }
+    return false;
+}
+
+/* Only the last value of a key is kept, and partitions are restored in any order. So what is stored
+ * must not depend on the updates that came before it. */
+static void store_outcome(struct core *core, const UpdatePartition *update,
+                          const struct partition *old_default)
+{
+    const struct partition *partition = cluster_find_partition(core->cluster, update->name);
+    store(core, update);
+    if (adjusts_nodes(update))
+        store_value(core, partition, "Nodes", nodes_text(core, &partition->nodes));
+    if (old_default && old_default != core->cluster->default_partition)
+        store_value(core, old_default, "Default", "NO");
+}
+
 int handle_update_partition(struct core *core, struct call *call, struct error *err)
 {
     const UpdatePartition *update = call->request->update_partition;
+    const struct partition *old_default = core->cluster->default_partition;
     if (!update->n_assignments)
         return fail(err, ERR_INVALID, "No changes specified");
     if (assign_all(core, update, true, &call->warnings, err) < 0 ||
         assign_between_schedulers(core, update, err) < 0)
         return -1;
-    outbox_put_entry(core, OVERRIDE_FAMILY, update->name, remember(core, update));
+    store_outcome(core, update, old_default);
     outbox_log(core, "%s updated partition %s", call->origin->caller->user, update->name);
     return 0;
 }

@@ -3,6 +3,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "core/jobs.h"
+#include "core/nodes.h"
 #include "core/outbox.h"
 #include "core/reservation_keys.h"
 #include "core/run.h"
@@ -28,17 +29,7 @@ static struct reservation resolve(const struct core *core, const ReservationReco
         .maintenance = record->maintenance,
         .ignore_jobs = record->ignore_jobs,
     };
-    struct arena arena = {0};
-    string_vec names = {0};
-    struct error ignored;
-    hostlist_expand(&arena, record->nodes, SIZE_MAX, &names, &ignored);
-    vec_each (name, &names) {
-        const struct node *node = cluster_find_node(core->cluster, *name);
-        if (node)
-            bitset_add(&reservation.nodes, node->index);
-    }
-    vec_free(&names);
-    arena_free(&arena);
+    nodes_find_known(core, record->nodes, &reservation.nodes);
     return reservation;
 }
 
@@ -167,9 +158,7 @@ static int fit(struct core *core, struct reservation_draft *draft, struct error 
     if (draft->chooses_nodes)
         bitset_copy(&reservation.nodes, &draft->candidates);
     int result = sched_fit_reservation(core->sched, &reservation, draft->node_count, err);
-    struct buf nodes = {0};
-    cluster_format_nodes(core->cluster, &reservation.nodes, &nodes);
-    draft->record.nodes = arena_take(&core->scratch, &nodes);
+    draft->record.nodes = nodes_text(core, &reservation.nodes);
     bitset_free(&reservation.nodes);
     return result;
 }

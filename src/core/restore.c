@@ -16,6 +16,7 @@
 #include "core/nodes.h"
 #include "core/outbox.h"
 #include "core/partitions.h"
+#include "core/past_starts.h"
 #include "core/pods/pods.h"
 #include "core/preempt.h"
 #include "core/receipts.h"
@@ -212,22 +213,27 @@ static void restore_step(struct core *core, const StepRecord *record)
 
 static void restore_entry(struct core *core, const Entry *entry)
 {
+    static const struct {
+        const char *name;
+        void (*restore)(struct core *core, const Entry *entry);
+    } families[] = {
+        {OVERRIDE_FAMILY, override_restore},     {RESERVATION_FAMILY, reservation_restore},
+        {USAGE_FAMILY, usage_restore},           {TOKEN_FAMILY, token_restore},
+        {SUBMIT_KEY_FAMILY, submit_key_restore}, {CONTROLLERS_FAMILY, controllers_restore},
+        {PAST_START_FAMILY, past_start_restore},
+    };
     /* Any message reads as an empty one, whose fields are all unknown. */
-    if (!MESSAGE_UNPACK(&core->scratch, empty, entry->value.data, entry->value.len))
+    if (!MESSAGE_UNPACK(&core->scratch, empty, entry->value.data, entry->value.len)) {
         note_damage(core, arena_printf(&core->scratch, "the %s '%s'", entry->family, entry->name));
-    else if (text_equal(entry->family, OVERRIDE_FAMILY))
-        override_restore(core, entry);
-    else if (text_equal(entry->family, RESERVATION_FAMILY))
-        reservation_restore(core, entry);
-    else if (text_equal(entry->family, USAGE_FAMILY))
-        usage_restore(core, entry);
-    else if (text_equal(entry->family, TOKEN_FAMILY))
-        token_restore(core, entry);
-    else if (text_equal(entry->family, SUBMIT_KEY_FAMILY))
-        submit_key_restore(core, entry);
-    else if (text_equal(entry->family, CONTROLLERS_FAMILY))
-        controllers_restore(core, entry);
-    else if (!hooks_restore(core, entry) && !pods_restore(core, entry))
+        return;
+    }
+    for (size_t i = 0; i < ARRAY_LEN(families); i++) {
+        if (text_equal(entry->family, families[i].name)) {
+            families[i].restore(core, entry);
+            return;
+        }
+    }
+    if (!hooks_restore(core, entry) && !pods_restore(core, entry))
         accounts_restore(core, entry);
 }
 

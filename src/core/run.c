@@ -117,6 +117,12 @@ void run_destroy(struct core *core, struct entry *entry)
     entry->run = NULL;
 }
 
+void run_set_failure(struct entry *entry, const char *failure)
+{
+    free(entry->run->failure);
+    entry->run->failure = xstrdup(failure);
+}
+
 struct host *run_first_host(const struct core *core, const struct entry *entry)
 {
     return core->hosts.at[entry->job.allocation->grants.at[0].node];

@@ -21,6 +21,9 @@ void run_destroy(struct core *core, struct entry *entry);
 void run_vacate(struct core *core, struct entry *entry);
 void run_occupy(struct core *core, struct entry *entry, struct allocation *allocation);
 
+/* Why the attempt is ending, for its record. Takes a copy. */
+void run_set_failure(struct entry *entry, const char *failure);
+
 /* The node of the batch script. */
 struct host *run_first_host(const struct core *core, const struct entry *entry);
 StepKey run_script_key(const struct entry *entry);

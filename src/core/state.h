@@ -193,6 +193,7 @@ struct core {
         bool is_current; /* and not just restored: this core leads a cluster with standbys */
     } controllers;
     struct map suspensions; /* by job: see suspend.h */
+    struct map past_starts; /* see past_starts.h */
     struct map traffic;     /* by domain: see uplinks.h */
 
     struct lesson *lessons; /* a ring of CORE_LESSONS */

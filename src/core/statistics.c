@@ -2,6 +2,7 @@
 
 #include "core/jobs.h"
 #include "core/list.h"
+#include "core/nodes.h"
 
 static void count_jobs(const struct core *core, Statistics *statistics)
 {
@@ -43,11 +44,9 @@ static void describe_licenses(struct core *core, Reply *reply)
 static ChannelInfo *describe_channel(struct core *core, const char *name,
                                      const struct bitset *nodes, uint64_t bandwidth, uint64_t used)
 {
-    struct buf nodelist = {0};
-    cluster_format_nodes(core->cluster, nodes, &nodelist);
     ChannelInfo *info = MESSAGE_NEW(&core->scratch, channel_info);
     info->name = name;
-    info->nodes = arena_take(&core->scratch, &nodelist);
+    info->nodes = nodes_text(core, nodes);
     info->bandwidth = bandwidth;
     info->used = used;
     return info;

@@ -88,15 +88,24 @@ static JobRecord *forecast(struct core *core, const struct owner *owner, const J
     return record;
 }
 
+/* A hold that the filter added is an operator's. */
+static JobRecord__Hold hold_of(const JobSpec *asked, const JobSpec *spec)
+{
+    if (!spec->hold)
+        return JOB_RECORD__HOLD__NOT_HELD;
+    return asked->hold ? JOB_RECORD__HOLD__BY_USER : JOB_RECORD__HOLD__BY_OPERATOR;
+}
+
 static job_id accept_job(struct core *core, const struct owner *owner, JobSpec *spec,
-                         const Payload *payload, struct task_set *tasks, uint32_t throttle)
+                         const Payload *payload, JobRecord__Hold hold, struct task_set *tasks,
+                         uint32_t throttle)
 {
     job_id id = job_ids_take(core, (uint32_t)spec->n_parts);
     struct spec *kept = spec_condense(core, owner->uid, spec_create(spec));
     struct entry *entry = job_add(core, id, kept, owner);
     entry->job.submit_time = core->now;
     entry->job.time_limit = spec->time_limit;
-    entry->hold = spec->hold ? JOB_RECORD__HOLD__BY_USER : JOB_RECORD__HOLD__NOT_HELD;
+    entry->hold = hold;
     sched_adopt(core->sched, &entry->job, spec);
     if (spec->form == JOB_SPEC__FORM__BATCH)
         entry->payload = outbox_put_payload(core, payload);
@@ -120,7 +129,8 @@ struct entry *submit_own(struct core *core, const struct owner *owner, JobSpec *
 {
     if (check_room(core, spec->n_parts, 0, err) < 0)
         return NULL;
-    return job_find(core, accept_job(core, owner, spec, NULL, &(struct task_set){0}, 0));
+    return job_find(
+        core, accept_job(core, owner, spec, NULL, hold_of(spec, spec), &(struct task_set){0}, 0));
 }
 
 /* The priority and the nice value that the filter gave, which need no operator. */
@@ -187,14 +197,14 @@ static int submit_anew(struct core *core, struct call *call, struct error *err)
     if (result == 0) {
         Submitted *submitted = call->reply->submitted = MESSAGE_NEW(&core->scratch, submitted);
         submitted->cluster = settings_of(core)->cluster_name;
-        if (submit->test_only)
+        if (submit->test_only) {
             submitted->forecast = forecast(core, owner, spec);
-        submitted->id = submit->test_only
-                            ? submitted->forecast->id
-                            : accept_job(core, owner, spec, payload, &tasks, throttle);
+            submitted->id = submitted->forecast->id;
+        } else {
+            submitted->id = accept_job(core, owner, spec, payload, hold_of(submit->spec, spec),
+                                       &tasks, throttle);
+        }
     }
-    if (result == 0 && !submit->test_only && spec->hold && !submit->spec->hold)
-        job_find(core, call->reply->submitted->id)->hold = JOB_RECORD__HOLD__BY_OPERATOR;
     task_set_free(&tasks);
     return result;
 }

@@ -2,16 +2,15 @@
 
 #include "base/text.h"
 #include "core/list.h"
+#include "core/nodes.h"
 
 static DomainInfo *add_row(struct core *core, Reply *reply, DomainInfo__Kind kind, const char *name,
                            const struct bitset *nodes)
 {
     DomainInfo *info = MESSAGE_NEW(&core->scratch, domain_info);
-    struct buf text = {0};
-    cluster_format_nodes(core->cluster, nodes, &text);
     info->kind = kind;
     info->name = name;
-    info->nodes = arena_take(&core->scratch, &text);
+    info->nodes = nodes_text(core, nodes);
     MESSAGE_APPEND(&core->scratch, reply, domains, info);
     return info;
 }

@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "base/times.h"
+#include "model/roster.h"
 #include "model/task_set.h"
 
 static const char *const gpu_ask_variables[] = {
@@ -159,7 +160,7 @@ void job_variables_describe(struct environment *env, const struct job_view *view
     environment_set(env, "SLURM_CLUSTER_NAME", view->cluster);
     environment_set(env, "SLURM_JOB_NAME", job->name);
     environment_set(env, "SLURM_JOB_ACCOUNT", job->account);
-    environment_set(env, "SLURM_JOB_QOS", *view->spec->qos ? view->spec->qos : "normal");
+    environment_set(env, "SLURM_JOB_QOS", *view->spec->qos ? view->spec->qos : QOS_DEFAULT);
     environment_set(env, "SLURM_JOB_DEPENDENCY", view->spec->dependency);
     environment_set(env, "SLURM_JOB_USER", job->user);
     environment_set_number(env, "SLURM_JOB_UID", job->uid);

@@ -70,7 +70,7 @@ def test_the_stages_run_in_order_once_on_each_node(site):
         ["epilog_slurmd n1 0 3:0", "epilog_slurmd n2 0 3:0"], ["epilog_slurmctld 3:0"]]
     assert len(cluster.lines("seconds")) == 2
     names = {line.split("=")[0] for line in cluster.lines("env")}
-    assert "SLURM_JOB_NODELIST=n[1-2]" in cluster.lines("env")
+    assert {"SLURM_JOB_NODELIST=n[1-2]", "SLURM_JOB_QOS=normal"} <= set(cluster.lines("env"))
     assert {name for name in names if not name.startswith(("SLURM_", "BERTH_"))} <= {
         "PATH", "HOME", "USER", "LOGNAME", "PWD", "OLDPWD", "SHLVL", "_"}
 

@@ -221,6 +221,8 @@ def test_it_has_an_operators_say_over_priority_and_lends_that_to_nobody(site):
                      if job.name == "urgent" then job.nice = slurm.NICE_OFFSET - 10 end""")
     held = site.submit(flags="-J held", **NOBODY)
     assert "held by an operator" in site.refusal(f"scontrol release {held}", **NOBODY)
+    service = site.submit(flags="-J held --replicas=3", **NOBODY)
+    assert site.out(f"squeue -h -r -j {service} -o %r").split() == ["JobHeldAdmin"] * 3
     assert site.show("job", site.submit(flags="-J urgent", **NOBODY))["Nice"] == "-10"
     assert "only an operator" in site.refusal("sbatch --nice=-5 --wrap true", **NOBODY)
 

@@ -201,8 +201,7 @@ static bool is_held_after(const struct core *core, const struct entry *entry, Er
 
 static void turn_back(struct core *core, struct entry *entry, Errand__Kind kind, const char *reason)
 {
-    free(entry->run->failure);
-    entry->run->failure = xstrdup(reason);
+    run_set_failure(entry, reason);
     if (spec_unpack(entry->spec, &core->scratch)->requeue != JOB_SPEC__REQUEUE__YES) {
         entry->run->exit_code = 1;
         finish_job(core, entry, JOB_STATE__FAILED, REASON__LAUNCH_FAILURE);
@@ -210,7 +209,7 @@ static void turn_back(struct core *core, struct entry *entry, Errand__Kind kind,
     }
     if (is_held_after(core, entry, kind))
         entry->hold = JOB_RECORD__HOLD__BY_OPERATOR;
-    finish_requeue(core, entry, JOB_STATE__REQUEUED, entry->hold);
+    finish_requeue(core, entry);
 }
 
 void prologs_take_result(struct core *core, Errand__Kind kind, job_id job, struct host *host,

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "core/hooks/state.h"
 #include "core/jobs.h"
+#include "core/nodes.h"
 
 enum {
     MOST_FOR_A_USER = 1000,
@@ -87,12 +88,10 @@ static int find_subject(struct core *core, const Trigger *wanted, Trigger *recor
         record->job = entry->job.id;
     }
     struct bitset nodes = {0};
-    struct buf text = {0};
     int result = 0;
     if (*wanted->nodes && cluster_select_nodes(core->cluster, wanted->nodes, &nodes, err) < 0)
         result = fail_within(err, "Invalid node name specified");
-    cluster_format_nodes(core->cluster, &nodes, &text);
-    record->nodes = arena_take(&core->scratch, &text);
+    record->nodes = nodes_text(core, &nodes);
     bitset_free(&nodes);
     return result;
 }

@@ -3,10 +3,10 @@
  */
 #include "core/hooks/state.h"
 
-#include "base/hostlist.h"
 #include "base/text.h"
 #include "core/array.h"
 #include "core/jobs.h"
+#include "core/nodes.h"
 #include "core/outbox.h"
 
 enum {
@@ -30,13 +30,6 @@ static void note_change(struct core *core, struct trigger *trigger)
     batch_of(core);
     if (!link_is_listed(&trigger->changed))
         list_append(&core->hooks->changed_triggers, &trigger->changed);
-}
-
-static const char *nodes_text(struct core *core, const struct bitset *nodes)
-{
-    struct buf text = {0};
-    cluster_format_nodes(core->cluster, nodes, &text);
-    return arena_take(&core->scratch, &text);
 }
 
 /* Of an array, it is the whole that ends. */
@@ -237,19 +230,12 @@ void hooks_controller_event(struct core *core, Trigger__Event event, const char 
 
 /* ---- The table ---- */
 
-/* Names that are no longer nodes are passed over. */
-static void find_nodes(struct core *core, const char *list, struct bitset *nodes)
+static void find_nodes(struct core *core, struct trigger *trigger)
 {
-    string_vec names = {0};
-    bitset_free(nodes);
-    if (*list)
-        hostlist_expand(&core->scratch, list, HOSTLIST_MOST_NAMES, &names, &(struct error){0});
-    vec_each (name, &names) {
-        const struct node *node = cluster_find_node(core->cluster, *name);
-        if (node)
-            bitset_add(nodes, node->index);
-    }
-    vec_free(&names);
+    bitset_free(&trigger->nodes);
+    bitset_free(&trigger->happened);
+    nodes_find_known(core, trigger->record->nodes, &trigger->nodes);
+    nodes_find_known(core, trigger->record->happened, &trigger->happened);
 }
 
 static struct trigger *create(struct core *core, const Trigger *record)
@@ -257,8 +243,7 @@ static struct trigger *create(struct core *core, const Trigger *record)
     struct trigger *trigger = NEW(struct trigger);
     trigger->record = message_copy(&trigger->arena, record);
     trigger->timer.fire = on_timer;
-    find_nodes(core, record->nodes, &trigger->nodes);
-    find_nodes(core, record->happened, &trigger->happened);
+    find_nodes(core, trigger);
     vec_push(&core->hooks->triggers, trigger);
     return trigger;
 }
@@ -314,8 +299,7 @@ void triggers_follow_cluster(struct core *core)
 {
     vec_each (each, &core->hooks->triggers) {
         struct trigger *trigger = *each;
-        find_nodes(core, trigger->record->nodes, &trigger->nodes);
-        find_nodes(core, trigger->record->happened, &trigger->happened);
+        find_nodes(core, trigger);
         trigger->record->happened = "";
         set_timer(core, trigger);
     }

@@ -107,7 +107,7 @@ void hook_describe_job(struct core *core, Hook *hook, const struct entry *entry,
     hook_set(core, hook, "SLURM_JOB_UID", "%u", record->uid);
     hook_set(core, hook, "SLURM_JOB_GID", "%u", record->gid);
     hook_set(core, hook, "SLURM_JOB_ACCOUNT", "%s", record->account);
-    hook_set(core, hook, "SLURM_JOB_QOS", "%s", spec->qos);
+    hook_set(core, hook, "SLURM_JOB_QOS", "%s", *spec->qos ? spec->qos : QOS_DEFAULT);
     hook_set(core, hook, "SLURM_JOB_COMMENT", "%s", spec->comment);
     hook_set(core, hook, "SLURM_JOB_CONSTRAINTS", "%s", spec->parts[0]->constraint);
     hook_set(core, hook, "SLURM_JOB_RESTART_COUNT", "%u", record->attempt);

@@ -258,7 +258,7 @@ static void act(struct core *core, struct idle_watch *watch, const struct idle_r
         sched_lend(core->sched, &entry->job, true);
     } else if (rule->action == IDLE_REQUEUE && can_requeue(core, entry)) {
         put_off_next_attempt(core, entry, core->now);
-        finish_requeue(core, entry, JOB_STATE__REQUEUED, JOB_RECORD__HOLD__NOT_HELD);
+        finish_requeue(core, entry);
     } else {
         finish_job(core, entry, JOB_STATE__CANCELLED, REASON__NONE);
     }

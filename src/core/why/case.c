@@ -4,6 +4,7 @@
 #include "core/describe.h"
 #include "core/jobs.h"
 #include "core/list.h"
+#include "core/nodes.h"
 #include "core/replicas.h"
 #include "core/select.h"
 #include "core/why.h"
@@ -41,9 +42,7 @@ const char *case_wait(const struct job_case *job, seconds wait)
 
 const char *case_nodes(const struct job_case *job, const struct bitset *nodes)
 {
-    struct buf text = {0};
-    cluster_format_nodes(job->core->cluster, nodes, &text);
-    return arena_take(job->arena, &text);
+    return nodes_text(job->core, nodes);
 }
 
 const char *case_name(const struct job_case *job, const struct entry *entry)

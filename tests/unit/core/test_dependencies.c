@@ -61,6 +61,27 @@ TEST(after_with_a_delay_counts_from_the_start)
     world_destroy(world);
 }
 
+TEST(a_delay_outlasts_its_job_and_a_restart)
+{
+    struct world *world = world_create();
+    submit(world, ALICE, new_spec(world));
+    job_id later = submit_after(world, "after:1+60"), sooner = submit_after(world, "after:1+30");
+    script_exits(world, "1", 0);
+    world_pass(world, 20 * MINUTE);
+    world_restart(world);
+    say_hello(world, 0, new_hello(world));
+    world_pass(world, 10 * MINUTE - 1);
+    assert_waits(job(world, sooner), DEPENDENCY);
+    world_pass(world, 1);
+    assert_runs(job(world, sooner));
+    world_reconfigure(world);
+    world_pass(world, 30 * MINUTE - 1);
+    assert_waits(job(world, later), DEPENDENCY);
+    world_pass(world, 1);
+    assert_runs(job(world, later));
+    world_destroy(world);
+}
+
 TEST(singletons_of_one_user_run_in_turn)
 {
     struct world *world = world_create();

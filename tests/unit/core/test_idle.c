@@ -132,6 +132,18 @@ TEST(hours_of_work_do_not_hide_a_window_of_idleness)
     world_destroy(world);
 }
 
+TEST(a_job_that_is_requeued_for_idleness_keeps_its_hold)
+{
+    struct scene scene = scene_under("gpu:5%@10:00:requeue");
+    struct world *world = scene.world;
+    assert_string_equal(act(world, OLIVE, ACT__VERB__HOLD, "1"), "");
+    pass(&scene, WINDOW + NOTICE + INTERVAL);
+    report_end(world, 0, step_key(1, 0, STEP_SCRIPT), STEP_RESULT__CAUSE__TERMINATED, 0);
+    assert_int_equal(job(world, 1)->attempt, 1);
+    assert_int_equal(job(world, 1)->reason, REASON__HELD_ADMIN);
+    world_destroy(world);
+}
+
 TEST(one_busy_gpu_keeps_the_job_and_the_others_count_as_waste)
 {
     struct scene scene = scene_under("gpu:5%@10:00:cancel");

@@ -33,7 +33,8 @@ TEST(a_job_that_keeps_losing_its_node_is_held_until_an_operator_releases_it)
     world_destroy(world);
 }
 
-static void update_partition(struct world *world, const char *key, const char *value)
+static void update_partition(struct world *world, const char *name, const char *key,
+                             const char *value)
 {
     Assignment *assignment = MESSAGE_NEW(&world->arena, assignment);
     assignment->key = key;
@@ -41,7 +42,7 @@ static void update_partition(struct world *world, const char *key, const char *v
     Request request = REQUEST__INIT;
     request.body_case = REQUEST__BODY_UPDATE_PARTITION;
     request.update_partition = MESSAGE_NEW(&world->arena, update_partition);
-    request.update_partition->name = "main";
+    request.update_partition->name = name;
     MESSAGE_APPEND(&world->arena, request.update_partition, assignments, assignment);
     assert_null(ask(world, ROOT, &request)->error);
 }
@@ -49,11 +50,11 @@ static void update_partition(struct world *world, const char *key, const char *v
 TEST(an_update_of_a_partition_whose_commit_fails_is_undone)
 {
     struct world *world = world_create();
-    update_partition(world, "MaxTime", "10");
+    update_partition(world, "main", "MaxTime", "10");
     size_t committed = world->stored.count;
-    update_partition(world, "State", "DOWN");
-    update_partition(world, "Nodes", "n1");
-    update_partition(world, "Default", "NO");
+    update_partition(world, "main", "State", "DOWN");
+    update_partition(world, "main", "Nodes", "n1");
+    update_partition(world, "main", "Default", "NO");
 
     world->stored.count = committed;
     world->core = core_create(core_dismantle(world->core), &(struct core_options){0}, world->now);
@@ -63,6 +64,43 @@ TEST(an_update_of_a_partition_whose_commit_fails_is_undone)
     assert_int_equal(partition->state, PARTITION_UP);
     assert_int_equal(bitset_count(&partition->nodes), 2);
     assert_int_equal(partition->max_time, 10 * MINUTE);
+    world_destroy(world);
+}
+
+TEST(nodes_added_to_a_partition_in_turn_outlast_a_restart)
+{
+    struct world *world = world_create();
+    const char *const changes[] = {"-n1", "-n2", "+n2", "+n1", "-n2"};
+    const char *const outcomes[] = {"1", "", "1", "0-1", "0"};
+    for (size_t i = 0; i < ARRAY_LEN(changes); i++) {
+        update_partition(world, "main", "Nodes", changes[i]);
+        world_restart(world);
+        const struct partition *partition = core_cluster(world->core)->default_partition;
+        assert_string_equal(bitset_text(&partition->nodes, &world->arena), outcomes[i]);
+    }
+    world_destroy(world);
+}
+
+static void add_partitions(struct cluster *cluster)
+{
+    cluster_add_partition(cluster, "a");
+    cluster_add_partition(cluster, "b");
+}
+
+TEST(the_default_partition_outlasts_a_restart)
+{
+    struct world *world = world_create();
+    world->adapt = add_partitions;
+    world_reconfigure(world);
+    update_partition(world, "a", "Default", "YES");
+    update_partition(world, "b", "Default", "YES");
+    update_partition(world, "a", "MaxTime", "10");
+    world_restart(world);
+    assert_string_equal(core_cluster(world->core)->default_partition->name, "b");
+
+    update_partition(world, "b", "Default", "NO");
+    world_restart(world);
+    assert_null(core_cluster(world->core)->default_partition);
     world_destroy(world);
 }
 
