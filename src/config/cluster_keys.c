@@ -19,7 +19,6 @@
 #define NO_PLUGINS "Berth does not load Slurm's plugins"
 #define NO_FREQUENCY "Berth leaves clock rates alone"
 #define NO_PRIORITY_PLUGIN "Berth loads no priority plugins, and has no site factor"
-#define NOT_BUILT "Berth does not have this feature"
 #define REMOVED "Slurm has removed this key too, so delete the line"
 
 static int parse_agent_parameters(struct reader *reader, const char *value, void *field,

@@ -272,9 +272,8 @@ static void item_report(struct reader *reader, struct place place, struct gres_i
         arena_printf(&reader->arena, "%s%s%s", item->kind, *item->type ? ":" : "", item->type);
     if (item->described)
         reader_warn(reader, place,
-                    "Gres gives %s %ju of %s, but gres.conf has %ju: only those are "
-                    "used",
-                    nodes, (uintmax_t)item->count, name, (uintmax_t)item->described);
+                    "Gres gives %s %ju of %s, but gres.conf has %ju: only those are used", nodes,
+                    (uintmax_t)item->count, name, (uintmax_t)item->described);
     else if (is_shard(item->kind))
         reader_error(reader, place, "Gres gives %s %s, but no GPU to divide", nodes, name);
     else

@@ -169,8 +169,7 @@ static int include(struct walk *walk, const struct source *includer, const char 
         return -1;
     if (source.depth > walk->most_depth)
         return fail(err, ERR_LIMIT,
-                    "files are nested deeper than the limit of %ju "
-                    "(MaxIncludeDepth)",
+                    "files are nested deeper than the limit of %ju (MaxIncludeDepth)",
                     (uintmax_t)walk->most_depth);
     if (strpbrk(name, "*?[") && access(source.path, F_OK) < 0)
         return fail(err, ERR_INVALID, "%s is a pattern: give each file an Include of its own",

@@ -1,11 +1,9 @@
 /* Tables of keys, and the parsers that they name. Each kind of row has a table, and a struct of its
  * own for the table's offsets to point into. A key is one of three things:
  *
- *     {"KillWait", conf_seconds, IN(kill_wait)}                     honoured
- *     {"GresTypes"}                                                  true of Berth, whatever it
- * says
- *     {"SwitchType", .met = "none", .instead = "Berth sets up no switch"}   warned about, unless
- * met
+ *     {"KillWait", conf_seconds, IN(kill_wait)}           honoured
+ *     {.name = "bf_continue"}                             true of Berth, or read elsewhere
+ *     {"SwitchType", .met = "none", .instead = "..."}     warned about, unless it is met
  *
  * The last kind may have a parser too, which checks the value, and a field, which keeps it. */
 #pragma once
@@ -86,6 +84,8 @@ value_parser conf_bandwidth; /* uint64_t bits a second */
 
 int value_number(const char *value, uint64_t least, uint64_t most, uint64_t *number,
                  struct error *err);
+int value_between(const char *value, uint32_t least, uint32_t most, uint32_t *count,
+                  struct error *err);
 /* Returns the index of the word in a NULL-terminated list. Case and a prefix "plugin/" are free. */
 int value_choice(const char *value, const char *const *words, struct error *err);
 /* Letters, digits, '-', '_' and '.', starting with none of the marks but '_'. */
@@ -108,8 +108,9 @@ value_parser conf_idle_reclaim;                       /* const char * */
 value_parser conf_preempt_mode; /* const char * */
 
 /* Sentences that several tables have. */
-#define NO_SUSPENSION "Berth suspends no jobs, since they would keep their GPUs"
+#define NO_SUSPENSION "only an operator suspends a job, since it keeps its GPUs"
 #define FEWEST_VICTIMS "Berth takes the fewest victims, and among those the lowest"
+#define NOT_BUILT "Berth does not have this feature"
 #define NO_POWER "Berth never powers nodes up or down"
 #define NO_BINDING "Berth has no setting for how tasks are bound to CPUs"
 #define NO_CORE_SPEC "Berth sets no cores aside, so lower the node's CPUs to keep some free"

@@ -53,8 +53,7 @@ static void warn_unverified(struct reader *reader, const char *key, const string
     if (accounts->count && !reader->cluster->settings.enforce_associations)
         reader_warn(reader, reader->place,
                     "%s goes by the account that a job names, which nothing verifies: to keep "
-                    "users out, set "
-                    "AccountingStorageEnforce=associations",
+                    "users out, set AccountingStorageEnforce=associations",
                     key);
 }
 

@@ -5,7 +5,6 @@
 
 #define NO_CYCLE "Berth schedules as soon as anything changes, with no cycle to tune"
 #define PLAN "the whole queue is considered, and PlanDepth says how many jobs hold reservations"
-#define NOT_BUILT "Berth does not have this feature"
 
 static const struct keyword words[] = {
     {"max_script_size", conf_positive_limit, IN(limits.script_bytes)},

@@ -9,7 +9,7 @@
 
 enum {
     MOST_EXPRESSION_DEPTH = 1000, /* each level takes some of the stack */
-    MOST_FIRST_JOB_ID = 1 << 30,  /* leaves room for three thousand million jobs */
+    MOST_FIRST_JOB_ID = 1 << 30,  /* leaves room for a thousand million jobs */
 };
 
 int conf_port(struct reader *reader, const char *value, void *field, struct error *err)
@@ -44,26 +44,16 @@ int conf_minutes(struct reader *reader, const char *value, void *field, struct e
     return 0;
 }
 
-static int parse_between(uint64_t least, uint64_t most, const char *value, uint32_t *field,
-                         struct error *err)
-{
-    uint64_t number;
-    if (value_number(value, least, most, &number, err) < 0)
-        return -1;
-    *field = (uint32_t)number;
-    return 0;
-}
-
 int conf_return_to_service(UNUSED struct reader *reader, const char *value, void *field,
                            struct error *err)
 {
-    return parse_between(0, 2, value, field, err);
+    return value_between(value, 0, 2, field, err);
 }
 
 int conf_include_depth(UNUSED struct reader *reader, const char *value, void *field,
                        struct error *err)
 {
-    return parse_between(0, MOST_INCLUDE_DEPTH, value, field, err);
+    return value_between(value, 0, MOST_INCLUDE_DEPTH, field, err);
 }
 
 int conf_expression_depth(UNUSED struct reader *reader, const char *value, void *field,
@@ -75,7 +65,7 @@ int conf_expression_depth(UNUSED struct reader *reader, const char *value, void 
 int conf_first_job_id(UNUSED struct reader *reader, const char *value, void *field,
                       struct error *err)
 {
-    return parse_between(1, MOST_FIRST_JOB_ID, value, field, err);
+    return value_between(value, 1, MOST_FIRST_JOB_ID, field, err);
 }
 
 int conf_positive_limit(struct reader *reader, const char *value, void *field, struct error *err)

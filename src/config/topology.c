@@ -235,19 +235,20 @@ static void row_read(struct reader *reader, const struct row *row, struct groups
                      struct groups *blocks)
 {
     const struct pair *first = &row->pairs[0];
-    if (text_equal_nocase(first->key, "BlockSizes"))
-        read_block_sizes(reader, first);
-    if (text_equal_nocase(first->key, "SwitchName"))
+    if (text_equal_nocase(first->key, "SwitchName")) {
         group_add(reader, switches, row);
-    else if (text_equal_nocase(first->key, "BlockName"))
+    } else if (text_equal_nocase(first->key, "BlockName")) {
         group_add(reader, blocks, row);
-    else if (keyword_find(&table, first->key) && !text_equal_nocase(first->key, "BlockSizes"))
-        reader_error(reader, first->place,
-                     "%s belongs to the row above: end that line with a "
-                     "backslash, or join the two",
-                     first->key);
-    else
+    } else if (text_equal_nocase(first->key, "BlockSizes")) {
+        read_block_sizes(reader, first);
         row_apply(reader, &table, row, &(struct group){0});
+    } else if (keyword_find(&table, first->key)) {
+        reader_error(reader, first->place,
+                     "%s belongs to the row above: end that line with a backslash, or join the two",
+                     first->key);
+    } else {
+        row_apply(reader, &table, row, &(struct group){0}); /* for its warnings */
+    }
 }
 
 void topology_read(struct reader *reader)

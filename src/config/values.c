@@ -57,23 +57,24 @@ int conf_flag(UNUSED struct reader *reader, const char *value, void *field, stru
     return 0;
 }
 
-static int parse_count_from(uint64_t least, const char *value, uint32_t *field, struct error *err)
+int value_between(const char *value, uint32_t least, uint32_t most, uint32_t *count,
+                  struct error *err)
 {
     uint64_t number;
-    if (value_number(value, least, UINT32_MAX, &number, err) < 0)
+    if (value_number(value, least, most, &number, err) < 0)
         return -1;
-    *field = (uint32_t)number;
+    *count = (uint32_t)number;
     return 0;
 }
 
 int conf_count(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
 {
-    return parse_count_from(0, value, field, err);
+    return value_between(value, 0, UINT32_MAX, field, err);
 }
 
 int conf_positive(UNUSED struct reader *reader, const char *value, void *field, struct error *err)
 {
-    return parse_count_from(1, value, field, err);
+    return value_between(value, 1, UINT32_MAX, field, err);
 }
 
 int conf_bound(struct reader *reader, const char *value, void *field, struct error *err)

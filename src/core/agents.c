@@ -85,10 +85,8 @@ static void note_return(struct core *core, struct host *host, const char *addres
     if (returns) {
         outbox_log(core, "node %s is back in service", draft.name);
         draft.down = draft.down_for_silence = false;
-        if (!draft.drain) {
-            draft.reason = draft.reason_user = "";
-            draft.reason_time = 0;
-        }
+        if (!draft.drain)
+            node_clear_reason(&draft);
     }
     /* The configuration may name a faster network than the one that the agent dialled from. */
     if (*host->node->address && !core->options.trust_every_host)

@@ -144,7 +144,7 @@ struct entry *array_split(struct core *core, struct entry *bundle, struct task_s
     return part;
 }
 
-bool array_is_full(const struct array *array)
+static bool array_is_full(const struct array *array)
 {
     return array->throttle && array->running >= array->throttle;
 }
@@ -152,8 +152,10 @@ bool array_is_full(const struct array *array)
 bool array_has_room_for(const struct entry *entry)
 {
     const struct array *array = entry->member->array;
-    if (array_is_full(array) || !array->throttle || !array->preempts || sched_pledged(&entry->job))
-        return !array_is_full(array);
+    if (array_is_full(array))
+        return false;
+    if (!array->throttle || !array->preempts || sched_pledged(&entry->job))
+        return true;
     uint32_t taken = array->running;
     list_each (member, &array->queued, struct member, queued)
         taken += sched_pledged(&member->entry->job) != NULL;

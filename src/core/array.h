@@ -27,7 +27,6 @@ enum phase {
 /* Keeps the array's counts as a member moves on. Does nothing for a plain job. */
 void array_note_move(struct core *core, struct entry *entry, enum phase from, enum phase to);
 void array_set_throttle(struct core *core, struct array *array, uint32_t throttle);
-bool array_is_full(const struct array *array);
 /* Whether the throttle lets a waiting task start. Tasks that have preempted others count as
  * running.
  */

@@ -61,10 +61,8 @@ static void judge(struct core *core, const struct host *host, NodeRecord *draft)
     } else if (!*reason && draft->drained_for_hardware) {
         outbox_log(core, "node %s now has what its configuration says", node->name);
         draft->drain = draft->drained_for_hardware = false;
-        if (!draft->down && !draft->n_drained_devices) {
-            draft->reason = draft->reason_user = "";
-            draft->reason_time = 0;
-        }
+        if (!draft->down && !draft->n_drained_devices)
+            node_clear_reason(draft);
     }
 }
 

@@ -174,10 +174,12 @@ static void apply(struct core *core, struct host *host, const struct node_change
     change_devices(core, host->node, change, &draft, &(struct error){0});
     bool has_reason =
         draft.drain || draft.down || draft.n_drained_devices || (change->reason && !transition);
-    if (change->reason || !has_reason) {
-        draft.reason = has_reason ? change->reason : "";
-        draft.reason_user = has_reason ? user : "";
-        draft.reason_time = has_reason ? core->now : 0;
+    if (!has_reason) {
+        node_clear_reason(&draft);
+    } else if (change->reason) {
+        draft.reason = change->reason;
+        draft.reason_user = user;
+        draft.reason_time = core->now;
     }
 
     bool goes_down = draft.down && !host->record->down;

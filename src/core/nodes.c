@@ -11,7 +11,7 @@
 #include "core/run.h"
 #include "core/step.h"
 
-bool step_key_equal(const StepKey *a, const StepKey *b)
+static bool step_key_equal(const StepKey *a, const StepKey *b)
 {
     return a->job == b->job && a->attempt == b->attempt && a->step == b->step;
 }
@@ -51,6 +51,12 @@ void node_give_reason(const struct core *core, NodeRecord *draft, const char *re
     draft->reason = reason;
     draft->reason_user = "berthd";
     draft->reason_time = core->now;
+}
+
+void node_clear_reason(NodeRecord *draft)
+{
+    draft->reason = draft->reason_user = "";
+    draft->reason_time = 0;
 }
 
 void host_set_record(struct core *core, struct host *host, const NodeRecord *draft)
@@ -151,9 +157,8 @@ static void on_silence(struct core *core, struct timer *timer)
     if (!draft.down) {
         outbox_log(core, "node %s is not responding, and is marked down", draft.name);
         draft.down = draft.down_for_silence = true;
-        if (!draft.drain) {
+        if (!draft.drain)
             node_give_reason(core, &draft, "Not responding");
-        }
     }
     /* Its agent may be alive and only cut off. Whatever it says next must start with a Hello. */
     outbox_effect(core, EFFECT_DROP_LINK, host->link, NULL, 0);
@@ -174,9 +179,8 @@ struct host *host_create(struct core *core, const struct node *node)
     record.name = node->name;
     record.drain = node->start == NODE_STARTS_DRAINED;
     record.down = node->start == NODE_STARTS_DOWN;
-    if (record.drain || record.down) {
+    if (record.drain || record.down)
         node_give_reason(core, &record, node->start_reason);
-    }
 
     struct host *host = NEW(struct host);
     host->node = node;

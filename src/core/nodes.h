@@ -17,6 +17,7 @@ void nodes_find_known(const struct core *core, const char *list, struct bitset *
 
 /* Signed by the controller, and dated now. */
 void node_give_reason(const struct core *core, NodeRecord *draft, const char *reason);
+void node_clear_reason(NodeRecord *draft);
 /* Replace the host's record or status with a copy. A draft is a shallow copy of the present one. */
 void host_set_record(struct core *core, struct host *host, const NodeRecord *draft);
 /* Until an operator resumes it. An earlier drain stays, unless it would end by itself. */
@@ -41,4 +42,3 @@ void host_drop_stale(struct core *core, struct host *host, const StepKey *key);
 /* The script and the steps that should be running on the node. */
 typedef VEC(StepKey) key_vec;
 void host_list_steps(const struct core *core, const struct host *host, key_vec *keys);
-bool step_key_equal(const StepKey *a, const StepKey *b);

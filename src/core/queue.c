@@ -44,8 +44,7 @@ static seconds eligible_time(const struct core *core, const struct entry *entry,
 
 void queue_count(struct core *core, const struct entry *entry)
 {
-    uint32_t tasks = job_task_count(entry);
-    sched_count(core->sched, &entry->job, tasks);
+    sched_count(core->sched, &entry->job, job_task_count(entry));
 }
 
 void queue_review(struct core *core, struct entry *entry)

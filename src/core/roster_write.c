@@ -153,27 +153,27 @@ int roster_write_association(struct roster_draft *draft, const RosterEdit *edit,
                              const AssociationRecord *record, struct error *err)
 {
     struct roster_row row = roster_row_blank(draft->arena);
-    AssociationRecord *new = &row.association;
-    *new = *record;
+    AssociationRecord *changed = &row.association;
+    *changed = *record;
     int count = apply(draft, edit, OF_ASSOCIATION | OF_ACCOUNT, &row, err);
-    if (count < 0 || (!*new->user &&check_parent(draft, new, err) < 0))
+    if (count < 0 || (!*changed->user && check_parent(draft, changed, err) < 0))
         return -1;
     if (!count && edit->verb == ROSTER_EDIT__VERB__MODIFY)
         return 0;
-    for (size_t i = 0; i < new->n_qos; i++)
-        if (need_qos(draft, edit, new->qos[i], err) < 0)
+    for (size_t i = 0; i < changed->n_qos; i++)
+        if (need_qos(draft, edit, changed->qos[i], err) < 0)
             return -1;
-    if (need_qos(draft, edit, new->default_qos, err) < 0)
+    if (need_qos(draft, edit, changed->default_qos, err) < 0)
         return -1;
-    if (*new->partition && !record->id) {
+    if (*changed->partition && !record->id) {
         bool is_known = false;
         vec_each (partition, &draft->core->cluster->partitions)
-            is_known |= text_equal_nocase((*partition)->name, new->partition);
+            is_known |= text_equal_nocase((*partition)->name, changed->partition);
         if (!is_known)
-            warnings_add(row.warnings, "the cluster has no partition %s now", new->partition);
+            warnings_add(row.warnings, "the cluster has no partition %s now", changed->partition);
     }
-    check_limits(draft, new->limits, new->n_limits);
-    return note_outcome(draft_put_association(draft, new, err), edit, &row);
+    check_limits(draft, changed->limits, changed->n_limits);
+    return note_outcome(draft_put_association(draft, changed, err), edit, &row);
 }
 
 int roster_write_user(struct roster_draft *draft, const RosterEdit *edit, const UserRecord *record,
@@ -214,9 +214,9 @@ int roster_write_qos(struct roster_draft *draft, const RosterEdit *edit, const Q
     struct touch *touch = draft_put_qos(draft, &row.qos, err);
     if (note_outcome(touch, edit, &row) < 0)
         return -1;
-    const QosRecord *new = ((const struct qos *)touch->subject)->record;
-    for (size_t i = 0; i < new->n_preempts; i++)
-        if (need_qos(draft, edit, new->preempts[i], err) < 0)
+    const QosRecord *changed = ((const struct qos *)touch->subject)->record;
+    for (size_t i = 0; i < changed->n_preempts; i++)
+        if (need_qos(draft, edit, changed->preempts[i], err) < 0)
             return -1;
     return 0;
 }

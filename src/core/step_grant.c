@@ -75,9 +75,9 @@ static void grant_cpus_and_memory(struct placing *placing, struct site *site, No
         uint64_t wanted =
             MAX(site->tasks * cpu_milli_per_task(ask), gpus * ask->cpus_per_gpu * MILLI);
         grant->cpu_milli = MIN(with_idle_threads(ask, site->node, wanted), site->free->cpu_milli);
-        uint64_t left = DIV_CEIL(grant->cpu_milli, MILLI);
+        uint64_t seen = 0, count = DIV_CEIL(grant->cpu_milli, MILLI);
         bitset_each (cpu, &site->free_cpus)
-            if (!left || !left--)
+            if (++seen > count)
                 bitset_remove(&site->free_cpus, cpu);
         grant->cpu_ids = bitset_text(&site->free_cpus, placing->arena);
     }

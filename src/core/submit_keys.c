@@ -44,7 +44,6 @@ static void store(struct core *core, const struct key_name *name, const SubmitKe
 static void expire(struct core *core, struct timer *timer)
 {
     struct kept_key *kept = CONTAINER_OF(timer, struct kept_key, expiry);
-    timer_set(core, timer, FOREVER);
     store(core, &kept->name, NULL);
     map_remove(&core->submit_keys, &kept->name, sizeof kept->name);
     free(kept);

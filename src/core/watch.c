@@ -299,11 +299,10 @@ static void on_abandoned(struct core *core, struct timer *timer)
     struct watch *watch = CONTAINER_OF(timer, struct watch, abandoned);
     job_id id = watch->id;
     struct entry *entry = job_find(core, id);
-    if (entry && needs_client(entry) && !is_attended(watch, NULL)) {
+    if (entry && needs_client(entry) && !is_attended(watch, NULL))
         finish_job(core, entry, JOB_STATE__CANCELLED, REASON__INACTIVE_LIMIT);
-    } else if (entry && entry->run) {
+    else if (entry && entry->run)
         stop_unattended_steps(core, watch, entry->run);
-    }
     watch_drop_if_idle(core, id);
 }
 

@@ -7,7 +7,7 @@
 void watch_add_dependent(struct core *core, job_id target, job_id dependent);
 
 int handle_await(struct core *core, struct call *call, struct error *err);
-/* Defers the call, and serves it again whenever a step of the job ends. */
+/* Defers the call, and serves it again whenever the job moves or a step of it ends. */
 void watch_park(struct core *core, struct call *call, const struct entry *entry);
 /* Drops whatever the client was waiting for. */
 void watch_forget_client(struct core *core, peer_id client);

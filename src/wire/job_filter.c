@@ -27,12 +27,6 @@ void job_matcher_free(struct job_matcher *matcher)
     arena_free(&matcher->arena);
 }
 
-bool job_matcher_needs_spec(const struct job_matcher *matcher)
-{
-    const JobFilter *filter = matcher->filter;
-    return filter->n_qos || *filter->reservation || *filter->wckey;
-}
-
 /* For the names of accounts and QOS, which have no case. */
 static bool folded_matches(const char *name, const char *const *wanted, size_t count)
 {
@@ -96,6 +90,8 @@ static bool node_matches(const struct job_matcher *matcher, const JobRecord *rec
 
 static bool spec_matches(const JobFilter *filter, const JobRecord *record, struct arena *scratch)
 {
+    if (!filter->n_qos && !*filter->reservation && !*filter->wckey)
+        return true;
     const JobSpec *spec = MESSAGE_UNPACK(scratch, job_spec, record->spec.data, record->spec.len);
     if (!spec || !spec->n_parts)
         return false;
@@ -111,7 +107,7 @@ bool job_matches(const struct job_matcher *matcher, const JobRecord *record, str
            job_state_matches(matcher, record->state, record->completing) &&
            folded_matches(record->account, filter->accounts, filter->n_accounts) &&
            partition_matches(filter, record) && node_matches(matcher, record, scratch) &&
-           (!job_matcher_needs_spec(matcher) || spec_matches(filter, record, scratch));
+           spec_matches(filter, record, scratch);
 }
 
 bool job_ref_matches(const JobRef *ref, const JobRecord *record)
