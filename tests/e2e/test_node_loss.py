@@ -95,3 +95,13 @@ def test_a_controller_that_was_stopped_does_not_blame_the_nodes(start):
         os.kill(cluster.pid("controller"), signal.SIGCONT)
     assert cluster.finish(cluster.submit(flags="-N2")) == "COMPLETED|0:0"
     assert is_alive(pid) and cluster.show("job", job)["Restarts"] == "0"
+
+
+def test_only_a_change_has_an_unknown_outcome_while_the_controller_is_stopped(cluster):
+    hasty = {"BERTH_TIMEOUT": "1"}
+    os.kill(cluster.pid("controller"), signal.SIGSTOP)
+    try:
+        assert "outcome is unknown" in cluster.refusal("strigger --clear --id=1", env=hasty)
+        assert "Unable to contact" in cluster.refusal("strigger --get", env=hasty)
+    finally:
+        os.kill(cluster.pid("controller"), signal.SIGCONT)
