@@ -8,6 +8,7 @@ enum {
     ETCD_PORT = 2379,
     DEFAULT_TIMEOUT = 4,
     LEAST_TIMEOUT = 2, /* etcd grants no shorter lease */
+    LONG_TIMEOUT = 30, /* by default, commands wait no longer */
     MOST_TIMEOUT = HOUR,
 };
 
@@ -102,8 +103,10 @@ int conf_state_store(struct reader *reader, const char *value, void *field, stru
     size_t length = strlen(path);
     while (length && path[length - 1] == '/')
         length--;
-    etcd->prefix = length ? arena_printf(arena, "%.*s/", (int)length, path)
-                          : arena_printf(arena, "/berth/%s/", settings->cluster_name);
+    /* So clusters that share a StateStore line share no key. */
+    etcd->prefix =
+        arena_printf(arena, "%s/%s/", length ? arena_strndup(arena, path, length) : "/berth",
+                     settings->cluster_name);
 
     string_vec words = {0};
     text_split(&reader->arena, arena_strndup(&reader->arena, list, (size_t)(path - list)), ",",
@@ -127,6 +130,11 @@ int conf_controller_timeout(struct reader *reader, const char *value, void *fiel
     if (value_number(value, LEAST_TIMEOUT, MOST_TIMEOUT, &timeout, err) < 0)
         return -1;
     standby->timeout = (seconds)timeout;
+    if (timeout > LONG_TIMEOUT)
+        reader_warn(reader, reader->place,
+                    "SlurmctldTimeout=%s: commands will fail for that long before a standby takes "
+                    "over. Without this line it takes %d seconds",
+                    value, DEFAULT_TIMEOUT);
     return 0;
 }
 

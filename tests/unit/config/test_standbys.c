@@ -27,7 +27,7 @@ TEST(endpoints_have_a_default_port_and_keys_a_default_prefix)
     assert_int_equal(standby->timeout, 4);
 
     standby = load(CLUSTER HOSTS "StateStore=etcd://127.0.0.5/our/own/\nSlurmctldTimeout=9\n");
-    assert_string_equal(standby->etcd.prefix, "/our/own/");
+    assert_string_equal(standby->etcd.prefix, "/our/own/lab/");
     assert_int_equal(standby->timeout, 9);
 }
 
@@ -55,6 +55,13 @@ TEST(the_embedded_store_has_one_controller)
     assert_int_equal(cluster->settings.standby.hosts.count, 1);
     assert_contains(site_warnings(), "SlurmctldHost=b has no effect: standbys need StateStore");
     assert_contains(site_warnings(), "SlurmctldTimeout has no effect");
+}
+
+TEST(slurms_usual_timeout_is_obeyed_with_a_warning)
+{
+    const struct cluster *cluster = site_load(CLUSTER HOSTS LOCAL "SlurmctldTimeout=120\n");
+    assert_int_equal(cluster->settings.standby.timeout, 120);
+    assert_contains(site_warnings(), "SlurmctldTimeout=120: commands will fail for that long");
 }
 
 TEST(mistakes_are_named)
