@@ -29,12 +29,13 @@ struct peer {
     bool follows;            /* it waits for the feed */
     peer_id log_reader;      /* the link that it waits for, or 0 */
     bool is_passed_on;       /* by this standby, to the leader */
+    struct copy *copy;       /* of the database, that it reads */
 
-    char *host;                /* of a link */
-    bool is_node;              /* as of its Hello */
-    bool is_standby;           /* and no agent */
-    struct donation *donation; /* the copy of the database that it reads */
-    struct map relayed;        /* its clients, by their numbers there */
+    char *host;         /* of a link */
+    bool is_node;       /* as of its Hello */
+    bool is_standby;    /* and no agent */
+    bool was_heard;     /* since links_are_silent() last looked */
+    struct map relayed; /* its clients, by their numbers there */
 
     struct peer *link; /* of a relayed client */
     uint64_t number;
@@ -82,8 +83,7 @@ struct controller {
     struct worker committer, background;
     struct filter filter;
     struct feed feed;
-    struct backup *backup; /* while one is being made */
-    bool committing, consulting, storage_failed, stopping;
+    bool committing, consulting, backs_up, storage_failed, stopping;
     seconds last_awake, alarm; /* when the loop last ran, and by when it should again */
     uv_prepare_t pump;
     uv_idle_t busy;
@@ -130,6 +130,8 @@ void client_request(struct peer *client, const Caller *caller, const uint8_t *da
 int links_listen(struct controller *controller, struct error *err);
 /* Drops those of hosts that have become nodes, or whose keys have been revoked. */
 void links_review(struct controller *controller);
+/* Whether nodes are linked, beyond the controllers' hosts, and none has spoken since last time. */
+bool links_are_silent(struct controller *controller);
 ProtobufCBinaryData links_step_key(void *controller, const char *node, const StepKey *step,
                                    struct arena *arena);
 
@@ -141,11 +143,19 @@ void reads_history(struct controller *controller, peer_id client, ProtobufCBinar
 /* `client` is 0 for SIGHUP. */
 void reads_config(struct controller *controller, peer_id client);
 
-/* ---- backup.c and purge.c ---- */
+/* ---- copies.c ---- */
 
-void backup_serve(struct controller *controller, peer_id client, ProtobufCBinaryData request);
-/* The client has gone. */
-void backup_forget(struct controller *controller, peer_id client);
+void copy_serve_backup(struct controller *controller, peer_id client, ProtobufCBinaryData request);
+void copy_serve_standby(struct peer *link, uint64_t offset);
+/* Its reader is going. */
+void copy_forget(struct peer *reader);
+/* To free(). With 0, of the copy that a standby receives. */
+NEVER_NULL char *copy_path(const char *database, peer_id reader);
+/* Removes the copies that a crash left behind. */
+void copies_sweep(const char *database);
+
+/* ---- purge.c ---- */
+
 /* Looks for history that is past its age, and from then on every minute. */
 void purge_soon(struct controller *controller);
 

@@ -78,6 +78,30 @@ void links_review(struct controller *controller)
     }
 }
 
+/* ---- Silence ---- */
+
+static bool is_a_controllers_host(const struct controller *controller, const char *name)
+{
+    vec_each (host, &core_cluster(controller->core)->settings.standby.hosts)
+        if (text_equal(host->name, name))
+            return true;
+    return false;
+}
+
+bool links_are_silent(struct controller *controller)
+{
+    size_t linked = 0, heard = 0;
+    map_each (known, &controller->peers) {
+        struct peer *link = known->value;
+        if (!link->is_node || is_a_controllers_host(controller, link->host))
+            continue;
+        linked++;
+        heard += link->was_heard;
+        link->was_heard = false;
+    }
+    return linked && !heard;
+}
+
 /* ---- Reports ---- */
 
 static void take_request(struct peer *link, const RelayedRequest *request)
@@ -133,7 +157,7 @@ static void take_report(struct peer *link, const Report *report)
         break;
     case REPORT__BODY_READ_DATABASE:
         if (link->is_standby)
-            donor_serve(link, report->read_database);
+            copy_serve_standby(link, report->read_database);
         break;
     case REPORT__BODY_CLIENT_HUNG_UP:
         end_relayed(map_remove(&link->relayed, &report->client_hung_up, sizeof(uint64_t)), true);
@@ -178,6 +202,7 @@ static void on_frame(struct channel *channel, const uint8_t *data, size_t length
         log_warning("%s sent a malformed report", link->host);
         peer_drop(link);
     } else if (!link->dropped) {
+        link->was_heard = true;
         take_report(link, report);
     }
     arena_free(&arena);
@@ -190,7 +215,6 @@ static void on_closed(struct channel *channel, const char *why)
         log_info("%s disconnected%s%s", link->host, why ? ": " : "", why ? why : "");
     map_each (client, &link->relayed)
         end_relayed(client->value, false);
-    donor_forget(link);
     if (link->host)
         core_link_lost(controller_core(link->controller), link->id, link->host);
     peer_remove(link);

@@ -25,7 +25,7 @@ static const struct flag flags[] = {
     {"listen", 0, VALUE(listen, "ADDRESS"), "Listen for agents only there, at SlurmctldPort", NULL},
     {"name", 0, VALUE(name, "NAME"), "Which SlurmctldHost this is (the host's short name)", NULL},
     {"detach", 0, ON(detach), "Take the state out of etcd into this database, and exit", NULL},
-    {"force", 0, ON(force), "With --detach: etcd is lost, so do not ask it", NULL},
+    {"force", 0, ON(force), "With --detach: even if the log in etcd is lost or wrong", NULL},
     {"personal", 0, ON(personal), "For `berth up`: any port on loopback, all hosts trusted", NULL},
     {"emulate", 0, ON(emulate), "The nodes' hardware is only declared", NULL},
     {"hooks", 0, ON(hooks), "Run the site's prologs, epilogs and mail even so", NULL},
@@ -68,6 +68,12 @@ static const char *state_dir(const struct controller *controller, const struct c
     return given ? given : cluster->settings.state_dir;
 }
 
+/* A personal cluster takes a site's files as they are, and must leave the site's etcd alone. */
+static bool uses_etcd(const struct controller *controller, const struct cluster *cluster)
+{
+    return cluster->settings.standby.store && !controller->options.personal;
+}
+
 static int open_store(struct controller *controller, const struct cluster *cluster,
                       struct error *err)
 {
@@ -79,13 +85,13 @@ static int open_store(struct controller *controller, const struct cluster *clust
     controller->database = xasprintf("%s/berth.db", directory);
     controller->store = store_open(controller->database, err);
     umask(mask);
-    return controller->store ? 0 : -1;
-}
-
-/* A personal cluster takes a site's files as they are, and must leave the site's etcd alone. */
-static bool uses_etcd(const struct controller *controller, const struct cluster *cluster)
-{
-    return cluster->settings.standby.store && !controller->options.personal;
+    if (!controller->store && uses_etcd(controller, cluster))
+        log_info("if another controller leads, an empty %s has this one copy the leader's database",
+                 directory);
+    if (!controller->store)
+        return -1;
+    copies_sweep(controller->database);
+    return 0;
 }
 
 static int resume_store(struct controller *controller, const struct cluster *cluster,
@@ -95,10 +101,9 @@ static int resume_store(struct controller *controller, const struct cluster *clu
     if (store_position(controller->store, &position, err) < 0)
         return -1;
     controller->epoch = MAX(position.epoch, (uint64_t)FIRST_EPOCH);
-    /* The run directory's mark is still there when the whole state directory has been put back.
-     * An old copy that follows a log is merely behind. */
+    /* The run directory's mark is still there when the whole state directory has been put back. */
     const char *marked[] = {state_dir(controller, cluster), controller->options.run_dir};
-    if (store_resume(controller->store, marked, position.log ? 0 : ARRAY_LEN(marked), err) < 0 ||
+    if (store_resume(controller->store, marked, ARRAY_LEN(marked), err) < 0 ||
         store_position(controller->store, &position, err) < 0)
         return -1;
     if (position.log && !uses_etcd(controller, cluster))
@@ -126,8 +131,7 @@ static int detach(struct controller *controller, struct error *err)
         return fail(err, ERR_INVALID, "%s has errors", controller->options.conf);
     int result = open_store(controller, cluster, err);
     if (result == 0)
-        result = standby_detach(controller->store, &cluster->settings.standby,
-                                controller->options.force, err);
+        result = standby_detach(controller, &cluster->settings.standby, err);
     store_close(controller->store);
     cluster_destroy(cluster);
     return result;

@@ -26,7 +26,7 @@ struct peer *peer_find(const struct controller *controller, peer_id id)
 
 void peer_remove(struct peer *peer)
 {
-    backup_forget(peer->controller, peer->id);
+    copy_forget(peer);
     map_remove(&peer->controller->peers, &peer->id, sizeof peer->id);
     map_free(&peer->relayed);
     free(peer->host);

@@ -73,7 +73,7 @@ static void carry_out(struct controller *controller, const struct effect *effect
         logs_read(controller, effect->message);
         break;
     case EFFECT_READ_BACKUP:
-        backup_serve(controller, effect->peer, effect->message);
+        copy_serve_backup(controller, effect->peer, effect->message);
         break;
     case EFFECT_HAND_OVER:
         break; /* comes last */

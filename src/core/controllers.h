@@ -4,8 +4,6 @@
 
 #include "core/request.h"
 
-#define CONTROLLERS_FAMILY "controllers"
-
 request_handler handle_take_over;
 
 void controllers_restore(struct core *core, const Entry *entry);

@@ -92,6 +92,7 @@ void core_link_lost(struct core *core, peer_id link, const char *host);
 /* How the controllers are, in a cluster with standbys. The first call is the first event, and
  * always makes a batch. One that is left out is down. */
 void core_note_controllers(struct core *core, const Controllers *controllers);
+#define CONTROLLERS_FAMILY "controllers" /* of the one entry that stores it, which has no name */
 
 typedef VEC(Caller) caller_vec;
 

@@ -234,6 +234,23 @@ int log_read(struct etcd *etcd, uint64_t sequence, uint64_t epoch, struct arena 
 
 /* ---- Keeping it small ---- */
 
+int log_find_trimmed(struct etcd *etcd, const LogHead *head, uint64_t *sequence, struct error *err)
+{
+    struct arena arena = {0};
+    struct txn txn = txn_begin(etcd);
+    struct txn_result result;
+    txn_read(&txn, LOG_KEYS, LOG_END, 1);
+    int status = txn_run(&txn, &arena, &result, err);
+    uint64_t first;
+    if (status == 0 && result.reads->count &&
+        text_to_number(result.reads->at->key + strlen(LOG_KEYS), UINT64_MAX, &first))
+        *sequence = MIN(first - 1, head->sequence);
+    else
+        *sequence = head->sequence;
+    arena_free(&arena);
+    return status;
+}
+
 int log_trim(struct etcd *etcd, int64_t term, uint64_t sequence, struct error *err)
 {
     struct arena arena = {0};

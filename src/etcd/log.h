@@ -29,6 +29,8 @@ typedef VEC(const Batch *) batch_vec;
 int log_read(struct etcd *etcd, uint64_t sequence, uint64_t epoch, struct arena *arena,
              batch_vec *batches, struct error *err);
 
+/* Finds the last batch that the log, which ends at `head`, no longer holds. */
+int log_find_trimmed(struct etcd *etcd, const LogHead *head, uint64_t *sequence, struct error *err);
 /* Deletes the batches up to and including this one. */
 int log_trim(struct etcd *etcd, int64_t term, uint64_t sequence, struct error *err);
 /* Has etcd forget what was deleted or overwritten before this revision, of every key it holds. */

@@ -192,7 +192,10 @@ int store_replay(struct store *store, const Batch *const *batches, size_t count,
         put_batch(store, batches[i]);
         release_payloads(store, batches[i]);
     }
-    return sql_check(store, err);
+    if (sql_check(store, err) < 0)
+        return -1;
+    marks_write(store, batches[count - 1]);
+    return 0;
 }
 
 int store_probe(struct store *store, struct error *err)

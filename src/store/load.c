@@ -89,3 +89,15 @@ int store_load(struct store *store, const struct store_visitor *visitor, struct 
     arena_free(&loader.arena);
     return sql_check(store, err);
 }
+
+int store_read_entry(struct store *store, const char *family, const char *name, struct arena *arena,
+                     ProtobufCBinaryData *value, struct error *err)
+{
+    const Entry *entry = NULL;
+    sqlite3_stmt *row = sql_query(store, "SELECT record FROM entries WHERE family = ? AND name = ?",
+                                  TEXT(family), TEXT(name));
+    while (sql_next(store, row))
+        entry = sql_message(store, row, arena, &entry__descriptor);
+    *value = entry ? entry->value : (ProtobufCBinaryData){0};
+    return sql_check(store, err);
+}

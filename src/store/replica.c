@@ -24,6 +24,13 @@ int store_set_log(struct store *store, uint64_t log, struct error *err)
     return sql_check(store, err);
 }
 
+int store_leave_as_backup(struct store *store, struct error *err)
+{
+    sql_run(store, "BEGIN IMMEDIATE");
+    sql_run(store, "REPLACE INTO meta VALUES ('backup', unixepoch())");
+    return store_set_log(store, 0, err);
+}
+
 static int copy_pages(struct store *store, struct store *source, struct error *err)
 {
     sqlite3_backup *backup = sqlite3_backup_init(store->db, "main", source->db, "main");

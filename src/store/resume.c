@@ -84,6 +84,9 @@ static void reincarnate(struct store *store, Batch *header, struct progress furt
 int store_resume(struct store *store, const char *const *directories, size_t count,
                  struct error *err)
 {
+    struct store_position position;
+    if (store_position(store, &position, err) < 0)
+        return -1;
     struct progress furthest = {0};
     for (size_t i = 0; i < count; i++)
         if (open_mark(store, directories[i], &furthest, err) < 0)
@@ -91,11 +94,11 @@ int store_resume(struct store *store, const char *const *directories, size_t cou
 
     struct arena arena = {0};
     Batch *header = read_header(store, &arena);
-    if (header->sequence < furthest.sequence ||
+    if ((header->sequence < furthest.sequence && !position.log) ||
         sql_integer(store, "SELECT count(*) FROM meta WHERE name = 'backup'"))
         reincarnate(store, header, furthest);
     int result = sql_check(store, err);
-    if (result == 0)
+    if (result == 0 && header->sequence >= furthest.sequence)
         marks_write(store, header);
     arena_free(&arena);
     return result;

@@ -18,7 +18,7 @@ void store_close(struct store *store);
 
 /* Call this before loading. If the database is a backup, or older than the marks that are from now
  * on kept in each of `directories`, it gets a new incarnation, skips job ids, and is flagged for
- * the core to hold its jobs. */
+ * the core to hold its jobs. An older one that follows a log is merely behind. */
 int store_resume(struct store *store, const char *const *directories, size_t count,
                  struct error *err);
 /* Writes a consistent copy of the database to `path`, on any thread, and does not sync it.
@@ -34,7 +34,7 @@ uint64_t store_incarnation(const struct store *store);
  * `wanted` by its id, from the arena, even one that this batch releases. */
 int store_commit(struct store *store, const Batch *batch, Payload *const *wanted, size_t count,
                  struct arena *arena, struct error *err);
-/* Stores batches that another controller made, at one commit. */
+/* Stores one or more batches that another controller made, at one commit. */
 int store_replay(struct store *store, const Batch *const *batches, size_t count, struct error *err);
 /* After a failed commit: whether there is room to write again. */
 int store_probe(struct store *store, struct error *err);
@@ -46,6 +46,8 @@ struct store_position {
 
 int store_position(struct store *store, struct store_position *position, struct error *err);
 int store_set_log(struct store *store, uint64_t log, struct error *err);
+/* Leaves the log, and has store_resume() take the database for a backup. */
+int store_leave_as_backup(struct store *store, struct error *err);
 /* Takes on all that the database at `path` holds, at one commit. Readers may stay open. */
 int store_replace(struct store *store, const char *path, struct error *err);
 
@@ -59,6 +61,10 @@ struct store_visitor {
 
 /* Gives all that is not yet history, in the order that core_restore() asks for. */
 int store_load(struct store *store, const struct store_visitor *visitor, struct error *err);
+
+/* The value of one entry, which is empty if there is none. */
+int store_read_entry(struct store *store, const char *family, const char *name, struct arena *arena,
+                     ProtobufCBinaryData *value, struct error *err);
 
 /* Fills `jobs`, `steps` and `next_page` of the reply. */
 int store_read_history(struct store *store, const ListHistory *list, struct arena *arena,

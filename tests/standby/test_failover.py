@@ -154,10 +154,10 @@ def test_each_side_must_prove_itself(site, key, file, cause):
     assert "Slurmctld(backup) at ctl2 is DOWN" in site.ping()
 
 
-def test_a_leader_that_reaches_only_etcd_can_be_told_to_give_way(site):
-    with Stream(site, ["n1", "n2"]) as stream:
-        site.network.ip("ctl1", "route add blackhole 198.18.0.8/29")
-        site.run("scontrol takeover", **site.on("ctl1"))
+def test_the_leader_loses_its_agents_and_keeps_etcd(site, recovers):
+    with Stream(site, ["n1", "n2", "ctl1"]) as stream:
+        recovers(lambda: site.network.ip("ctl1", "route add blackhole 198.18.0.8/29"))
+        assert site.leader() == "ctl2"
         stream.flow()
 
 

@@ -8,7 +8,6 @@ import json
 import os
 import random
 import resource
-import shutil
 import signal
 import threading
 import urllib.request
@@ -17,27 +16,12 @@ import pytest
 
 from etcd import free_ports
 from harness import until
+from steps import begin, history, run_some
 from stream import Stream
 from web import NOBODY
 
 LOG = "/berth/pair/log/"
 PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
-
-
-def run_some(site, count=10):
-    jobs = [site.submit() for _ in range(count)]
-    until(lambda: not site.out("squeue -h"), "the queue to empty")
-    return jobs
-
-
-def history(site):
-    return [int(job) for job in site.out("sacct -nPX -o JobID").split()]
-
-
-def begin(site, *controllers):
-    site.etcd.start()
-    site.start(*controllers, "n1")
-    site.await_standbys()
 
 
 class LossyProxy(http.server.ThreadingHTTPServer):
@@ -123,6 +107,31 @@ def test_one_that_was_long_absent_does_not_lead_until_it_has_a_copy(local):
     assert list(local.base.glob("*/state/*copy*")) == []
 
 
+@pytest.mark.parametrize("trouble", ["no link to the leader", "could not be copied"])
+def test_the_log_is_not_kept_for_one_that_cannot_get_a_copy(local, trouble):
+    begin(local, "ctl1", "ctl2")
+    command = local.berthd("ctl3")
+    if "link" in trouble:
+        local.run("berth", "key", "master", "--master", local.base / "other/master.key")
+        command += ["--key", local.base / "other/master.key"]
+    else:
+        local.run("sbatch --hold", input=f"#!/bin/sh\n#{random.Random(1).randbytes(500_000).hex()}")
+        command = ["prlimit", "--fsize=500000", *command]
+    local.daemons["ctl3"] = local.spawn(*command)
+    until(lambda: trouble in local.ping(), "the cause")
+    local.finish(local.submit())
+    until(lambda: len(local.etcd.keys(LOG)) == 1, "the log to be trimmed")
+
+
+def test_a_log_too_long_for_one_deletion_is_trimmed(local):
+    begin(local, "ctl1")
+    job = local.submit(flags="--hold")
+    local.run("scontrol", input="".join(f"update JobId={job} Comment={n}\n" for n in range(1100)))
+    assert len(local.etcd.keys(LOG)) > 1100
+    local.start("ctl2")
+    until(lambda: len(local.etcd.keys(LOG)) == 1, "the log to be trimmed")
+
+
 def test_a_new_standby_copies_a_large_database_under_load(local):
     begin(local, "ctl1", "ctl2")
     for seed in range(4):
@@ -149,49 +158,6 @@ def test_a_leader_whose_disk_is_full_gives_way(local):
         assert "berth.db" in local.refusal("scontrol takeover 0")
         resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
         local.await_standbys()
-    local.await_agreement()
-
-
-def test_the_last_leaders_database_outlives_etcd(local):
-    begin(local, "ctl1", "ctl2")
-    jobs = run_some(local)
-    running = local.submit("echo once; until [ -e go ]; do sleep 0.05; done")
-    local.reach(running, "RUNNING")
-    local.etcd.stop()
-    shutil.rmtree(local.etcd.base / "m0")
-    local.etcd.start()
-    until(lambda: "--detach --force" in local.refusal("squeue", env={"BERTH_TIMEOUT": "1"}),
-          "the advice")
-
-    for name in "ctl1", "ctl2":
-        local.stop(name)
-    assert "etcd has none" in local.refusal(*local.berthd("ctl1"), "--detach")
-    local.run(*local.berthd("ctl1"), "--detach", "--force")
-    shutil.rmtree(local.base / "ctl2/state")
-    local.start("ctl1", "ctl2")
-    local.await_standbys()
-    (local.work / "go").touch()
-    assert local.finish(running) == "COMPLETED|0:0" and local.log(running) == "once\n"
-    assert history(local) == [*jobs, running]
-
-
-def test_a_backup_begins_a_new_log(local):
-    begin(local, "ctl1", "ctl2")
-    jobs = run_some(local, 3)
-    local.run("berth backup saved", **local.on("ctl2"))
-    lost = run_some(local, 1)[0]
-    for name in "ctl2", "ctl1":
-        local.stop(name)
-    local.run(*local.berthd("ctl1"), "--detach")
-    for file in local.base.glob("ctl*/state/berth.db*"):
-        file.unlink()
-    shutil.copy(local.work / "saved", local.base / "ctl1/state/berth.db")
-
-    local.start("ctl1", "ctl2")
-    local.await_standbys()
-    local.run("scontrol takeover")
-    new = run_some(local, 1)[0]
-    assert new > lost and history(local) == [*jobs, new]
     local.await_agreement()
 
 
@@ -249,23 +215,6 @@ def test_a_full_etcd_is_named_and_loses_nothing(local):
     jobs += run_some(local, 1)
     assert set(jobs) <= set(history(local))
     local.await_agreement()
-
-
-def test_nobody_leads_from_an_old_snapshot_of_etcd(local):
-    begin(local, "ctl1", "ctl2")
-    data = local.etcd.base / "m0"
-    local.etcd.stop()
-    shutil.copytree(data, local.base / "snapshot")
-    local.etcd.start()
-    run_some(local, 2)
-    local.await_agreement()
-    local.etcd.stop()
-    shutil.rmtree(data)
-    shutil.move(local.base / "snapshot", data)
-    local.etcd.start()
-    until(lambda: all("restored from a snapshot" in local.said(name) for name in ("ctl1", "ctl2")),
-          "both to refuse")
-    assert "restored from a snapshot" in local.refusal("squeue", env={"BERTH_TIMEOUT": "2"})
 
 
 def test_a_leader_that_hangs_lets_its_lease_lapse(local):

@@ -28,17 +28,22 @@ static bool ask(struct standby *standby, uint64_t offset)
     return standby->fetch.is_asked = relay_send(standby, &report);
 }
 
+/* A new attempt ends a link's failure. Any other lasts until one has succeeded. */
 void fetch_start(struct standby *standby)
 {
     struct fetch *fetch = &standby->fetch;
     if (!fetch->is_asked && !fetch->is_writing && clock_steady_ms() >= fetch->not_before_ms &&
-        ask(standby, 0))
+        ask(standby, 0) && fetch->failure.code == ERR_UNREACHABLE)
         fetch->failure.code = ERR_NONE;
 }
 
-void fetch_abandon(struct standby *standby)
+void fetch_abandon(struct standby *standby, const char *why)
 {
-    standby->fetch.is_asked = false;
+    struct fetch *fetch = &standby->fetch;
+    fetch->is_asked = false;
+    if (why && !fetch->failure.code)
+        error_set(&fetch->failure, ERR_UNREACHABLE,
+                  "it has no link to the leader, to copy its database: %s", why);
 }
 
 static void give_up(struct fetch *fetch, const char *why)
@@ -87,6 +92,7 @@ static void delivery_done(struct task *task)
     } else if (is_last(delivery)) {
         log_info("copied the leader's database, of %ju KiB", (uintmax_t)(delivery->size >> 10));
         fetch->is_asked = false;
+        fetch->failure.code = ERR_NONE;
     } else if (fetch->is_asked) {
         ask(delivery->standby, delivery->offset + delivery->data.length);
     }

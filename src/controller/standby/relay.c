@@ -11,10 +11,10 @@ enum {
 };
 
 /* The clients ask again, under the same tokens. */
-static void forget_link(struct standby *standby)
+static void forget_link(struct standby *standby, const char *why)
 {
     standby->relay = (struct relay){0};
-    fetch_abandon(standby);
+    fetch_abandon(standby, why);
     map_each (known, &standby->controller->peers) {
         struct peer *client = known->value;
         if (client->is_passed_on)
@@ -49,7 +49,7 @@ static void on_closed(struct channel *channel, const char *why)
     if (why && standby->complained_in != standby->relay.term)
         log_warning("no link to the leader: %s; dialling until there is one", why);
     standby->complained_in = why ? standby->relay.term : 0;
-    forget_link(standby);
+    forget_link(standby, why);
 }
 
 static const char *address_of(const struct settings *settings, const char *name)
@@ -67,7 +67,7 @@ void relay_follow(struct standby *standby, const char *leader, int64_t term)
     struct controller *controller = standby->controller;
     if (standby->relay.channel && (!leader || term != standby->relay.term)) {
         channel_close(standby->relay.channel);
-        forget_link(standby);
+        forget_link(standby, NULL);
     }
     if (!leader || standby->relay.channel)
         return;

@@ -1,38 +1,8 @@
 /* Keeping this controller's database a copy of what the log says. One that holds any other state is
  * never written over. */
-#include <inttypes.h>
-#include <sys/random.h>
-
-#include "base/log.h"
 #include "controller/standby/state.h"
 
 #define REMEDY ". To have it copy the leader's, stop it and move its berth.db* away"
-
-int replica_begin_log(struct store *store, struct etcd *etcd, bool may, struct error *err)
-{
-    struct store_position position;
-    if (store_position(store, &position, err) < 0)
-        return -1;
-    if (position.log)
-        return fail(err, ERR_STATE,
-                    "its database follows a log, up to batch %" PRIu64 ", but etcd has none under "
-                    "%s. If that is lost, see `berthd --detach --force` in the manual",
-                    position.sequence, etcd_prefix(etcd));
-    if (!may)
-        return fail(err, ERR_STATE,
-                    "etcd has no log under %s yet: the first SlurmctldHost begins it",
-                    etcd_prefix(etcd));
-    LogHead head = LOG_HEAD__INIT;
-    if (getrandom(&head.log, sizeof head.log, 0) != sizeof head.log)
-        return fail_errno(err, "cannot get random bytes");
-    head.log = (head.log >> 1) | 1;
-    head.incarnation = store_incarnation(store);
-    head.sequence = position.sequence;
-    head.epoch = position.epoch;
-    log_info("beginning a log in etcd under %s, after batch %" PRIu64, etcd_prefix(etcd),
-             head.sequence);
-    return log_begin(etcd, &head, err);
-}
 
 static int apply(struct store *store, struct etcd *etcd, const LogHead *head,
                  struct store_position position, enum standing *standing, struct error *err)
@@ -44,9 +14,10 @@ static int apply(struct store *store, struct etcd *etcd, const LogHead *head,
         result = 0;
     if (result == 0 && batches.count)
         result = store_replay(store, batches.at, batches.count, err);
-    *standing = !batches.count                                   ? STANDING_NEEDS_COPY
-                : vec_last(&batches)->sequence >= head->sequence ? STANDING_CAUGHT_UP
-                                                                 : STANDING_BEHIND;
+    if (result == 0)
+        *standing = !batches.count                                   ? STANDING_NEEDS_COPY
+                    : vec_last(&batches)->sequence >= head->sequence ? STANDING_CAUGHT_UP
+                                                                     : STANDING_BEHIND;
     vec_free(&batches);
     arena_free(&arena);
     return result;
@@ -59,10 +30,6 @@ int replica_follow(struct store *store, struct etcd *etcd, const LogHead *head,
     if (store_position(store, &position, err) < 0)
         return -1;
     bool is_level = position.sequence == head->sequence && position.epoch == head->epoch;
-    if (!position.log && is_level && !head->term && store_incarnation(store) == head->incarnation) {
-        *standing = STANDING_BEHIND; /* the log was begun from this database */
-        return store_set_log(store, head->log, err);
-    }
     if (position.log != head->log && position.sequence)
         return fail(err, ERR_STATE,
                     "its database holds other state than the log in etcd under %s" REMEDY,
@@ -74,10 +41,6 @@ int replica_follow(struct store *store, struct etcd *etcd, const LogHead *head,
     if (position.sequence >= head->sequence)
         return fail(err, ERR_STATE,
                     "its database has batches that the log in etcd has not: was etcd restored from "
-                    "a snapshot?");
-    enum standing reached;
-    if (apply(store, etcd, head, position, &reached, err) < 0)
-        return -1;
-    *standing = reached;
-    return 0;
+                    "a snapshot? Then see `berthd --detach --force` in the manual");
+    return apply(store, etcd, head, position, standing, err);
 }

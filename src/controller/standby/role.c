@@ -10,6 +10,7 @@
 enum {
     TICK_MS = 200,
     RETRY_MS = 50,
+    LATENESS_S = 1, /* of a heartbeat */
     REST_MS = 1000, /* after stepping down, so that a healthier controller comes first */
 };
 
@@ -69,13 +70,18 @@ void standby_step_down(struct standby *standby, const char *why)
     state_stand_by(controller, state_unload(controller));
 }
 
+static void give_way(struct standby *standby, const char *heir, const char *why)
+{
+    free(standby->heir);
+    standby->heir = xstrdup(heir);
+    standby_step_down(standby, why);
+}
+
 void standby_hand_over(struct standby *standby, ProtobufCBinaryData heir)
 {
     struct arena arena = {0};
     const char *name = MESSAGE_UNPACK(&arena, controller_info, heir.data, heir.len)->name;
-    free(standby->heir);
-    standby->heir = xstrdup(name);
-    standby_step_down(standby, arena_printf(&arena, "%s was told to take over", name));
+    give_way(standby, name, arena_printf(&arena, "%s was told to take over", name));
     arena_free(&arena);
 }
 
@@ -99,6 +105,7 @@ static void take_lead(struct standby *standby, struct round *round)
     relay_follow(standby, NULL, 0);
     standby->term = standby->writer.term = round->won;
     standby->term_lease = round->lease;
+    standby->deaf_rounds = 0;
     standby->writer.parts_written = 0;
     standby->writer.head = *head;
     standby->writer.head.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&log_head__descriptor);
@@ -122,14 +129,34 @@ static void take_lead(struct standby *standby, struct round *round)
     core_note_controllers(controller_core(controller), controllers);
 }
 
+static const char *first_ready(const Controllers *controllers)
+{
+    for (size_t i = 0; i < controllers->n_controllers; i++)
+        if (controllers->controllers[i]->state == CONTROLLER_INFO__STATE__READY)
+            return controllers->controllers[i]->name;
+    return NULL;
+}
+
+/* Its heir has no links to fall silent if the nodes are what failed, and so keeps the lead. Rounds
+ * are counted, and not time, since a loop that was held up has yet to read what came meanwhile. */
+static void heed_nodes(struct standby *standby, const Controllers *controllers)
+{
+    standby->deaf_rounds = links_are_silent(standby->controller) ? standby->deaf_rounds + 1 : 0;
+    const char *heir = first_ready(controllers);
+    if (heir && standby->deaf_rounds * TICK_MS >= 1000 * (standby->keeper.timeout + LATENESS_S))
+        give_way(standby, heir, "every node has fallen silent at once");
+}
+
 static void keep_leading(struct standby *standby, const struct round *round)
 {
     if (!round->election.revision)
         return; /* the lease says when etcd has been away for too long */
-    if (round->election.term != standby->term)
+    if (round->election.term != standby->term) {
         standby_step_down(standby, "its term has ended");
-    else
-        core_note_controllers(controller_core(standby->controller), &round->election.controllers);
+        return;
+    }
+    core_note_controllers(controller_core(standby->controller), &round->election.controllers);
+    heed_nodes(standby, &round->election.controllers);
 }
 
 /* ---- Standing by ---- */
@@ -156,6 +183,9 @@ static void stand_by(struct standby *standby, const struct round *round)
         fetch_start(standby);
     if (round->trouble.code)
         set_excuse(standby, "error", "%s cannot lead: %s", name, round->trouble.message);
+    else if (!round->election.head)
+        set_excuse(standby, "info", "%s waits for the first SlurmctldHost to begin a log under %s",
+                   name, etcd_prefix(standby->keeper.etcd));
     else if (needs_copy)
         set_excuse(standby, "info", "%s cannot lead until it has copied a leader's database", name);
     else if (leader)
@@ -233,10 +263,10 @@ int standby_open(struct controller *controller, struct cluster *cluster, struct 
     struct keeper *keeper = &standby->keeper;
     standby->controller = controller;
     keeper->name = standby->name = xstrdup(state_own_host(controller));
+    keeper->hosts = settings->hosts.count;
     keeper->timeout = settings->timeout;
     state_stand_by(controller, cluster);
     set_excuse(standby, NULL, "%s is starting", standby->name);
-    copies_sweep(controller->database);
     if (find_rank(settings, standby->name, &keeper->rank, err) < 0 ||
         !(keeper->etcd = etcd_open(&settings->etcd, err)) ||
         !(standby->writer.etcd = etcd_open(&settings->etcd, err)) ||

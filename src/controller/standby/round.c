@@ -10,6 +10,14 @@ enum {
     DEFERENCE_MS = 300, /* to each SlurmctldHost before this one */
 };
 
+static bool is_listed(const Controllers *controllers, const char *name)
+{
+    for (size_t i = 0; i < controllers->n_controllers; i++)
+        if (text_equal(controllers->controllers[i]->name, name))
+            return true;
+    return false;
+}
+
 static int look(struct keeper *keeper, struct round *round)
 {
     ControllerInfo own = CONTROLLER_INFO__INIT;
@@ -29,6 +37,8 @@ static int look(struct keeper *keeper, struct round *round)
         keeper->told_ms = now;
         keeper->told_lease = round->lease;
     }
+    if (!is_listed(&round->election.controllers, keeper->name))
+        keeper->told_lease = 0; /* what it told went with a log */
     return 0;
 }
 
@@ -38,15 +48,15 @@ static bool follow(struct keeper *keeper, struct round *round, struct store *sto
     const LogHead *head = round->election.head;
     enum standing standing = STANDING_BEHIND;
     struct error err;
-    int result = head ? replica_follow(store, keeper->etcd, head, &standing, &err)
-                      : replica_begin_log(store, keeper->etcd, keeper->rank == 0, &err);
+    int result = head && head->term ? replica_follow(store, keeper->etcd, head, &standing, &err)
+                                    : begin_log(keeper, &round->election, store, &standing, &err);
     if (result < 0 && err.code == ERR_UNREACHABLE) {
         round->err = err;
         return false;
     }
     if (result < 0)
         round->trouble = err;
-    else if (standing != STANDING_NEEDS_COPY)
+    else if (standing != STANDING_NEEDS_COPY || !head)
         round->trouble.code = ERR_NONE; /* which was of an earlier copy */
 
     /* What it holds of some other log must not let this one be trimmed. */
@@ -67,15 +77,12 @@ static bool follow(struct keeper *keeper, struct round *round, struct store *sto
 static bool is_its_turn(struct keeper *keeper, const struct round *round)
 {
     const struct election *election = &round->election;
-    int64_t now = clock_steady_ms();
-    if (!keeper->vacant_since_ms)
-        keeper->vacant_since_ms = now;
     if (!round->lease || keeper->told_lease != round->lease)
         return false;
     if (election->heir)
         return text_equal(election->heir, keeper->name);
     return round->may_stand &&
-           now - keeper->vacant_since_ms >= (int64_t)keeper->rank * DEFERENCE_MS;
+           clock_steady_ms() - keeper->vacant_since_ms >= (int64_t)keeper->rank * DEFERENCE_MS;
 }
 
 static void stand_by(struct keeper *keeper, struct round *round)
@@ -84,6 +91,8 @@ static void stand_by(struct keeper *keeper, struct round *round)
     trim_forget(keeper);
     if (election->leader)
         keeper->vacant_since_ms = 0;
+    else if (!keeper->vacant_since_ms)
+        keeper->vacant_since_ms = clock_steady_ms();
     /* It has stepped down, or never heard that it had won. */
     if (election->leader && round->lease && election->leader_lease == round->lease) {
         round->has_more = election_resign(keeper->etcd, election->term, round->heir,
@@ -95,7 +104,6 @@ static void stand_by(struct keeper *keeper, struct round *round)
         int64_t term =
             election_stand(keeper->etcd, keeper->name, round->lease, election->head, &round->err);
         round->won = MAX(term, (int64_t)0);
-        keeper->led_from = election->head->sequence;
     }
 }
 

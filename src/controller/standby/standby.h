@@ -29,15 +29,9 @@ const char *standby_excuse(const struct standby *standby);
 void relay_request(struct peer *client, const Caller *caller, const uint8_t *data, size_t length);
 void relay_client_left(const struct peer *client);
 
-/* ---- donor.c ---- */
-
-/* A standby asks for the part of a copy of the database at this offset. */
-void donor_serve(struct peer *link, uint64_t offset);
-void donor_forget(struct peer *link);
-
 /* ---- detach.c ---- */
 
 /* `berthd --detach`: ends the log, and leaves this database as the one holder of the state. With
- * `force` it does not ask etcd. */
-int standby_detach(struct store *store, const struct standby_settings *settings, bool force,
+ * --force it does so even if the database cannot be brought level with the log. */
+int standby_detach(const struct controller *controller, const struct standby_settings *settings,
                    struct error *err);

@@ -17,7 +17,7 @@ struct sighting {
 struct keeper {
     struct etcd *etcd;
     const char *name;
-    size_t rank; /* among the SlurmctldHosts */
+    size_t rank, hosts; /* among the SlurmctldHosts, and how many those are */
     seconds timeout;
 
     ControllerInfo__State state; /* DOWN until it is known */
@@ -28,7 +28,8 @@ struct keeper {
     int64_t vacant_since_ms; /* 0 while another leads */
 
     VEC(struct sighting) sightings;
-    uint64_t led_from, trimmed;
+    bool knows_trimmed;
+    uint64_t trimmed;
     int64_t trimmed_ms, compacted_ms, warned_ms, next_compaction, last_compaction;
 };
 
@@ -61,7 +62,7 @@ struct fetch {
     bool is_asked, is_writing;
     uint64_t offset;
     int64_t not_before_ms;
-    struct error failure;
+    struct error failure; /* while it has one, the log is not kept for this controller */
 };
 
 struct standby {
@@ -75,7 +76,7 @@ struct standby {
 
     atomic_bool leads;
     struct log_writer writer; /* the commit thread's */
-    int64_t term, term_lease, not_before_ms;
+    int64_t term, term_lease, not_before_ms, deaf_rounds;
     uint64_t commits_seen;
     char *heir; /* until the term has been resigned */
     char *excuse;
@@ -102,8 +103,13 @@ enum standing {
  * and any other is this controller's. */
 int replica_follow(struct store *store, struct etcd *etcd, const LogHead *head,
                    enum standing *standing, struct error *err);
-/* For when etcd has no log: begins one from this database, if that `may` be. */
-int replica_begin_log(struct store *store, struct etcd *etcd, bool may, struct error *err);
+
+/* ---- begin.c ---- */
+
+/* For when etcd has no log, or one that no leader has written to. Begins one from this database
+ * if that is right, and otherwise does and fails as replica_follow(). */
+int begin_log(const struct keeper *keeper, const struct election *election, struct store *store,
+              enum standing *standing, struct error *err);
 
 /* ---- trim.c ---- */
 
@@ -117,12 +123,10 @@ void trim_forget(struct keeper *keeper);
 void relay_follow(struct standby *standby, const char *leader, int64_t term);
 bool relay_send(const struct standby *standby, const Report *report);
 
-/* ---- fetch.c and donor.c ---- */
+/* ---- fetch.c ---- */
 
 /* Asks for a copy, unless one is on its way. */
 void fetch_start(struct standby *standby);
 void fetch_take(struct standby *standby, const DatabasePart *part);
-void fetch_abandon(struct standby *standby);
-/* Removes the copies that a crash left behind. */
-void copies_sweep(const char *database);
-NEVER_NULL char *copy_path(const char *database, uint64_t number); /* to free() */
+/* The link has gone; for this reason, if it failed. */
+void fetch_abandon(struct standby *standby, const char *why);

@@ -13,6 +13,7 @@ enum {
     WARN_MS = 600000,
     TIMEOUTS_AWAITED = 15, /* a standby that restarts within so many needs no new copy */
     MANY_BATCHES = 20000,
+    BATCHES_A_TRIM = 1000, /* etcd serves nobody while it deletes */
 };
 
 void trim_forget(struct keeper *keeper)
@@ -20,7 +21,7 @@ void trim_forget(struct keeper *keeper)
     vec_each (sighting, &keeper->sightings)
         free(sighting->name);
     vec_free(&keeper->sightings);
-    keeper->trimmed = 0;
+    keeper->knows_trimmed = false;
 }
 
 static bool is_awaited(struct keeper *keeper, const ControllerInfo *standby, int64_t now)
@@ -56,7 +57,7 @@ static uint64_t last_needless(struct keeper *keeper, const struct election *elec
 
 static void warn_of_length(struct keeper *keeper, const LogHead *head, int64_t now)
 {
-    uint64_t length = head->sequence - MAX(keeper->trimmed, keeper->led_from);
+    uint64_t length = head->sequence - keeper->trimmed;
     if (length < MANY_BATCHES || (keeper->warned_ms && now - keeper->warned_ms < WARN_MS))
         return;
     keeper->warned_ms = now;
@@ -76,6 +77,23 @@ static int compact(struct keeper *keeper, int64_t revision, struct error *err)
     return log_compact(keeper->etcd, due, err);
 }
 
+static int trim_some(struct keeper *keeper, const struct election *election, int64_t now,
+                     struct error *err)
+{
+    if (!keeper->knows_trimmed &&
+        log_find_trimmed(keeper->etcd, election->head, &keeper->trimmed, err) < 0)
+        return -1;
+    keeper->knows_trimmed = true;
+    uint64_t needless = last_needless(keeper, election, now);
+    uint64_t until = MIN(needless, keeper->trimmed + BATCHES_A_TRIM);
+    if (until > keeper->trimmed && log_trim(keeper->etcd, election->term, until, err) < 0)
+        return -1;
+    keeper->trimmed = MAX(keeper->trimmed, until);
+    if (until < needless)
+        keeper->trimmed_ms = 0; /* so the next round goes on */
+    return 0;
+}
+
 int trim_log(struct keeper *keeper, const struct election *election, struct error *err)
 {
     int64_t now = clock_steady_ms();
@@ -83,12 +101,8 @@ int trim_log(struct keeper *keeper, const struct election *election, struct erro
         return 0;
     keeper->trimmed_ms = now;
     keeper->applied = MAX(keeper->applied, MAX(election->head->sequence, (uint64_t)1) - 1);
-    uint64_t needless = last_needless(keeper, election, now);
-    if (needless > keeper->trimmed) {
-        if (log_trim(keeper->etcd, election->term, needless, err) < 0)
-            return -1;
-        keeper->trimmed = needless;
-    }
+    if (trim_some(keeper, election, now, err) < 0)
+        return -1;
     warn_of_length(keeper, election->head, now);
     if (now - keeper->compacted_ms < COMPACT_MS)
         return 0;
