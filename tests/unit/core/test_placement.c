@@ -139,10 +139,11 @@ TEST(a_request_that_would_hold_up_the_controller_is_refused)
 
 TEST(why_names_the_job_ahead_in_the_partition_that_has_room)
 {
-    struct yard *yard = yard_create("SchedulerPolicy=fcfs\nNodeName=n[0-1] CPUs=1\n"
-                                    "PartitionName=all Nodes=ALL Default=YES\n"
-                                    "PartitionName=few Nodes=n0 PriorityTier=2\n");
+    struct yard *yard = yard_create("SchedulerPolicy=fcfs\nNodeName=n[0-2] CPUs=1\n"
+                                    "PartitionName=all Nodes=n[0-1] Default=YES\n"
+                                    "PartitionName=few Nodes=n2 PriorityTier=2\n");
     assert_true(yard_sbatch(yard, "-wn0 -t60"));
+    assert_true(yard_sbatch(yard, "-pfew -t60"));
     job_id wide = yard_sbatch(yard, "-N2 -t60");
     const Explanation *why = yard_why(yard, yard_sbatch(yard, "-pfew,all -t60"));
     assert_string_equal(why->cause, "queue");
