@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "core/jobs.h"
-#include "core/membership.h"
 #include "core/replicas.h"
+#include "core/roster/membership.h"
 #include "options/roster_values.h"
 #include "options/table.h"
 

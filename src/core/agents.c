@@ -12,7 +12,7 @@
 #include "core/orders.h"
 #include "core/outbox.h"
 #include "core/run.h"
-#include "core/step.h"
+#include "core/steps/step.h"
 
 /* A host speaks only of its own share of a step, and only once. */
 static void take_result(struct core *core, struct host *host, const StepResult *result)

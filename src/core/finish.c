@@ -13,7 +13,7 @@
 #include "core/preempt.h"
 #include "core/replicas.h"
 #include "core/run.h"
-#include "core/step.h"
+#include "core/steps/step.h"
 #include "core/suspend.h"
 #include "core/watch.h"
 

@@ -5,7 +5,7 @@
 #include "core/pods/pods.h"
 #include "core/run.h"
 #include "core/select.h"
-#include "core/step.h"
+#include "core/steps/step.h"
 #include "wire/job_variables.h"
 #include "wire/master_variables.h"
 

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "config/surveyed.h"
+#include "core/move.h"
 #include "core/nodes.h"
 #include "core/outbox.h"
-#include "core/reconfigure.h"
 
 enum {
     SETTLING_PERIOD = 5, /* seconds between two schedulers that are made for agents' sake */

@@ -9,7 +9,7 @@
 #include "core/outbox.h"
 #include "core/pods/pods.h"
 #include "core/run.h"
-#include "core/step.h"
+#include "core/steps/step.h"
 
 static bool step_key_equal(const StepKey *a, const StepKey *b)
 {

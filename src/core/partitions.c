@@ -1,9 +1,9 @@
 #include "core/partitions.h"
 
 #include "base/text.h"
+#include "core/move.h"
 #include "core/nodes.h"
 #include "core/outbox.h"
-#include "core/reconfigure.h"
 
 struct override {
     UpdatePartition *update; /* the latest value of each key */

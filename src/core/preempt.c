@@ -10,7 +10,7 @@
 #include "core/orders.h"
 #include "core/outbox.h"
 #include "core/run.h"
-#include "core/step.h"
+#include "core/steps/step.h"
 
 static const TimeWarning *warning_of(struct core *core, const struct entry *entry)
 {

@@ -1,7 +1,6 @@
 #include "core/request.h"
 
 #include "base/text.h"
-#include "core/accounts.h"
 #include "core/act.h"
 #include "core/controllers.h"
 #include "core/drill.h"
@@ -17,8 +16,9 @@
 #include "core/receipts.h"
 #include "core/reconfigure.h"
 #include "core/reservations.h"
+#include "core/roster/accounts.h"
 #include "core/statistics.h"
-#include "core/step.h"
+#include "core/steps/step.h"
 #include "core/submit.h"
 #include "core/tokens.h"
 #include "core/topology.h"

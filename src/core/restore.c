@@ -1,6 +1,5 @@
 /* Rebuilding the core from stored records, under a configuration that may have changed. */
 #include "base/text.h"
-#include "core/accounts.h"
 #include "core/array.h"
 #include "core/controllers.h"
 #include "core/depend.h"
@@ -21,8 +20,9 @@
 #include "core/preempt.h"
 #include "core/receipts.h"
 #include "core/reservations.h"
+#include "core/roster/accounts.h"
 #include "core/run.h"
-#include "core/step.h"
+#include "core/steps/step.h"
 #include "core/submit_keys.h"
 #include "core/suspend.h"
 #include "core/tokens.h"

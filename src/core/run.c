@@ -13,7 +13,7 @@
 #include "core/orders.h"
 #include "core/outbox.h"
 #include "core/pods/pods.h"
-#include "core/step.h"
+#include "core/steps/step.h"
 #include "core/suspend.h"
 #include "core/uplinks.h"
 #include "core/watch.h"

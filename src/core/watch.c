@@ -8,7 +8,7 @@
 #include "core/jobs.h"
 #include "core/outbox.h"
 #include "core/pods/pods.h"
-#include "core/step.h"
+#include "core/steps/step.h"
 
 struct watch {
     job_id id;

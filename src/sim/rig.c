@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-#include "core/roster_draft.h"
+#include "core/roster/draft.h"
 
 enum {
     CLIENT = 1,

@@ -7,7 +7,7 @@
 #include "core/measured/samples.h"
 #include "core/outbox.h"
 #include "core/run.h"
-#include "core/step.h"
+#include "core/steps/step.h"
 
 enum {
     SHORTEST_POINT_MS = 500,

@@ -7,9 +7,9 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "core/move.h"
 #include "core/nodes.h"
 #include "core/outbox.h"
-#include "core/reconfigure.h"
 
 enum {
     MOST_GPUS = 1024,

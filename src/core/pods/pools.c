@@ -4,7 +4,7 @@
 
 #include "core/budgets.h"
 #include "core/jobs.h"
-#include "core/membership.h"
+#include "core/roster/membership.h"
 #include "core/submit.h"
 
 char *pool_key_of_group(const char *namespace_name, const char *group, struct arena *arena)

@@ -1,11 +1,11 @@
-#include "core/step_whole.h"
+#include "core/steps/whole.h"
 
 #include "base/hostlist.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "core/run.h"
-#include "core/step.h"
-#include "core/step_place.h"
+#include "core/steps/place.h"
+#include "core/steps/step.h"
 
 static void add_device(struct arena *arena, NodeGrant *sum, DeviceGrant *device)
 {

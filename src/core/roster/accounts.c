@@ -1,8 +1,8 @@
-#include "core/accounts.h"
+#include "core/roster/accounts.h"
 
 #include "base/text.h"
 #include "core/outbox.h"
-#include "core/roster_edit.h"
+#include "core/roster/edit.h"
 
 void accounts_restore(struct core *core, const Entry *entry)
 {

@@ -1,7 +1,7 @@
 /* What must hold of the roster when a draft ends, though it may not between the draft's edits. */
 #include "base/text.h"
 #include "core/jobs.h"
-#include "core/roster_edit.h"
+#include "core/roster/edit.h"
 #include "model/inherit.h"
 
 enum {

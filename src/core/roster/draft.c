@@ -1,8 +1,8 @@
-#include "core/roster_draft.h"
+#include "core/roster/draft.h"
 
+#include "core/move.h"
 #include "core/outbox.h"
-#include "core/reconfigure.h"
-#include "core/roster_rights.h"
+#include "core/roster/rights.h"
 #include "core/usage.h"
 
 struct roster_draft roster_draft_begin(struct core *core, struct call *call)

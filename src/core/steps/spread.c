@@ -1,5 +1,5 @@
 /* How many of a step's tasks go on which of its job's nodes. */
-#include "core/step_site.h"
+#include "core/steps/site.h"
 
 enum {
     MOST_TASKS_PER_NODE = 512 /* under --overcommit */

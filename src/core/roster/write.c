@@ -1,7 +1,7 @@
 /* Applying an edit's settings to one record, and checking what that names. */
 #include "base/text.h"
-#include "core/roster_edit.h"
-#include "core/roster_rights.h"
+#include "core/roster/edit.h"
+#include "core/roster/rights.h"
 #include "model/idle_rule.h"
 #include "model/node_weights.h"
 

@@ -1,6 +1,6 @@
 /* sacctmgr add, and the lines of a dump. */
 #include "base/text.h"
-#include "core/roster_edit.h"
+#include "core/roster/edit.h"
 #include "options/roster_values.h"
 
 /* Whom an edit names. */

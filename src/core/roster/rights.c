@@ -1,4 +1,4 @@
-#include "core/roster_rights.h"
+#include "core/roster/rights.h"
 
 #include "base/text.h"
 #include "model/inherit.h"

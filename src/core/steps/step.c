@@ -1,4 +1,4 @@
-#include "core/step.h"
+#include "core/steps/step.h"
 
 #include "base/text.h"
 #include "core/finish.h"
@@ -11,7 +11,7 @@
 #include "core/pods/pods.h"
 #include "core/request.h"
 #include "core/run.h"
-#include "core/step_whole.h"
+#include "core/steps/whole.h"
 #include "core/submit.h"
 #include "core/watch.h"
 

@@ -30,9 +30,9 @@ struct placing {
     size_t named; /* how many of them the step's node list has */
 };
 
-/* step_spread.c: sets each site's `tasks`. False if they do not fit. */
+/* spread.c: sets each site's `tasks`. False if they do not fit. */
 bool placing_spread(struct placing *placing);
-/* step_grant.c: fills the record's grants for those tasks. False if they do not fit. */
+/* grant.c: fills the record's grants for those tasks. False if they do not fit. */
 bool placing_grant(struct placing *placing, StepRecord *record);
 
 static inline bool is_exact(const StepSpec *spec)

@@ -1,5 +1,5 @@
 /* The CPUs, memory and devices that a step's tasks hold on their nodes. */
-#include "core/step_site.h"
+#include "core/steps/site.h"
 
 static void give_devices(struct arena *arena, struct site *site, const DeviceAsk *ask,
                          uint64_t milli, NodeGrant *grant)

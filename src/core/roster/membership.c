@@ -1,4 +1,4 @@
-#include "core/membership.h"
+#include "core/roster/membership.h"
 
 #include "base/text.h"
 #include "model/inherit.h"

@@ -1,4 +1,4 @@
-#include "core/step_refusal.h"
+#include "core/steps/refusal.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
-#include "core/step_place.h"
+#include "core/steps/place.h"
 
 #include "base/hostlist.h"
-#include "core/step_refusal.h"
-#include "core/step_site.h"
+#include "core/steps/refusal.h"
+#include "core/steps/site.h"
 #include "sched/constraint.h"
 
 static uint64_t less(uint64_t amount, uint64_t taken)

@@ -1,7 +1,7 @@
 /* sacctmgr modify and delete: choosing records by a `where`, and changing them. */
 #include "base/text.h"
-#include "core/roster_edit.h"
-#include "core/roster_rights.h"
+#include "core/roster/edit.h"
+#include "core/roster/rights.h"
 
 struct choice {
     struct roster_draft *draft;
