@@ -128,6 +128,19 @@ static inline int64_t demand_standing(const struct demand *demand)
     return (demand->enclave ? 1 << 24 : 0) + (demand->qos_height << 16) + (int64_t)demand->tier;
 }
 
+/* Whether something that it wants, other than room on a node, has come free since the last pass. */
+static inline bool demand_has_news(const struct demand *demand, const struct fleet *fleet)
+{
+    return (demand->licenses && fleet->licenses_fresh) ||
+           (demand->concerns & fleet->concerns_fresh);
+}
+
+/* Whether the jobs of one can wait behind those of the other. */
+static inline bool turfs_are_rivals(const struct turf *a, const struct turf *b)
+{
+    return a->enclave == b->enclave && bitset_overlaps(&a->nodes, &b->nodes);
+}
+
 /* The request for these parts, with one more user. */
 NEVER_NULL struct request *request_intern(struct sched *sched, const JobSpec *spec,
                                           const struct job *job);

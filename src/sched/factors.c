@@ -26,22 +26,6 @@ static void add_node(struct sched *sched, const struct node *node, bool with_typ
     }
 }
 
-/* As a job that had all of it would be billed. */
-static void add_billing(struct sched *sched, const struct partition *partition, tres_vec *tres)
-{
-    tres_weights weights = {0};
-    struct error checked_by_config;
-    tres_weights_parse(&sched->roster->tres, partition->billing_weights, &weights,
-                       &checked_by_config);
-    double billing = weights.count ? 0 : (double)tres_get(tres, TRES_CPU);
-    vec_each (weight, &weights) {
-        double cost = weight->each * (double)tres_get(tres, weight->id);
-        billing = sched->cluster->settings.bill_largest_tres ? MAX(billing, cost) : billing + cost;
-    }
-    tres_add(tres, TRES_BILLING, llround(MAX(0, MIN(billing, (double)PLENTY))));
-    vec_free(&weights);
-}
-
 static void total_partition(struct sched *sched, const struct partition *partition, tres_vec *tres)
 {
     bitset_each (node, &partition->nodes)
@@ -51,7 +35,7 @@ static void total_partition(struct sched *sched, const struct partition *partiti
         tres_add(tres, tres_intern(&sched->roster->tres, name), (int64_t)license->count * MILLI);
         free(name);
     }
-    add_billing(sched, partition, tres);
+    tres_add(tres, TRES_BILLING, bill_billing(sched, partition, tres));
 }
 
 void factors_init(struct sched *sched)

@@ -46,9 +46,7 @@ static void note_gains(struct walk *walk)
 static inline seconds too_long_for(const struct walk *walk, const struct demand *demand)
 {
     const struct fleet *fleet = &walk->sched->fleet;
-    bool has_gained = gist_covers(walk->fresh, demand->need) ||
-                      (fleet->licenses_fresh && demand->licenses) ||
-                      (fleet->concerns_fresh & demand->concerns);
+    bool has_gained = gist_covers(walk->fresh, demand->need) || demand_has_news(demand, fleet);
     return has_gained && demand->tried_at != fleet->gains ? NEVER : demand->too_long;
 }
 

@@ -83,7 +83,7 @@ static void hold_later_bookings(struct sched *sched, const struct entry *entry, 
 static bool is_behind_another(const struct sched *sched, const struct demand *demand)
 {
     for (size_t i = 0; sched->line.at[i] != demand; i++)
-        if (bitset_overlaps(&sched->line.at[i]->turf->nodes, &demand->turf->nodes))
+        if (turfs_are_rivals(sched->line.at[i]->turf, demand->turf))
             return true;
     return false;
 }

@@ -18,7 +18,7 @@ static struct turf *turf_create(struct sched *sched, struct bitset partitions,
     bitset_each (node, &turf->nodes)
         add_capacity(turf, &sched->fleet.hosts[node]);
     vec_each (other, &sched->turfs) {
-        if ((*other)->enclave == enclave && bitset_overlaps(&(*other)->nodes, &turf->nodes)) {
+        if (turfs_are_rivals(*other, turf)) {
             vec_push(&(*other)->rivals, turf);
             vec_push(&turf->rivals, *other);
         }

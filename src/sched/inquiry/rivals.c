@@ -171,7 +171,7 @@ size_t inquiry_count_ahead(const struct inquiry *inquiry, size_t most)
     const struct entry *own = subject->entries;
     size_t count = 0;
     vec_each (demand, &inquiry->sched->line) {
-        if (!bitset_overlaps(&(*demand)->turf->nodes, &own->demand->turf->nodes))
+        if (!turfs_are_rivals((*demand)->turf, own->demand->turf))
             continue;
         for (const struct entry *entry = (*demand)->head;
              entry && count < most && key_before(&entry->key, &own->key);

@@ -72,5 +72,5 @@ bool trial_claim(struct inquiry *inquiry, const struct entry *entry, enum arriva
 static inline bool move_is_ahead(const struct move *move, const struct entry *entry)
 {
     return key_before(&move->entry->key, &entry->key) &&
-           bitset_overlaps(&move->entry->demand->turf->nodes, &entry->demand->turf->nodes);
+           turfs_are_rivals(move->entry->demand->turf, entry->demand->turf);
 }

@@ -43,7 +43,7 @@ bool denial_stands(struct sched *sched, const struct entry *entry)
         return false;
     if (entry->parking->gains == sched->fleet.gains)
         return true;
-    if (entry->demand->licenses && sched->fleet.licenses_fresh)
+    if (demand_has_news(entry->demand, &sched->fleet))
         return false;
     struct view view = attempt_view(sched, entry->ticket, entry->demand);
     view.span = (struct span){PRESENT, sched->now + 1};

@@ -262,7 +262,7 @@ void parking_unsettle(struct sched *sched, struct counter *counter)
 static bool has_gained(const struct sched *sched, const struct lot *lot)
 {
     const struct fleet *fleet = &sched->fleet;
-    if (lot->key.demand->licenses && fleet->licenses_fresh)
+    if (demand_has_news(lot->key.demand, fleet))
         return true;
     vec_each (node, &fleet->fresh) {
         if (!gist_covers(fleet->present[*node], lot->key.demand->need))

@@ -23,8 +23,7 @@ struct team *team_of_entry(struct sched *sched, const struct entry *entry)
 {
     if (!sched->preemption->teams.count)
         return NULL;
-    const struct partition *partition = entry->demand->shapes.at->partition;
-    return team_of(sched, bill_payer(sched, entry->ticket, partition).association);
+    return team_of(sched, bill_payer(sched, entry->ticket, entry->demand->payee).association);
 }
 
 void guarantee_enter(struct sched *sched, struct entry *entry)
@@ -94,10 +93,7 @@ void stakes_rebuild(struct sched *sched)
 
 bool guarantee_try(struct sched *sched, struct entry *entry, struct turn turn)
 {
-    if (!sched->preemption->teams.count)
-        return false;
-    const struct partition *partition = entry->demand->shapes.at->partition;
-    struct team *own = team_of(sched, bill_payer(sched, entry->ticket, partition).association);
+    struct team *own = team_of_entry(sched, entry);
     struct hunt *hunt = own ? hunt_of(sched, entry->demand, own) : NULL;
     const struct team *team = hunt ? team_to_claim(sched, hunt) : NULL;
     return team && preempt_claim(sched, hunt, entry, team, turn);

@@ -218,8 +218,7 @@ static bool has_news(const struct sched *sched, const struct pledge *pledge)
 {
     if (pledge->availability != sched->availability || !pledge->was_usable ||
         pledge->revisions != sched->limiter.revisions || pledge->awaits_limit ||
-        (pledge->claim.licenses && sched->fleet.licenses_fresh) ||
-        (pledge->demand->concerns & sched->fleet.concerns_fresh))
+        demand_has_news(pledge->demand, &sched->fleet))
         return true;
     vec_each (grant, &pledge->claim.allocation->grants)
         if (sched->fleet.states[grant->node].last_change >= pledge->seen)

@@ -349,6 +349,16 @@ bool spread_allows(struct spread *spread, const struct allocation *allocation)
     return allows;
 }
 
+/* The options have spaces between them. */
+static bool names_option(const char *options, const char *option)
+{
+    size_t length = strlen(option);
+    for (const char *at = options; (at = strstr(at, option)); at += length)
+        if (!at[length] || at[length] == ' ')
+            return true;
+    return false;
+}
+
 void spread_name_broken(struct spread *spread, const struct allocation *allocation, struct buf *out)
 {
     struct bitset open = {0};
@@ -358,7 +368,7 @@ void spread_name_broken(struct spread *spread, const struct allocation *allocati
             continue;
         struct buf name = {0};
         rule_format(rule->rule, &name);
-        if (!strstr(buf_text(out), buf_text(&name))) {
+        if (!names_option(buf_text(out), buf_text(&name))) {
             buf_separate(out, " ");
             buf_puts(out, buf_text(&name));
         }

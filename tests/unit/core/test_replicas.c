@@ -188,6 +188,28 @@ TEST(a_soft_rule_of_the_group_holds_out_and_then_gives_way)
     world_destroy(world);
 }
 
+static void label_zones_twice(struct cluster *cluster)
+{
+    vec_each (node, &cluster->nodes)
+        vec_push(&(*node)->labels, (struct label){.key = "zone2", .value = (*node)->name});
+    label_zones(cluster);
+}
+
+TEST(a_broken_rule_is_named_though_another_begins_like_it)
+{
+    struct world *world = world_create();
+    world->adapt = label_zones_twice;
+    world_reconfigure(world);
+    JobSpec *spec = with_rule(world, ruled(world, 5, RULE__KIND__WITHIN), RULE__KIND__WITHIN);
+    Rule **rules = spec->parts[0]->rules;
+    rules[0]->level = "zone2";
+    rules[0]->soft = rules[1]->soft = true;
+    job_id id = submit(world, ALICE, spec);
+    assert_string_equal(replica(world, id, 4)->relaxed,
+                        "--prefer-within=zone2 --prefer-within=zone");
+    world_destroy(world);
+}
+
 TEST(a_replica_of_two_nodes_lies_in_one_zone)
 {
     struct world *world = zones_create();

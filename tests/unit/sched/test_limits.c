@@ -44,6 +44,22 @@ TEST(a_job_that_is_steered_to_a_full_type_waits_for_it_and_keeps_nobody_from_the
     assert_string_equal(nodes_of(steered), "h1");
 }
 
+TEST(a_job_that_is_steered_to_a_type_takes_it_as_soon_as_no_tag_keeps_it_off)
+{
+    given("NodeName=a1 " NODE ":a100:8 Labels=rack:r1\nNodeName=h1 " NODE ":h100:8 Labels=rack:r2\n"
+          "NodeName=c[1-2] CPUs=4 Labels=rack:r2");
+    set_limit("user:u1", "GrpTRES=gres/gpu:a100=0");
+    world.uid = 2;
+    submit("-w c2 --exclusive -t 600");
+    submit("-w c2 -t 1");
+    struct test_job *noisy = submit("--tag=noisy -w c1 -t 600");
+    world.uid = 1;
+    struct test_job *steered = submit("-G1 --apart=noisy@rack -t 600");
+    assert_false(is_running(steered));
+    finish(noisy);
+    assert_string_equal(nodes_of(steered), "h1");
+}
+
 TEST(a_job_that_no_type_is_left_for_is_held_until_either_is)
 {
     given_two_types("", 1);

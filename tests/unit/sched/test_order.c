@@ -1,4 +1,5 @@
 /* Queue policies, the plan, estimates and reservations. */
+#include "sched/inquiry.h"
 #include "world.h"
 
 #define POOL "NodeName=n1 CPUs=4\n"
@@ -299,6 +300,21 @@ TEST(a_job_that_waits_for_maintenance_leaves_the_booking_to_the_next)
     struct test_job *wide = submit("-n4 -t 10");
     assert_false(is_running(submit("-n1 -t 20")));
     assert_string_equal(reason_of(wide), "Resources");
+}
+
+TEST(a_trial_is_held_up_by_a_job_in_a_reservation_only_on_its_nodes)
+{
+    given("SchedulerPolicy=fcfs\nNodeName=n[1-3] CPUs=4");
+    reserve((struct reservation){"course", 0, DAY, .users = "u1"}, "n1", 0);
+    submit("--reservation=course --exclusive -t 60");
+    assert_false(is_running(submit("--reservation=course -t 60")));
+    submit("-w n2 --exclusive -t 60");
+    struct test_job *wide = submit("-N2 -t 60"), *narrow = held("-N1 -t 60");
+    struct inquiry *inquiry = inquiry_open(world.sched, &wide->job);
+    assert_int_equal(inquiry_try(inquiry, &narrow->job, AFRESH).start, EPOCH);
+    inquiry_close(inquiry);
+    finish(wide);
+    assert_true(is_running(submit("-N1 -t 60")));
 }
 
 TEST(a_reservation_is_for_its_users_while_it_lasts)

@@ -378,6 +378,28 @@ TEST(lent_gpus_come_back_and_no_more_than_those)
     }
 }
 
+TEST(a_job_of_several_parts_claims_only_the_guarantee_that_it_is_charged_to)
+{
+    given("NodeName=c1 CPUs=32\nNodeName=g1 CPUs=32 Gres=gpu:8\n"
+          "PartitionName=cpu Nodes=c1\nPartitionName=gpu Nodes=g1 Default=YES\n");
+    fill(8, "-G1 -A b");
+    Limit *limit = limit_of(LIMIT__KIND__GUARANTEED_TRES, "gres/gpu", 2);
+    AssociationRecord record = *roster_association(world.roster, "lab", "u1", "cpu")->record;
+    record.n_limits = 1;
+    record.limits = &limit;
+    struct association *in_cpu = roster_put_association(world.roster, &record);
+    sched_follow_roster(world.sched);
+    assert_true(is_running(submit("-p cpu : -p gpu -G2")));
+    assert_string_equal(victims(), "7,8");
+
+    record = *in_cpu->record;
+    record.partition = "gpu";
+    roster_put_association(world.roster, &record);
+    sched_follow_roster(world.sched);
+    assert_false(is_running(submit("-p cpu : -p gpu -G2")));
+    assert_string_equal(victims(), "7,8");
+}
+
 TEST(a_job_within_its_guarantee_goes_before_borrowers_and_their_bookings)
 {
     given("SchedulerPolicy=easy\nPreemptExemptTime=1-0\nNodeName=n1 CPUs=32 Gres=gpu:8");

@@ -221,6 +221,16 @@ TEST(each_factor_follows_slurms_formula)
         assert_int_equal(priority_under(cases[i].settings, cases[i].options), cases[i].priority);
 }
 
+TEST(a_job_that_asks_for_a_whole_partition_has_all_of_its_billing)
+{
+    given(MULTIFACTOR "PriorityFlags=MAX_TRES PriorityWeightTRES=billing=1000\nLicenses=lic:10\n"
+                      "NodeName=n1 CPUs=16\n"
+                      "PartitionName=main Nodes=ALL Default=YES "
+                      "TRESBillingWeights=CPU=1,License/lic=1\n");
+    assert_int_equal(priority_of(submit("-n16 -L lic:10")), 1000);
+    assert_int_equal(priority_of(submit("-n8 -L lic:5")), 500);
+}
+
 TEST(a_small_queue_starts_in_the_exact_order_of_the_priorities_shown)
 {
     for (uint64_t seed = 0; seed < 20; seed++) {

@@ -127,8 +127,6 @@ struct test_job *held(const char *options, ...)
     job->spec = parse(FORMATTED(options));
     if (*job->spec->account)
         owner->account = job->spec->account;
-    if (*job->spec->account)
-        owner->account = job->spec->account;
     job->run_time = FOREVER;
     job->started = -1;
     job->job = (struct job){
