@@ -94,7 +94,8 @@ const char *limit_name(Limit__Kind kind, bool of_qos)
     return wording_of(kind)->name;
 }
 
-void limit_format_amount(struct buf *out, Limit__Kind kind, const char *tres, uint64_t amount)
+/* 4, 0.5, 16G, 01:00:00. Minutes are rounded up. */
+static void format_amount(struct buf *out, Limit__Kind kind, const char *tres, uint64_t amount)
 {
     enum unit unit = wording_of(kind)->unit;
     if (unit == DURATION)
@@ -168,7 +169,7 @@ void breach_describe(struct buf *out, const Breach *breach)
     }
     buf_printf(out, " has %s=%s%s", limit_name(breach->kind, *breach->qos), breach->tres,
                *breach->tres ? "=" : "");
-    limit_format_amount(out, breach->kind, breach->tres, breach->limit);
+    format_amount(out, breach->kind, breach->tres, breach->limit);
     if (*breach->qos && *breach->user)
         buf_printf(out, " for user %s", breach->user);
     else if (*breach->qos && *breach->account)
@@ -176,7 +177,7 @@ void breach_describe(struct buf *out, const Breach *breach)
 
     if (wording_of(breach->kind)->is_shared) {
         buf_puts(out, ", with ");
-        limit_format_amount(out, breach->kind, breach->tres, breach->in_use);
+        format_amount(out, breach->kind, breach->tres, breach->in_use);
         buf_puts(out, " in use");
     }
     if (breach->wanted >= BREACH_ENDLESS) {
@@ -184,6 +185,6 @@ void breach_describe(struct buf *out, const Breach *breach)
     } else if (breach->wanted) {
         buf_puts(out, breach->kind == LIMIT__KIND__MIN_TRES_PER_JOB ? ", and the job asks for "
                                                                     : ", and the job needs ");
-        limit_format_amount(out, breach->kind, breach->tres, breach->wanted);
+        format_amount(out, breach->kind, breach->tres, breach->wanted);
     }
 }

@@ -9,8 +9,6 @@
 
 /* As sacctmgr calls it, on a QOS or on an association. */
 const char *limit_name(Limit__Kind kind, bool of_qos);
-/* 4, 0.5, 16G, 01:00:00. Minutes are rounded up. */
-void limit_format_amount(struct buf *out, Limit__Kind kind, const char *tres, uint64_t amount);
 /* In thousandths: of a job, a TRES, a MiB or a minute. */
 uint64_t limit_milli(Limit__Kind kind, uint64_t amount);
 

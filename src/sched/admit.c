@@ -19,8 +19,8 @@ static int check_enclave(struct sched *sched, const struct job *job, struct dema
     struct buf nodes = {0};
     cluster_format_nodes(sched->cluster, &enclave->reservation.nodes, &nodes);
     error_set(err, ERR_IMPOSSIBLE,
-              "Requested node configuration is not available: the job does not fit on those nodes "
-              "of reservation %s (%s) that are in its partition",
+              NOT_AVAILABLE "the job does not fit on those nodes "
+                            "of reservation %s (%s) that are in its partition",
               name, buf_text(&nodes));
     buf_free(&nodes);
     return -1;

@@ -51,8 +51,8 @@ static int check_exists(const struct cluster *cluster, const DeviceAsk *typed, c
         buf_printf(&names, "; did you mean %s?", near.best);
     if (types.count)
         error_set(err, ERR_IMPOSSIBLE,
-                  "Requested node configuration is not available: asked for %s:%s, and the types "
-                  "of %s are: %s",
+                  NOT_AVAILABLE "asked for %s:%s, and the types "
+                                "of %s are: %s",
                   typed->kind, typed->type, typed->kind, buf_text(&names));
     else
         error_set(err, ERR_IMPOSSIBLE, INVALID_GRES "no node has %s, and the kinds are: %s",

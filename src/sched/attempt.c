@@ -7,6 +7,12 @@ seconds ticket_partition_time(const struct ticket *ticket, const struct demand *
     return charter_of(ticket, demand)->waives_time ? FOREVER : demand->max_time;
 }
 
+seconds ticket_most_time(const struct ticket *ticket, const struct demand *demand)
+{
+    seconds of_partition = ticket_partition_time(ticket, demand);
+    return MIN(of_partition, charter_of(ticket, demand)->most_time);
+}
+
 struct durations ticket_durations(const struct ticket *ticket, const struct demand *demand)
 {
     seconds limit = ticket->job->time_limit > 0
@@ -17,9 +23,14 @@ struct durations ticket_durations(const struct ticket *ticket, const struct dema
     if (ticket->job->time_limit <= 0)
         limit = MAX(limit, ticket->time_min);
     seconds shortest = MIN(ticket->time_min, limit);
-    return (struct durations){
-        shortest, MAX(shortest, MIN(limit, MIN(ticket_partition_time(ticket, demand),
-                                               charter_of(ticket, demand)->most_time)))};
+    seconds most = ticket_most_time(ticket, demand);
+    return (struct durations){shortest, MAX(shortest, MIN(limit, most))};
+}
+
+seconds ticket_shortest(const struct ticket *ticket, const struct demand *demand)
+{
+    seconds shortest = ticket_durations(ticket, demand).shortest;
+    return MIN(shortest, LONGEST_RUN);
 }
 
 Reason ticket_bar(const struct ticket *ticket, const struct demand *demand)
@@ -28,6 +39,14 @@ Reason ticket_bar(const struct ticket *ticket, const struct demand *demand)
         ticket_durations(ticket, demand).shortest > ticket_partition_time(ticket, demand))
         return REASON__PARTITION_TIME_LIMIT;
     return demand->bar;
+}
+
+struct demand *ticket_open_demand(const struct ticket *ticket)
+{
+    vec_each (demand, &ticket->request->demands)
+        if (!ticket_bar(ticket, *demand))
+            return *demand;
+    return NULL;
 }
 
 struct view attempt_view(struct sched *sched, const struct ticket *ticket,
@@ -100,7 +119,7 @@ bool attempt_now(struct sched *sched, struct view *view, const struct ticket *ti
     struct allocation *allocation = place_now(sched, view, demand, limit);
     if (!allocation && view->hemmed && durations.shortest < limit &&
         (allocation = place_now(sched, view, demand, durations.shortest))) {
-        struct claim claim = {allocation, demand->licenses, view->tenant, view->span, demand->ties};
+        struct claim claim = view_claim(view, demand, allocation);
         stretch(view->calendar, &claim, sched->now, limit);
         if (claim.span.until - sched->now < LONGEST_RUN)
             limit = claim.span.until - sched->now;
@@ -134,7 +153,7 @@ bool attempt_later(struct view *view, const struct ticket *ticket, struct demand
         (is_live ? place_earliest_live : place_earliest)(view, demand, starts, duration);
     if (!allocation)
         return false;
-    *claim = (struct claim){allocation, demand->licenses, view->tenant, view->span, demand->ties};
+    *claim = view_claim(view, demand, allocation);
     seconds start = claim->span.from;
     stretch(view->calendar, claim, start,
             allowance_longest(&view->allowance, allocation, durations.longest));

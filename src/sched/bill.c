@@ -185,7 +185,6 @@ void bill_allocation(const struct sched *sched, const struct ticket *ticket,
 
 void bill_least(const struct sched *sched, const struct demand *demand, tres_vec *tres)
 {
-    const struct partition *first = NULL;
     int64_t nodes = 0;
     tres->count = 0;
     vec_each (shape, &demand->shapes) {
@@ -197,8 +196,7 @@ void bill_least(const struct sched *sched, const struct demand *demand, tres_vec
                 add_device(sched->tariff, ask->kind, ask->type,
                            amount_times(shape_least_pieces(shape, ask), ask->piece), tres);
         nodes = MAX(nodes, least.nodes);
-        first = shape->part ? first : shape->partition;
     }
     tres_add(tres, TRES_NODE, nodes * MILLI);
-    add_the_rest(sched->tariff, first, demand->licenses, tres);
+    add_the_rest(sched->tariff, demand->payee, demand->licenses, tres);
 }

@@ -194,8 +194,7 @@ int cells_refuse(const struct shape *shape, const struct fleet *fleet, const str
         buf_printf(&text, "those of %s are not known: give it Hwloc=, or %s in gres.conf",
                    example->node->name, shape->within_numa ? "Cores=" : "Links=");
     }
-    error_set(err, ERR_IMPOSSIBLE, "Requested node configuration is not available: %s",
-              buf_text(&text));
+    error_set(err, ERR_IMPOSSIBLE, NOT_AVAILABLE "%s", buf_text(&text));
     buf_free(&text);
     return -1;
 }

@@ -36,8 +36,8 @@ static bool refuse_traffic(struct sched *sched, struct demand *demand)
     struct buf text = {0};
     snag_format(snags.at, &text);
     struct error err;
-    error_set(&err, ERR_IMPOSSIBLE, "Requested node configuration is not available: %s%s",
-              buf_text(&text), snags.at->tie->volume ? "" : ", and no other nodes do better");
+    error_set(&err, ERR_IMPOSSIBLE, NOT_AVAILABLE "%s%s", buf_text(&text),
+              snags.at->tie->volume ? "" : ", and no other nodes do better");
     set_bar(demand, REASON__BAD_CONSTRAINTS, &err);
     buf_free(&text);
     snags_free(&snags);
@@ -67,9 +67,8 @@ static void refuse_arrangement(struct sched *sched, struct demand *demand)
     vec_each (part, &demand->shapes)
         bitset_unite(&nodes, &part->eligible);
     cluster_format_nodes(sched->cluster, &nodes, &names);
-    error_set(&err, ERR_IMPOSSIBLE, "Requested node configuration is not available: %s can%s %s",
-              buf_text(&names), demand->shapes.count > 1 || !choose_is_free(shape) ? "" : "not",
-              trouble);
+    error_set(&err, ERR_IMPOSSIBLE, NOT_AVAILABLE "%s can%s %s", buf_text(&names),
+              demand->shapes.count > 1 || !choose_is_free(shape) ? "" : "not", trouble);
     set_bar(demand, REASON__BAD_CONSTRAINTS, &err);
     bitset_free(&nodes);
     buf_free(&names);
@@ -256,6 +255,15 @@ struct demand *demand_create(struct sched *sched, const struct request *request,
     if (sched->preemption)
         preempt_equip(sched, demand, request->qos);
     return demand;
+}
+
+bool demand_matches(const struct demand *demand, const struct allocation *allocation)
+{
+    vec_each (shape, &demand->shapes)
+        if (shape->part >= allocation->partitions.count ||
+            shape->partition != allocation->partitions.at[shape->part])
+            return false;
+    return true;
 }
 
 void demand_destroy(struct sched *sched, struct demand *demand)

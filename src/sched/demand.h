@@ -23,7 +23,7 @@ struct enclave {
 struct turf {
     struct bitset partitions, nodes;
     const struct enclave *enclave;
-    VEC(struct turf *) rivals; /* those that share a node with it, and itself */
+    VEC(struct turf *) rivals; /* see turfs_are_rivals(); itself too */
     double cpu_milli, gpu_milli;
     double backlog; /* how long its waiting jobs would fill it */
 
@@ -52,7 +52,7 @@ struct shortlist {
 
 /* What a demand's jobs have in common, for their priority. It is zeroed until that is needed. */
 struct heft {
-    const struct partition *partition; /* of the first part */
+    const struct partition *partition; /* the payee */
     double cpus, nodes;                /* as parts of the cluster's */
     double tres_term;
 };
@@ -135,6 +135,12 @@ static inline bool demand_has_news(const struct demand *demand, const struct fle
            (demand->concerns & fleet->concerns_fresh);
 }
 
+/* Where there is no plan: the nodes that a job which must wait closes to those behind it. */
+static inline const struct bitset *demand_closes(const struct demand *demand)
+{
+    return demand->enclave ? &demand->enclave->reservation.nodes : &demand->turf->nodes;
+}
+
 /* Whether the jobs of one can wait behind those of the other. */
 static inline bool turfs_are_rivals(const struct turf *a, const struct turf *b)
 {
@@ -159,6 +165,8 @@ NEVER_NULL struct demand *demand_create(struct sched *sched, const struct reques
                                         const struct partition *const *partitions,
                                         const struct error *refusal);
 void demand_destroy(struct sched *sched, struct demand *demand);
+/* Whether the allocation has each of its parts in the same partition. */
+bool demand_matches(const struct demand *demand, const struct allocation *allocation);
 
 NEVER_NULL struct turf *turf_intern(struct sched *sched, const struct demand *demand);
 void turfs_free(struct sched *sched);

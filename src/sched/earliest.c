@@ -85,7 +85,8 @@ static void look(struct sweep *sweep, struct watch *watch, bool exactly)
             watch->most = (struct portion){0};
         if (memcmp(&watch->most, &shape->most, sizeof watch->most) != 0) {
             watch->exact = true;
-            watch->time = MIN(watch->time, timeline_next_change(line, view->span.from));
+            seconds change = timeline_next_change(line, view->span.from);
+            watch->time = MIN(watch->time, change);
         }
     }
     count(watch, 1);

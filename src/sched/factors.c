@@ -93,13 +93,9 @@ static double tres_factor(const struct priorities *ranking, const struct partiti
 static const struct heft *heft_of(struct sched *sched, struct demand *demand)
 {
     struct heft *heft = &demand->heft;
-    if (heft->partition || demand->refusal_code)
+    if (heft->partition || demand->refusal_code || !demand->payee)
         return heft;
-    vec_each (shape, &demand->shapes)
-        if (!shape->part)
-            heft->partition = shape->partition;
-    if (!heft->partition)
-        return heft;
+    heft->partition = demand->payee;
 
     const struct priorities *ranking = sched->ranking;
     tres_vec asked = {0};

@@ -50,7 +50,8 @@ static amount memory_asked(const struct shape *shape, struct portion portion, am
     return on_node(shape, portion, each);
 }
 
-struct usage usage_asked(const struct shape *shape, struct portion portion)
+/* On no node in particular. */
+static struct usage usage_asked(const struct shape *shape, struct portion portion)
 {
     amount cpu_milli = cpu_milli_asked(shape, portion);
     return (struct usage){cpu_milli, memory_asked(shape, portion, cpu_milli),

@@ -7,8 +7,6 @@ struct usage {
     amount cpu_milli, memory_mib, tmp_mib;
 };
 
-/* As asked for, on no node in particular. */
-struct usage usage_asked(const struct shape *shape, struct portion portion);
 /* As given, after rounding to cores and the partition's rules. It may be more than the node has. */
 struct usage usage_given(const struct shape *shape, const struct host *host,
                          struct portion portion);

@@ -27,7 +27,7 @@ static bool forecast_preemption(struct sched *sched, struct ticket *ticket, stru
                                 struct key key, struct claim *claim)
 {
     struct entry entry = {.key = key,
-                          .shortest = MIN(ticket_durations(ticket, demand).shortest, LONGEST_RUN),
+                          .shortest = ticket_shortest(ticket, demand),
                           .ticket = ticket,
                           .demand = demand};
     claim->allocation = preempt_forecast(sched, &entry, &claim->span.from);

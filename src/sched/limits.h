@@ -13,7 +13,7 @@ struct charge {
     struct ticket *ticket;
     const struct charter *charter;
     const struct allocation *allocation;
-    tres_vec tres;
+    const tres_vec *tres; /* the bill of its tenure, or of its pledge */
     double usage_factor;
     seconds end;
     bool is_overdue; /* it is past `end`, and has no time left to count */
@@ -47,10 +47,11 @@ void limits_follow_roster(struct sched *sched);
 void limits_follow_time(struct sched *sched);
 seconds limits_wakeup(const struct sched *sched);
 
-/* Counts the allocation, which is borrowed, against the job's limits until limits_discharge(). For
- * a job that still waits this is a pledge: others cannot take what it will need, and it can. */
-void limits_charge(struct sched *sched, struct ticket *ticket, const struct allocation *allocation,
-                   seconds end);
+/* Counts the tenure against the job's limits, and borrows its bill and the allocation, until
+ * limits_discharge(). For a job that still waits this is a pledge: others cannot take what it will
+ * need, and it can. */
+void limits_charge(struct sched *sched, const struct tenure *tenure,
+                   const struct allocation *allocation, seconds end);
 /* Does nothing to a job that has no charge. */
 void limits_discharge(struct sched *sched, struct ticket *ticket);
 /* For asking "what if": -1 takes a job's charge off the counters, and 1 must then put it back. */

@@ -84,11 +84,12 @@ static int64_t order_of(struct sched *sched, const struct ticket *ticket,
                         const struct demand *demand, struct standing *standing)
 {
     const struct job *job = ticket->job;
+    seconds longest = ticket_durations(ticket, demand).longest;
     struct contender contender = {
         .now = sched->now,
         .submit_time = job->submit_time,
         .eligible_time = MIN(MAX(job->submit_time, job->eligible_time), sched->now),
-        .time_limit = MIN(ticket_durations(ticket, demand).longest, LONGEST_RUN),
+        .time_limit = MIN(longest, LONGEST_RUN),
         .size = demand->size,
         .backlog = MAX(demand->turf->backlog, 0),
         .waiting = sched->counters.waiting,
@@ -122,8 +123,8 @@ struct key line_key(struct sched *sched, const struct ticket *ticket, struct dem
 
 static void plan_review(struct sched *sched, struct ticket *ticket)
 {
-    ticket->standing.review =
-        MIN(ticket->standing.review, patience_end(sched, ticket, patience_stage(sched, ticket)));
+    seconds stage_ends = patience_end(sched, ticket, patience_stage(sched, ticket));
+    ticket->standing.review = MIN(ticket->standing.review, stage_ends);
     if (ticket->standing.review < FOREVER)
         heap_place(&sched->reviews, &ticket->by_review);
     else
@@ -140,7 +141,7 @@ static void enter_all(struct sched *sched, struct ticket *ticket)
         struct entry *entry = &ticket->entries[ticket->entry_count];
         *entry = (struct entry){
             .key = line_key(sched, ticket, *demand, &ticket->standing),
-            .shortest = MIN(ticket_durations(ticket, *demand).shortest, LONGEST_RUN),
+            .shortest = ticket_shortest(ticket, *demand),
             .ticket = ticket,
             .demand = *demand,
         };

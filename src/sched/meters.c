@@ -282,8 +282,8 @@ void meters_configure(struct meters *meters, const struct priority_settings *set
     meters->half_life = settings->half_life;
     meters->reset_period = settings->reset_period;
     find_period(meters);
-    if (meters->configured_by !=
-        settings) /* the files were read, and not just a partition changed */
+    /* Only when the files were read, and not when just a partition changed. */
+    if (meters->configured_by != settings)
         reset_if_asked(meters);
     meters->configured_by = settings;
 }
@@ -333,8 +333,8 @@ void meters_start(struct meters *meters, const struct tenure *tenure)
     struct paying paying = paying_for(meters, tenure);
     for (size_t i = 0; i < paying.count; i++) {
         charge(meters, paying.at[i], tenure, 1, 0);
-        if (tenure->ticket->job->start_time <
-            meters->now) /* or a restart would charge it for the time before */
+        /* Or a restart would charge it for the time before. */
+        if (tenure->ticket->job->start_time < meters->now)
             note_change(meters, paying.at[i]);
     }
 }

@@ -94,10 +94,8 @@ static void explain(struct sched *sched, const struct ticket *ticket, struct are
 /* The demand that a listing shows: the first that the job could run by. */
 static const struct demand *foremost(const struct ticket *ticket)
 {
-    vec_each (demand, &ticket->request->demands)
-        if (!ticket_bar(ticket, *demand))
-            return *demand;
-    return ticket->request->demands.at[0];
+    const struct demand *open = ticket_open_demand(ticket);
+    return open ? open : ticket->request->demands.at[0];
 }
 
 static bool is_in_sight(const struct sched *sched, seconds start)
@@ -105,22 +103,17 @@ static bool is_in_sight(const struct sched *sched, seconds start)
     return start && start < sched->now + FARTHEST_IN_SIGHT;
 }
 
-static bool matches(const struct demand *demand, const struct allocation *allocation)
-{
-    vec_each (shape, &demand->shapes)
-        if (shape->partition != allocation->partitions.at[shape->part])
-            return false;
-    return true;
-}
-
 uint32_t outlook_priority(struct sched *sched, const struct ticket *ticket)
 {
     const struct allocation *allocation = ticket->job->allocation;
     uint32_t highest = 1;
-    vec_each (demand, &ticket->request->demands)
-        if (!allocation || !sched->ranking || ticket->priority_is_fixed ||
-            matches(*demand, allocation))
-            highest = MAX(highest, line_priority(sched, ticket, *demand));
+    vec_each (demand, &ticket->request->demands) {
+        if (allocation && sched->ranking && !ticket->priority_is_fixed &&
+            !demand_matches(*demand, allocation))
+            continue;
+        uint32_t priority = line_priority(sched, ticket, *demand);
+        highest = MAX(highest, priority);
+    }
     return highest;
 }
 

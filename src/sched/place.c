@@ -125,8 +125,7 @@ static bool place_alone(struct placing *placing, struct shape *shape)
     return placed;
 }
 
-/* ---- Several parts: each takes its best nodes, and gives them up if the rest cannot follow ----
- */
+/* ---- Several parts: each takes its best nodes, and yields them if the rest cannot follow ---- */
 
 static bool place_from(struct placing *placing, size_t part);
 static bool explore(struct placing *placing, size_t part, offer_vec *offers);

@@ -30,6 +30,13 @@ struct view {
     rule_set pinched;          /* with that: the limits that had a part in it */
 };
 
+/* What a job of the demand would hold with that allocation, over the view's span. */
+static inline struct claim view_claim(const struct view *view, const struct demand *demand,
+                                      struct allocation *allocation)
+{
+    return (struct claim){allocation, demand->licenses, view->tenant, view->span, demand->ties};
+}
+
 /* An allocation without CPU ids, for the caller to destroy; or NULL. */
 struct allocation *place(struct view *view, struct demand *demand);
 /* Adds the CPU ids, to an allocation that starts now. */

@@ -151,9 +151,15 @@ enum sched_result sched_next(struct sched *sched, int *budget, struct decision *
 
 seconds sched_wakeup(const struct sched *sched)
 {
-    seconds next = MIN(MIN(MIN(sched->plan.due, limits_wakeup(sched)), sched->next_enclave_change),
-                       MIN(line_next_review(sched), estimates_wakeup(sched)));
-    return sched->preemption ? MIN(next, preempt_wakeup(sched)) : next;
+    const seconds times[] = {
+        sched->plan.due,         sched->next_enclave_change,
+        limits_wakeup(sched),    line_next_review(sched),
+        estimates_wakeup(sched), sched->preemption ? preempt_wakeup(sched) : FOREVER,
+    };
+    seconds next = times[0];
+    for (size_t i = 1; i < ARRAY_LEN(times); i++)
+        next = MIN(next, times[i]);
+    return next;
 }
 
 /* ---- Tickets ---- */
@@ -215,8 +221,9 @@ void sched_forget(struct sched *sched, struct job *job)
 
 /* ---- Running jobs ---- */
 
-/* A job without a limit ends a second before the next one would, so that they keep their order. */
-seconds job_planned_end(const struct job *job)
+/* Until when a job holds its room, unless it is preempted. One without a limit ends a second before
+ * the next such job would, so that they keep their order. */
+static seconds planned_end(const struct job *job)
 {
     bool limited = job->time_limit > 0 && job->time_limit < LONGEST_RUN;
     return MAX(job->start_time + (limited ? job->time_limit : LONGEST_RUN - 1), 1);
@@ -225,12 +232,12 @@ seconds job_planned_end(const struct job *job)
 struct claim ticket_claim(const struct ticket *ticket)
 {
     const struct job *job = ticket->job;
-    const struct request *request = job->ticket->request;
+    const struct request *request = ticket->request;
     struct claim claim = {
         .allocation = job->allocation,
         .licenses = request->licenses,
         .tenant = {.uid = job->owner->uid, .sole = request->sole},
-        .span = {PRESENT, job->ticket->tenure->held_until},
+        .span = {PRESENT, ticket->tenure->held_until},
         .ties = request->ties,
     };
     vec_each (partition, &job->allocation->partitions)
@@ -323,9 +330,9 @@ void sched_occupy(struct sched *sched, struct job *job)
         sched_keep_priority(sched, job, outlook_priority(sched, job->ticket));
     begin_tenure(sched, job->ticket);
     ticket_join_mix(sched, job->ticket);
-    job->ticket->tenure->held_until = job_planned_end(job);
+    job->ticket->tenure->held_until = planned_end(job);
     sched_count(sched, job, 1);
-    limits_charge(sched, job->ticket, job->allocation, job_planned_end(job));
+    limits_charge(sched, job->ticket->tenure, job->allocation, planned_end(job));
     hold(sched, job, 1);
     vec_each (grant, &job->allocation->grants) {
         sched->fleet.states[grant->node].jobs++;
@@ -365,8 +372,8 @@ void sched_catch_up(struct sched *sched)
 void sched_retime(struct sched *sched, struct job *job)
 {
     hold(sched, job, -1);
-    job->ticket->tenure->held_until = job_planned_end(job);
-    limits_charge(sched, job->ticket, job->allocation, job_planned_end(job));
+    job->ticket->tenure->held_until = planned_end(job);
+    limits_charge(sched, job->ticket->tenure, job->allocation, planned_end(job));
     hold(sched, job, 1);
     sched->fleet.upheavals++;
 }

@@ -20,8 +20,8 @@
 
 struct submitter {
     uid_t uid;
-    bool
-        keeps_nodes; /* has asked for --exclusive=user, so their jobs may fit where others do not */
+    /* Has asked for --exclusive=user, so their jobs may fit where others do not. */
+    bool keeps_nodes;
     struct fading_mean runs;
 };
 
@@ -125,8 +125,6 @@ struct sched {
 };
 
 NEVER_NULL struct submitter *user_of(struct sched *sched, uid_t uid);
-/* Until when an occupying job holds its room, unless it is preempted. */
-seconds job_planned_end(const struct job *job);
 /* What an occupying job holds in the calendar. */
 struct claim ticket_claim(const struct ticket *ticket);
 /* Teaches the mix the job's shapes, once. */
@@ -170,10 +168,16 @@ struct durations {
 };
 
 struct durations ticket_durations(const struct ticket *ticket, const struct demand *demand);
+/* The least, as the calendar counts it: no more than LONGEST_RUN. */
+seconds ticket_shortest(const struct ticket *ticket, const struct demand *demand);
 /* The partition's MaxTime, unless the job's QOS waives it. */
 seconds ticket_partition_time(const struct ticket *ticket, const struct demand *demand);
+/* The same, or its MaxWall if that is less. */
+seconds ticket_most_time(const struct ticket *ticket, const struct demand *demand);
 /* Why the job cannot run by that demand under this configuration, or NONE. */
 Reason ticket_bar(const struct ticket *ticket, const struct demand *demand);
+/* The first of its demands that is not barred, or NULL. */
+struct demand *ticket_open_demand(const struct ticket *ticket);
 
 /* Of the fleet's own calendar. */
 struct view attempt_view(struct sched *sched, const struct ticket *ticket,

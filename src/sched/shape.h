@@ -9,6 +9,9 @@
 #include "sched/constraint.h"
 #include "sched/topology/rules.h"
 
+/* How Slurm begins the refusal of what no nodes could give. */
+#define NOT_AVAILABLE "Requested node configuration is not available: "
+
 enum {
     WORKERS,
     LOOSE_DEVICES,

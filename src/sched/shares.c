@@ -104,11 +104,6 @@ static void list_beneath(const struct lister *lister, const struct association *
     vec_free(&children);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 ShareListing *sched_list_shares(struct sched *sched, struct arena *arena)
 {
     size_t count = sched->roster->associations.count;
@@ -119,8 +114,7 @@ ShareListing *sched_list_shares(struct sched *sched, struct arena *arena)
     lister.listing->by_fair_tree = !sched->cluster->settings.priority.without_fair_tree;
     vec_each (name, &sched->roster->tres.by_id)
         MESSAGE_APPEND(arena, lister.listing, tres, *name);
-    qsort(lister.listing->tres, lister.listing->n_tres, sizeof *lister.listing->tres,
-          compare_names);
+    qsort(lister.listing->tres, lister.listing->n_tres, sizeof *lister.listing->tres, text_compare);
     list_beneath(&lister, sched->roster->root, 0);
     for (size_t i = 0; i < count; i++)
         vec_free(&lister.running[i]);

@@ -94,7 +94,7 @@ static const struct allocation *place_by(struct sketch *sketch, const struct tic
 {
     struct sched *sched = sketch->sched;
     struct view view = attempt_view(sched, ticket, demand);
-    seconds duration = MIN(ticket_durations(ticket, demand).shortest, LONGEST_RUN);
+    seconds duration = ticket_shortest(ticket, demand);
     view.calendar = &sketch->calendar;
     view.among = among;
     view.allowance = (struct allowance){0};
@@ -106,7 +106,7 @@ static const struct allocation *place_by(struct sketch *sketch, const struct tic
     sched->fleet.work = work;
     if (!allocation)
         return NULL;
-    struct claim claim = {allocation, demand->licenses, view.tenant, view.span, demand->ties};
+    struct claim claim = view_claim(&view, demand, allocation);
     calendar_hold(&sketch->calendar, 1, &claim);
     vec_push(&sketch->strokes, (struct stroke){claim, ticket_origin(ticket)});
     ticket_origin(ticket)->users++;

@@ -4,11 +4,6 @@
 
 typedef VEC(struct demand *) demand_vec;
 
-static const struct bitset *nodes_closed_by(const struct demand *demand)
-{
-    return demand->enclave ? &demand->enclave->reservation.nodes : &demand->turf->nodes;
-}
-
 /* A job that waits in one partition is not kept from another by itself, nor by those that it holds
  * up: each would wait for the other. */
 static void find_closed_to(const struct entry *entry, const demand_vec *blocked,
@@ -17,7 +12,7 @@ static void find_closed_to(const struct entry *entry, const demand_vec *blocked,
     struct bitset held_up = {0};
     bitset_clear(closed);
     vec_each (each, blocked) {
-        const struct bitset *nodes = nodes_closed_by(*each);
+        const struct bitset *nodes = demand_closes(*each);
         bool is_own = (*each)->head->ticket == entry->ticket || bitset_overlaps(&held_up, nodes);
         bitset_unite(is_own ? &held_up : closed, nodes);
     }
@@ -46,7 +41,7 @@ enum sched_result walk_strictly(struct walk *walk)
         if (!started && demand->head->ticket->entry_count > 1) {
             find_closed_to(demand->head, &blocked, &closed_by_others);
             turn.closed = &closed_by_others;
-            is_behind = is_behind && bitset_covers(turn.closed, nodes_closed_by(demand));
+            is_behind = is_behind && bitset_covers(turn.closed, demand_closes(demand));
         }
         if (started || is_behind || demand_obstacle(sched, demand)->reason)
             continue;
@@ -64,7 +59,7 @@ enum sched_result walk_strictly(struct walk *walk)
         sched->counters.failed_tries += !started;
         if (!demand->turf->ahead++)
             vec_push(&blocked, demand);
-        bitset_unite(&closed, nodes_closed_by(demand));
+        bitset_unite(&closed, demand_closes(demand));
     }
     started = started || (!walk->is_spoilt && walk_serve_claims(walk, NULL, &closed));
     vec_free(&blocked);

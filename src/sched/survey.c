@@ -5,8 +5,6 @@
 #include "sched/cell.h"
 #include "sched/fit.h"
 
-#define NOT_AVAILABLE "Requested node configuration is not available: "
-
 /* One thing that a shape needs on each node. */
 struct requirement {
     const struct shape *shape;

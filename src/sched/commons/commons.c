@@ -129,8 +129,9 @@ seconds commons_next_change(const struct calendar *calendar, const struct demand
         return NEVER;
     if (demand->ties->gang)
         return crowd_next_change(&calendar->crowd, demand->ties->gang, time);
-    return MIN(channels_next_change(&calendar->channels, demand->ties, time),
-               tags_next_change(&calendar->tags, demand->ties, time));
+    seconds of_channels = channels_next_change(&calendar->channels, demand->ties, time);
+    seconds of_tags = tags_next_change(&calendar->tags, demand->ties, time);
+    return MIN(of_channels, of_tags);
 }
 
 void commons_close_the_far(const struct calendar *calendar, const struct demand *demand,

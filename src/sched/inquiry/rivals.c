@@ -109,7 +109,7 @@ void inquiry_find_payers(struct inquiry *inquiry, rival_vec *rivals)
         return;
     list_each (charge, &sched->limiter.charges, struct charge, link)
         if (charter_has_counter(charge->charter, rule->counter) &&
-            (!rule->has_tres || tres_get(&charge->tres, rule->tres)))
+            (!rule->has_tres || tres_get(charge->tres, rule->tres)))
             add_occupant(sched, charge->ticket, rivals);
 }
 
@@ -199,6 +199,5 @@ const char *inquiry_refusal(const struct inquiry *inquiry)
 seconds inquiry_most_time(const struct inquiry *inquiry)
 {
     const struct ticket *ticket = inquiry->subject;
-    const struct demand *demand = ticket->request->demands.at[0];
-    return MIN(ticket_partition_time(ticket, demand), charter_of(ticket, demand)->most_time);
+    return ticket_most_time(ticket, ticket->request->demands.at[0]);
 }

@@ -67,7 +67,9 @@ static struct ticket *payer_for(struct inquiry *inquiry, const struct entry *ent
     charge->allocation = claim->allocation;
     charge->usage_factor = charge->charter->usage_factor;
     charge->end = claim->span.until;
-    bill_allocation(inquiry->sched, entry->ticket, claim->allocation, &charge->tres);
+    payer->tenure = ARENA_NEW(&inquiry->arena, struct tenure);
+    bill_allocation(inquiry->sched, entry->ticket, claim->allocation, &payer->tenure->tres);
+    charge->tres = &payer->tenure->tres;
     return payer;
 }
 
@@ -132,11 +134,8 @@ static bool start(struct sequel *sequel, struct cursor *cursor)
             cursor->too_long = view.hemmed ? entry->shortest : 0;
         return false;
     }
-    struct claim claim = {decision.allocation,
-                          entry->demand->licenses,
-                          view.tenant,
-                          {PRESENT, sched->now + MIN(decision.time_limit, LONGEST_RUN)},
-                          entry->demand->ties};
+    struct claim claim = view_claim(&view, entry->demand, decision.allocation);
+    claim.span.until = sched->now + MIN(decision.time_limit, LONGEST_RUN);
     add_move(sequel, (struct move){MOVE_STARTS, entry, claim, .owns_claim = true,
                                    .payer = payer_for(inquiry, entry, &claim)});
     return true;
@@ -180,8 +179,7 @@ static void block(struct sequel *sequel, const struct entry *entry)
         !commons_are_open(calendar, demand, instant))
         return;
     add_move(sequel, (struct move){.kind = MOVE_BLOCKS, .entry = entry});
-    bitset_unite(&sequel->closed,
-                 demand->enclave ? &demand->enclave->reservation.nodes : &demand->turf->nodes);
+    bitset_unite(&sequel->closed, demand_closes(demand));
 }
 
 /* Each of these two returns the time from which later jobs of the demand need no turn. */
@@ -311,7 +309,7 @@ void sequel_free(struct inquiry *inquiry)
     vec_each (move, &inquiry->moves) {
         if (move->payer) {
             move_set(inquiry, move, false);
-            vec_free(&move->payer->charge->tres);
+            vec_free(&move->payer->tenure->tres);
         }
         if (move->owns_claim)
             allocation_destroy(move->claim.allocation);

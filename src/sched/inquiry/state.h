@@ -55,9 +55,7 @@ void move_set(struct inquiry *inquiry, struct move *move, bool is_made);
 
 /* ---- trial.c ---- */
 
-/* The first of its demands that is not barred, or NULL. */
-struct demand *ticket_open_demand(const struct ticket *ticket);
-/* Its place in the order: the one that it has, or would be given now. */
+/* A job's place in the order: the one that it has, or would be given now. */
 struct entry trial_entry(struct sched *sched, const struct ticket *ticket, struct demand *demand);
 /* Of the inquiry's calendar, as the moves now stand. */
 struct view trial_view(struct inquiry *inquiry, const struct entry *entry);

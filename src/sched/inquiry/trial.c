@@ -57,19 +57,11 @@ void inquiry_adopt(struct inquiry *inquiry, struct job *stand_in, const JobSpec 
         sched->fleet.work += SURVEY_NS * (int64_t)(sched->fleet.count * surveys);
 }
 
-struct demand *ticket_open_demand(const struct ticket *ticket)
-{
-    vec_each (demand, &ticket->request->demands)
-        if (!ticket_bar(ticket, *demand))
-            return *demand;
-    return NULL;
-}
-
 struct entry trial_entry(struct sched *sched, const struct ticket *ticket, struct demand *demand)
 {
     struct entry entry = {
         .key = line_key(sched, ticket, demand, &(struct standing){.review = FOREVER}),
-        .shortest = MIN(ticket_durations(ticket, demand).shortest, LONGEST_RUN),
+        .shortest = ticket_shortest(ticket, demand),
         .ticket = ticket->job->ticket,
         .demand = demand,
     };

@@ -128,7 +128,10 @@ seconds allowance_longest(const struct allowance *allowance, const struct alloca
     seconds good = 0, bad = DIV_CEIL(MIN(longest, LONGEST_RUN) - allowance->duration, MINUTE);
     while (bad - good > 1) {
         seconds minutes = good + (bad - good) / 2;
-        *(lasts(allowance, bill, allowance->duration + minutes * MINUTE) ? &good : &bad) = minutes;
+        if (lasts(allowance, bill, allowance->duration + minutes * MINUTE))
+            good = minutes;
+        else
+            bad = minutes;
     }
     return allowance->duration + good * MINUTE;
 }

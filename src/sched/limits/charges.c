@@ -69,20 +69,21 @@ static void count_time(const struct charge *charge, int sign)
 {
     if (!charge->is_overdue)
         vec_each (counter, &charge->charter->counters)
-            counter_run(*counter, sign, &charge->tres, charge->usage_factor, charge->end);
+            counter_run(*counter, sign, charge->tres, charge->usage_factor, charge->end);
 }
 
 void limits_discount(struct sched *sched, const struct ticket *ticket, int sign)
 {
     const struct charge *charge = ticket->charge;
     vec_each (counter, &charge->charter->counters)
-        counter_hold(&sched->limiter.counters, *counter, sign, charge->allocation, &charge->tres);
+        counter_hold(&sched->limiter.counters, *counter, sign, charge->allocation, charge->tres);
     count_time(charge, sign);
 }
 
-void limits_charge(struct sched *sched, struct ticket *ticket, const struct allocation *allocation,
-                   seconds end)
+void limits_charge(struct sched *sched, const struct tenure *tenure,
+                   const struct allocation *allocation, seconds end)
 {
+    struct ticket *ticket = tenure->ticket;
     limits_discharge(sched, ticket);
     limits_count_submitted(sched, ticket, -1);
     struct charge *charge = ticket->charge = NEW(struct charge);
@@ -92,7 +93,7 @@ void limits_charge(struct sched *sched, struct ticket *ticket, const struct allo
     charge->usage_factor = charge->charter->usage_factor;
     charge->end = end;
     charge->is_overdue = end <= sched->now;
-    bill_allocation(sched, ticket, allocation, &charge->tres);
+    charge->tres = &tenure->tres;
     list_append(&sched->limiter.charges, &charge->link);
     limits_count_submitted(sched, ticket, 1);
     limits_discount(sched, ticket, 1);
@@ -110,7 +111,6 @@ void limits_discharge(struct sched *sched, struct ticket *ticket)
         parking_ease(sched, *counter);
     }
     link_remove(&charge->link);
-    vec_free(&charge->tres);
     free(charge);
     ticket->charge = NULL;
     limits_count_submitted(sched, ticket, 1);
@@ -151,7 +151,7 @@ static const struct rule *spent_budget(const struct sched *sched, const struct c
 {
     vec_each (rule, &charge->charter->rules)
         if (rule->measure >= MEASURE_MINUTES && charge->usage_factor > 0 &&
-            (!rule->has_tres || tres_get(&charge->tres, rule->tres)) &&
+            (!rule->has_tres || tres_get(charge->tres, rule->tres)) &&
             counter_spent(sched, rule->counter, rule->measure, rule->tres) >= rule->value)
             return rule;
     return NULL;
@@ -205,7 +205,7 @@ static bool has_same_times(const struct ticket *ticket)
         if (ticket_bar(ticket, *demand))
             continue;
         if (entry == end || entry->demand != *demand ||
-            entry->shortest != MIN(ticket_durations(ticket, *demand).shortest, LONGEST_RUN))
+            entry->shortest != ticket_shortest(ticket, *demand))
             return false;
         entry++;
     }

@@ -10,8 +10,8 @@ struct footprint {
     tres_vec given, on_a_node; /* after rounding to cores, --exclusive, and a lack of choice */
     bool is_exact;             /* any placement on the fewest nodes holds just that */
     struct bitset samples;     /* idle, these nodes can do for a job all that the cluster could */
-    struct allocation
-        *example; /* on those, with no limits; NULL if it is exact, or none is found */
+    /* On those, with no limits; NULL if it is exact, or none is found. */
+    struct allocation *example;
 };
 
 /* Worked out when it is first wanted. The demand must have no bar. */

@@ -5,7 +5,7 @@
 struct allowance limits_allowance(struct sched *sched, const struct ticket *ticket,
                                   const struct demand *demand)
 {
-    seconds duration = MIN(ticket_durations(ticket, demand).shortest, LONGEST_RUN);
+    seconds duration = ticket_shortest(ticket, demand);
     return (struct allowance){sched, ticket, charter_of(ticket, demand), .duration = duration};
 }
 

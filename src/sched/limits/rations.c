@@ -28,8 +28,7 @@ static int compare_bids(const void *left, const void *right)
         return COMPARE(b->offer->forced, a->offer->forced);
     if (a->price != b->price)
         return COMPARE(a->price, b->price);
-    return a->offer->rank != b->offer->rank ? COMPARE(a->offer->rank, b->offer->rank)
-                                            : COMPARE(a->offer->node, b->offer->node);
+    return offers_compare_ranks(a->offer, b->offer);
 }
 
 static bool is_spent_by_nodes(const struct rule *rule)

@@ -10,14 +10,11 @@ enum {
 /* NULL if the job cannot run in those partitions under this configuration. */
 static struct demand *demand_for(const struct ticket *ticket, const struct allocation *allocation)
 {
-    vec_each (demand, &ticket->request->demands) {
-        bool matches =
-            !ticket_bar(ticket, *demand) && (*demand)->shapes.count == allocation->partitions.count;
-        vec_each (shape, &(*demand)->shapes)
-            matches = matches && shape->partition == allocation->partitions.at[shape->part];
-        if (matches)
+    vec_each (demand, &ticket->request->demands)
+        if (!ticket_bar(ticket, *demand) &&
+            (*demand)->shapes.count == allocation->partitions.count &&
+            demand_matches(*demand, allocation))
             return *demand;
-    }
     return NULL;
 }
 
@@ -56,7 +53,7 @@ void sched_pledge(struct sched *sched, struct job *job, struct allocation *alloc
     }
     preempt_arm(sched);
     seconds due = pledge_due_time(sched, allocation, demand->ties);
-    seconds duration = MIN(ticket_durations(ticket, demand).shortest, LONGEST_RUN);
+    seconds duration = ticket_shortest(ticket, demand);
     struct pledge *pledge = ticket->pledge = NEW(struct pledge);
     *pledge = (struct pledge){
         .tenure = {ticket, .payer = bill_payer(sched, ticket, allocation->partitions.at[0])},
@@ -73,7 +70,7 @@ void sched_pledge(struct sched *sched, struct job *job, struct allocation *alloc
     if (ticket->enqueued)
         line_requeue(sched, ticket);
     hold(sched, pledge, 1);
-    limits_charge(sched, ticket, allocation, pledge->claim.span.until);
+    limits_charge(sched, &pledge->tenure, allocation, pledge->claim.span.until);
     ticket_expect(ticket, &pledge->claim);
     ticket->expected_start = due;
 }
@@ -254,8 +251,8 @@ static void redeem(struct sched *sched, struct pledge *pledge, struct decision *
     struct claim claim = pledge->claim;
     withdraw(sched, pledge);
     struct allowance allowance = limits_allowance(sched, ticket, demand);
-    durations.longest =
-        MAX(durations.shortest, allowance_longest(&allowance, claim.allocation, durations.longest));
+    seconds allowed = allowance_longest(&allowance, claim.allocation, durations.longest);
+    durations.longest = MAX(durations.shortest, allowed);
 
     /* If its victims were slow, it runs into bookings, and those must move. */
     seconds least = sched->now + MIN(durations.shortest, LONGEST_RUN);

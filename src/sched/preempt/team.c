@@ -210,8 +210,11 @@ static bool can_spare(const struct team *team, const tres_vec *tres)
         int64_t held = tres_get(tres, count->id);
         bool is_device = count->id > TRES_BILLING;
         holds_devices |= held && is_device;
-        if (held && held > -headroom(team, count))
-            *(is_device ? &spares_devices : &spares_the_rest) = false;
+        bool is_spare = !held || held <= -headroom(team, count);
+        if (is_device)
+            spares_devices &= is_spare;
+        else
+            spares_the_rest &= is_spare;
     }
     return holds_devices ? spares_devices : spares_the_rest;
 }

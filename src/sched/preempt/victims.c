@@ -196,9 +196,12 @@ static bool gather(struct choosing *choosing)
         bool has_grown =
             holders != choosing->rehearsal.holders || victims != choosing->victims.count;
         bool ends_a_stage = !next || next->needs_victims != lead.needs_victims;
-        if (!rehearsal_is_plausible(&choosing->rehearsal) ||
-            (!ends_a_stage && (!has_grown || (to_pass_over && to_pass_over--))))
+        if (!rehearsal_is_plausible(&choosing->rehearsal) || (!ends_a_stage && !has_grown))
             continue;
+        if (!ends_a_stage && to_pass_over) {
+            to_pass_over--;
+            continue;
+        }
         fits = rehearsal_fits(&choosing->rehearsal);
         failures++;
         to_pass_over = ((size_t)1 << MIN(failures / PATIENCE, 20)) - 1;
@@ -219,7 +222,7 @@ static bool eases(const struct choosing *choosing, const struct resident *reside
                   const struct rule *rule)
 {
     const struct charge *charge = resident->ticket->charge;
-    return !resident->is_lifted && tres_get(&charge->tres, rule->tres) &&
+    return !resident->is_lifted && tres_get(charge->tres, rule->tres) &&
            charter_has_counter(charge->charter, rule->counter) &&
            !association_is_within(charge->charter->payer.association,
                                   choosing->search->hunter->team->association);

@@ -1,5 +1,6 @@
 /* Whether a service could ever have all its replicas. */
 #include "sched/replicas/state.h"
+#include "sched/shape.h"
 
 #include "model/rule.h"
 
@@ -41,8 +42,8 @@ static int refuse(const struct spread *spread, uint32_t most, struct error *err)
     }
     if (most || spread->rules.count < 2)
         error_set(err, ERR_IMPOSSIBLE,
-                  "Requested node configuration is not available: only %u of the %u replicas "
-                  "fit%s, even when every node is up and idle",
+                  NOT_AVAILABLE "only %u of the %u replicas "
+                                "fit%s, even when every node is up and idle",
                   most, spread->wanted, buf_text(&rules));
     else
         error_set(err, ERR_IMPOSSIBLE,

@@ -3,6 +3,13 @@
 #include "base/sizes.h"
 #include "sched/topology/spread.h"
 
+/* What a rule asks of a domain, and of how many. */
+struct domain_need {
+    uint32_t nodes;
+    struct portion portion;
+    uint32_t domains; /* for SET_SEGMENT: how many times over, in any domains */
+};
+
 struct sums {
     int64_t nodes, of[DEALT_KINDS];
 };
@@ -29,8 +36,9 @@ static struct domain_need need_to_spread(const struct set_rule *rule, const stru
         (uint32_t)DIV_CEIL(low, shape->most.of[WORKERS]), {{(uint32_t)low}}, (uint32_t)domains};
 }
 
-struct domain_need set_rule_need(const struct set_rule *rule, const struct shape *shape,
-                                 bool is_confined)
+/* Zeroed, if the rule asks nothing that can be told beforehand. */
+static struct domain_need set_rule_need(const struct set_rule *rule, const struct shape *shape,
+                                        bool is_confined)
 {
     switch (rule->kind) {
     case SET_WITHIN:
@@ -174,8 +182,8 @@ static void sift_by_room(struct fleet *fleet, const struct shape *shape, const s
     uint32_t total = shape->total.of[kind];
     vec_each (node, nodes) {
         uint32_t *sum = &fleet->marks[level->of_node[*node]->index];
-        if (*sum < total)
-            *sum += MIN(shape_rough_most(shape, rooms[*node]).of[kind], total - *sum);
+        uint32_t most = *sum < total ? shape_rough_most(shape, rooms[*node]).of[kind] : 0;
+        *sum += MIN(most, total - *sum);
     }
     keep_marked(fleet, level, total, nodes);
 }

@@ -3,22 +3,11 @@
 
 #include "sched/shape.h"
 
-/* What a rule asks of a domain, and of how many. */
-struct domain_need {
-    uint32_t nodes;
-    struct portion portion;
-    uint32_t domains; /* for SET_SEGMENT: how many times over, in any domains */
-};
-
-/* Zeroed, if the rule asks nothing that can be told beforehand. `is_confined`: the job is kept to
- * some of its eligible nodes, as by a reservation. */
-struct domain_need set_rule_need(const struct set_rule *rule, const struct shape *shape,
-                                 bool is_confined);
-
 struct headcount {
     VEC(struct dial) dials;
 };
 
+/* `is_confined`: the job is kept to some of its eligible nodes, as by a reservation. */
 void headcount_init(struct headcount *headcount, const struct shape *shape, bool is_confined);
 void headcount_free(struct headcount *headcount);
 /* Adds a node that can hold so much, or with a sign of -1 takes it away. */

@@ -91,8 +91,8 @@ bool set_rules_refuse(struct view *view, struct demand *demand, struct error *er
         if (!text.length)
             continue;
         error_set(err, ERR_IMPOSSIBLE,
-                  "Requested node configuration is not available: no nodes could ever give the job "
-                  "%s",
+                  NOT_AVAILABLE "no nodes could ever give the job "
+                                "%s",
                   buf_text(&text));
         set_rules_annotate(shape, view->fleet->cluster, err);
         if (demand->shapes.count > 1)

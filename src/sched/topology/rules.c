@@ -3,8 +3,6 @@
 #include "model/rule.h"
 #include "sched/shape.h"
 
-#define NOT_AVAILABLE "Requested node configuration is not available: "
-
 /* Takes the rule's text. */
 static void add(struct set_rules *rules, struct set_rule rule)
 {
