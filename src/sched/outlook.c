@@ -1,4 +1,4 @@
-/* Answers about waiting jobs and nodes. None of them changes a decision. */
+/* Answers about jobs: their reasons, priorities and starts. None of them changes a decision. */
 #include "base/hostlist.h"
 #include "model/message.h"
 #include "sched/commons/commons.h"
@@ -180,51 +180,4 @@ void sched_estimate(const struct sched *sched, const struct job *job, uint32_t p
         totals->partitions = arena_strdup(arena, ticket->request->partitions.at[part]);
     if (ticket->planned && is_in_sight(sched, ticket->expected_start))
         totals->nodelist = planned_nodelist(sched, ticket->planned, part, arena);
-}
-
-struct node_use sched_node_use(struct sched *sched, uint32_t node)
-{
-    const struct host *host = &sched->fleet.hosts[node];
-    const amount *room = sched->fleet.calendar.nodes[node].rooms.at;
-    const amount *idle = fleet_serviceable(&sched->fleet, node, sched->fleet.scratch[1]);
-    uint64_t *used = (uint64_t *)sched->fleet.scratch[0];
-    for (uint32_t lane = 0; lane < host->width; lane++)
-        used[lane] = (uint64_t)(idle[lane] - room[lane]);
-    return (struct node_use){sched->fleet.states[node].jobs,
-                             used[LANE_CPU],
-                             used[LANE_MEMORY],
-                             used + LANE_DEVICES,
-                             host->network_lane ? used[host->network_lane] : 0,
-                             host->memory_bandwidth_lane ? used[host->memory_bandwidth_lane] : 0};
-}
-
-static uint64_t channel_used(const struct channel *channel)
-{
-    return (uint64_t)(channel->capacity - channel->line.rooms.at[0]);
-}
-
-uint64_t sched_volume_used(const struct sched *sched, const struct volume *volume)
-{
-    return channel_used(&sched->fleet.calendar.channels.all.at[volume->index]);
-}
-
-uint64_t sched_uplink_used(const struct sched *sched, const struct domain *domain)
-{
-    return channel_used(channels_uplink(&sched->fleet.calendar.channels, domain));
-}
-
-uint32_t sched_licenses_used(const struct sched *sched, uint32_t license)
-{
-    const amount *room = sched->fleet.calendar.licenses.rooms.at;
-    return (uint32_t)(sched->cluster->licenses.at[license].count - room[license]);
-}
-
-struct sched_counters sched_counters(const struct sched *sched)
-{
-    struct sched_counters counters = sched->counters;
-    counters.shapes = sched->line.count;
-    counters.bookings = sched->plan.bookings.count;
-    counters.policy = sched->policy->name;
-    counters.plan_depth = sched->plan.depth;
-    return counters;
 }

@@ -1,4 +1,5 @@
-/* The scheduler's state, for the files of sched/ alone. docs/reference/scheduler.md maps them. */
+/* The scheduler's state, for the files of sched/ alone. docs/reference/scheduler.md maps them, and
+ * has a glossary of their terms. */
 #pragma once
 
 #include "sched/bill.h"
@@ -124,15 +125,19 @@ struct sched {
     struct sched_counters counters;
 };
 
-NEVER_NULL struct submitter *user_of(struct sched *sched, uid_t uid);
-/* What an occupying job holds in the calendar. */
-struct claim ticket_claim(const struct ticket *ticket);
-/* Teaches the mix the job's shapes, once. */
-void ticket_join_mix(struct sched *sched, struct ticket *ticket);
 /* Something happened that may let a job start, and that changes the estimates. */
 void sched_stir(struct sched *sched);
 /* Takes the work done since the last call off the budget, and returns it. */
 uint64_t sched_charge(struct sched *sched, int *budget);
+
+/* ---- ticket.c, tenure.c ---- */
+
+NEVER_NULL struct submitter *user_of(struct sched *sched, uid_t uid);
+/* Teaches the mix the job's shapes, once. */
+void ticket_join_mix(struct sched *sched, struct ticket *ticket);
+/* What an occupying job holds in the calendar. */
+struct claim ticket_claim(const struct ticket *ticket);
+void tenures_follow_roster(struct sched *sched);
 
 /* ---- line.c: the order of waiting jobs ---- */
 

@@ -37,14 +37,6 @@ void inquiry_charge(struct inquiry *inquiry, int64_t work_us)
     inquiry->sched->fleet.work += 1000 * work_us;
 }
 
-bool job_has_limits(const struct job *job)
-{
-    vec_each (demand, &job->ticket->request->demands)
-        if (charter_of(job->ticket, *demand)->rules.count)
-            return true;
-    return false;
-}
-
 void inquiry_adopt(struct inquiry *inquiry, struct job *stand_in, const JobSpec *spec)
 {
     struct sched *sched = inquiry->sched;

@@ -166,6 +166,12 @@ bool preempt_claim(struct sched *sched, struct hunt *hunt, struct entry *entry,
 seconds pledge_due_time(const struct sched *sched, const struct allocation *allocation,
                         const struct ties *ties);
 
+/* ---- residents.c ---- */
+
+void residents_init(struct sched *sched);
+/* Makes each running job a resident under the present rules, once the teams have been made anew. */
+void residents_judge_all(struct sched *sched);
+
 /* ---- prey.c: who may preempt whom ---- */
 
 void rules_read(struct sched *sched);
