@@ -1,12 +1,13 @@
-/* Kubernetes' nodes and namespaces, from their reports to the cluster.
+/* Kubernetes' nodes, from their reports to the cluster.
  *
  * They reach it only when the scheduler is made anew, which is done once for many changes. Until
  * then a node that has changed takes no pods. A node, and each of its GPUs, stays in the cluster
  * for as long as jobs are there, whatever Kubernetes says. */
 #include "core/pods/state.h"
 
+#include <strings.h>
+
 #include "base/hostlist.h"
-#include "base/text.h"
 #include "core/move.h"
 #include "core/nodes.h"
 #include "core/outbox.h"
@@ -40,7 +41,7 @@ static void on_mirror_timer(struct core *core, UNUSED struct timer *timer)
 }
 
 /* While a listing is under way, its end will do. */
-static void outdate(struct core *core)
+void mirror_outdate(struct core *core)
 {
     struct pods *pods = core->pods;
     pods->mirror_is_outdated = true;
@@ -84,19 +85,6 @@ bool mirror_accepts(struct core *core, const struct grant *grant, const PodRules
            !pod_barring_taint(rules, known->node) && !sched_is_overfull(core->sched, grant);
 }
 
-static void add_names(const struct pods *pods, struct cluster *cluster)
-{
-    map_each (entry, &pods->read_keys)
-        mirror_add_read_key(cluster, entry->value);
-    map_each (entry, &pods->namespaces) {
-        const KubeNamespace *space = ((const struct kube_namespace *)entry->value)->space;
-        PodLabels labels = POD_LABELS__INIT;
-        labels.all = space->labels;
-        labels.n_all = space->n_labels;
-        mirror_add_namespace(cluster, space->name, &labels);
-    }
-}
-
 void pods_furnish(const struct core *core, struct cluster *cluster)
 {
     if (!cluster || !cluster->mirror)
@@ -104,7 +92,7 @@ void pods_furnish(const struct core *core, struct cluster *cluster)
     vec_each (node, &core->cluster->nodes)
         if ((*node)->mirrored && !cluster_find_node(cluster, (*node)->name))
             mirror_add_node(cluster, (*node)->mirrored);
-    add_names(core->pods, cluster);
+    names_furnish(core->pods, cluster);
     topology_survey(cluster);
 }
 
@@ -143,7 +131,7 @@ void pods_impose(struct core *core)
         known->is_outdated = false;
     }
     vec_free(&names);
-    add_names(pods, cluster);
+    names_furnish(pods, cluster);
     topology_survey(cluster);
     pods->mirror_is_outdated = pods->namespaces_are_outdated = pods->keys_are_outdated = false;
     timer_set(core, &pods->mirror_timer, FOREVER);
@@ -198,7 +186,7 @@ static void change_node(struct core *core, const KubeNode *node)
         outbox_put_entry(core, KUBE_NODE_FAMILY, node->name, node);
         keep_node(core->pods, node);
     }
-    outdate(core);
+    mirror_outdate(core);
     if (host)
         host_offer(core, host);
 }
@@ -228,23 +216,38 @@ static void drop_node(struct core *core, const struct kube_node *known)
     change_node(core, node);
 }
 
+/* One may be the machine's full name, and the other its short one. */
+static bool name_one_machine(const char *a, const char *b)
+{
+    size_t length = MIN(strlen(a), strlen(b));
+    return !strncasecmp(a, b, length) && strchr(".", a[length]) && strchr(".", b[length]);
+}
+
+static const struct node *batch_node_of(const struct cluster *cluster, const char *name)
+{
+    for (size_t i = 0; i < cluster->nodes.count - cluster->mirror->node_count; i++) {
+        const struct node *node = cluster->nodes.at[i];
+        if (name_one_machine(name, node->name) || name_one_machine(name, node->hostname))
+            return node;
+    }
+    return NULL;
+}
+
 void mirror_take_node(struct core *core, const KubeNode *reported)
 {
     struct kube_node *known = map_get_text(&core->pods->nodes, reported->name);
-    const struct host *host = host_find(core, reported->name);
-    if (reported->is_gone) {
+    const KubeNode *node = reported->is_gone ? NULL : tidy_node(core, reported);
+    const struct node *batch = node ? batch_node_of(core->cluster, node->name) : NULL;
+    if (batch)
+        outbox_log(core, "node %s is %s of slurm.conf, so it is for batch jobs and takes no pods",
+                   node->name, batch->name);
+    if (!node || batch) {
         if (known && !known->node->is_gone)
             drop_node(core, known);
-    } else if (host && !host->node->mirrored) {
-        if (!core->pods->session.is_complete)
-            outbox_log(core, "node %s is in slurm.conf, so it is for batch jobs and takes no pods",
-                       reported->name);
+    } else if (known && message_equal(known->node, node)) {
+        known->listing = core->pods->listing;
     } else {
-        const KubeNode *node = tidy_node(core, reported);
-        if (known && message_equal(known->node, node))
-            known->listing = core->pods->listing;
-        else
-            change_node(core, node);
+        change_node(core, node);
     }
 }
 
@@ -266,79 +269,16 @@ void mirror_restore(struct core *core, const Entry *entry)
     }
 }
 
-/* ---- Namespaces, which matter only for their labels ---- */
-
-static void namespace_destroy(struct kube_namespace *known)
-{
-    if (known)
-        arena_free(&known->arena);
-    free(known);
-}
-
-static void drop_namespace(struct core *core, const char *name)
-{
-    namespace_destroy(map_remove(&core->pods->namespaces, name, strlen(name)));
-}
-
-void mirror_take_namespace(struct core *core, const KubeNamespace *reported)
-{
-    struct pods *pods = core->pods;
-    KubeNamespace *space = message_copy(&core->scratch, reported);
-    labels_sort(space->labels, space->n_labels);
-    struct kube_namespace *known = map_get_text(&pods->namespaces, space->name);
-    if (!known || !message_equal(known->space, space)) {
-        drop_namespace(core, space->name);
-        if (space->is_gone)
-            return;
-        known = NEW(struct kube_namespace);
-        known->space = message_copy(&known->arena, space);
-        map_put_text(&pods->namespaces, known->space->name, known);
-        pods->namespaces_are_outdated = true;
-        outdate(core);
-    }
-    known->listing = pods->listing;
-}
-
-/* ---- The keys of pods' labels ---- */
-
-static void take_selector(struct pods *pods, const PodSelector *selector)
-{
-    for (size_t i = 0; selector && i < selector->n_all; i++) {
-        if (map_get_text(&pods->read_keys, selector->all[i]->key))
-            continue;
-        char *key = xstrdup(selector->all[i]->key);
-        map_put_text(&pods->read_keys, key, key);
-        pods->mirror_is_outdated = pods->keys_are_outdated = true;
-    }
-}
-
-void mirror_take_rules(struct core *core, const PodRules *rules)
-{
-    for (size_t i = 0; i < rules->n_terms; i++)
-        take_selector(core->pods, rules->terms[i]->selector);
-    for (size_t i = 0; i < rules->n_spreads; i++)
-        take_selector(core->pods, rules->spreads[i]->selector);
-}
-
-/* ---- All of them ---- */
-
 void mirror_drop_unlisted(struct core *core)
 {
     struct pods *pods = core->pods;
     VEC(struct kube_node *) nodes = {0};
-    string_vec namespaces = {0};
     map_each (entry, &pods->nodes)
         if (((struct kube_node *)entry->value)->listing != pods->listing)
             vec_push(&nodes, entry->value);
-    map_each (entry, &pods->namespaces)
-        if (((struct kube_namespace *)entry->value)->listing != pods->listing)
-            vec_push(&namespaces, entry->key);
     vec_each (known, &nodes)
         drop_node(core, *known);
-    vec_each (name, &namespaces)
-        drop_namespace(core, *name);
     vec_free(&nodes);
-    vec_free(&namespaces);
 }
 
 void mirror_forget(struct core *core)
@@ -346,13 +286,7 @@ void mirror_forget(struct core *core)
     struct pods *pods = core->pods;
     map_each (entry, &pods->nodes)
         node_destroy(entry->value);
-    map_each (entry, &pods->namespaces)
-        namespace_destroy(entry->value);
-    map_each (entry, &pods->read_keys)
-        free(entry->value);
-    map_free(&pods->read_keys);
     map_free(&pods->nodes);
-    map_free(&pods->namespaces);
     timer_set(core, &pods->mirror_timer, FOREVER);
     if (core->cluster->mirror) {
         mirror_clear(core->cluster);

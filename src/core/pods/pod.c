@@ -3,6 +3,8 @@
 
 #include <assert.h>
 
+#include "base/text.h"
+#include "core/jobs.h"
 #include "core/outbox.h"
 
 enum {
@@ -31,17 +33,10 @@ struct pod *pod_intern(struct core *core, const char *uid)
     return pod;
 }
 
-static void drop_stranger(struct core *core, struct pod *pod)
-{
-    if (pod->stranger)
-        sched_remove_stranger(core->sched, pod->stranger);
-    pod->stranger = NULL;
-}
-
 void pod_destroy(struct core *core, struct pod *pod)
 {
     assert(!pod->troupe);
-    drop_stranger(core, pod);
+    pod_drop_stranger(core, pod);
     pool_leave(core, pod);
     timer_set(core, &pod->rest, FOREVER);
     map_remove(&core->pods->by_uid, pod->uid, strlen(pod->uid));
@@ -61,83 +56,16 @@ KubePod *pod_unpack(struct core *core, const struct pod *pod)
     return report;
 }
 
-/* ---- What it holds beside any job ---- */
-
-static uint64_t excess(uint64_t asked, uint64_t given)
-{
-    return asked - MIN(asked, given);
-}
-
-/* A pod may be resized where it runs. */
-static void add_growth(struct core *core, struct pod *pod, const PodAmounts *asked, uint32_t node)
-{
-    const PodAmounts *given = &pod->troupe->places.at[pod->place].amounts;
-    PodAmounts growth = POD_AMOUNTS__INIT;
-    growth.cpu_milli = excess(asked->cpu_milli, given->cpu_milli);
-    growth.memory_bytes = excess(asked->memory_bytes, given->memory_bytes);
-    if (growth.cpu_milli || growth.memory_bytes)
-        pod->stranger = sched_add_stranger(core->sched, node, NULL, &growth);
-}
-
-static void add_stranger(struct core *core, struct pod *pod, const KubePod *report,
-                         struct arena *arena)
-{
-    const struct node *node = cluster_find_node(core->cluster, report->node);
-    if (!node || !node->mirrored)
-        return;
-    if (pod->troupe) {
-        add_growth(core, pod, report->requests, node->index);
-        return;
-    }
-    PodLabels read = mirror_read_labels(core->cluster->mirror, LABELS_OF(report), arena);
-    PodLook look = POD_LOOK__INIT;
-    look.namespace_name = report->namespace_name;
-    look.labels = read.all;
-    look.n_labels = read.n_all;
-    look.terms = report->rules->terms;
-    look.n_terms = report->rules->n_terms;
-    look.ports = report->rules->ports;
-    look.n_ports = report->rules->n_ports;
-    look.is_terminating = report->is_terminating;
-    pod->stranger = sched_add_stranger(core->sched, node->index, &look, report->requests);
-}
-
-static void add_lost_gpus(struct core *core, const struct node *node)
-{
-    PodAmounts lost = POD_AMOUNTS__INIT;
-    lost.gpus = node->mirrored ? node->mirrored->lost_gpus : 0;
-    if (lost.gpus)
-        sched_add_stranger(core->sched, node->index, NULL, &lost);
-}
-
-void pods_follow_scheduler(struct core *core)
-{
-    struct arena arena = {0};
-    for (size_t i = 0; core->cluster->mirror && i < core->cluster->nodes.count; i++)
-        add_lost_gpus(core, core->cluster->nodes.at[i]);
-    list_each (pod, &core->pods->all, struct pod, all) {
-        pod->stranger = NULL;
-        if (pod->is_bound)
-            add_stranger(core, pod,
-                         MESSAGE_UNPACK(&arena, kube_pod, pod->report.data, pod->report.length),
-                         &arena);
-        arena_reset(&arena);
-    }
-    arena_free(&arena);
-}
-
-/* ---- Following its reports ---- */
-
 void pod_review(struct core *core, struct pod *pod)
 {
     if (!core->pods->session.is_complete)
         return;
     const KubePod *report = pod_unpack(core, pod);
-    drop_stranger(core, pod);
+    pod_drop_stranger(core, pod);
     bool has_job = pod->troupe && troupe_follow(core, pod, report);
-    drop_stranger(core, pod); /* the end of its job may have had it reviewed */
+    pod_drop_stranger(core, pod); /* the end of its job may have had it reviewed */
     if (pod->is_bound)
-        add_stranger(core, pod, report, &core->scratch);
+        pod_add_stranger(core, pod, report, &core->scratch);
     if (has_job)
         return;
     if (pod->is_bound || pod->is_terminating || pod->is_doomed || heap_holds(&pod->rest.node))
@@ -156,13 +84,34 @@ void pod_doom(struct core *core, struct pod *pod)
     outbox_put_entry(core, DOOMED_POD_FAMILY, pod->uid, &marker);
 }
 
+/* The key of its job's group, which outlasts the job; or NULL. */
+static const char *group_of(struct core *core, const struct pod *pod)
+{
+    return pod->troupe && pod->troupe->group ? arena_strdup(&core->scratch, pod->troupe->group)
+                                             : NULL;
+}
+
 static void end_pod(struct core *core, struct pod *pod, const KubePod *report)
 {
+    const char *group = group_of(core, pod);
     if (pod->is_doomed)
         outbox_put_entry(core, DOOMED_POD_FAMILY, pod->uid, NULL);
     if (pod->troupe)
         troupe_note_end(core, pod, report);
     pod_destroy(core, pod);
+    if (group)
+        group_review(core, group);
+}
+
+/* Its annotations may be edited, and a job that waits was made from the old ones. */
+static void follow_wishes(struct core *core, struct pod *pod, const KubePod *report)
+{
+    if (!pod->troupe || !job_is_waiting(pod->troupe->entry) || !pod->report.length)
+        return;
+    const KubePod *before = pod_unpack(core, pod);
+    if (before->time_limit != report->time_limit || before->group_size != report->group_size ||
+        !text_equal(before->group, report->group))
+        troupe_dissolve(core, pod->troupe);
 }
 
 void pod_take_report(struct core *core, const KubePod *reported)
@@ -188,13 +137,18 @@ void pod_take_report(struct core *core, const KubePod *reported)
     pod->listing = core->pods->listing;
     if (packed.len == pod->report.length && !memcmp(packed.data, pod->report.data, packed.len))
         return;
-    mirror_take_rules(core, report.rules);
+    names_take_rules(core, report.rules);
+    follow_wishes(core, pod, &report);
+    const char *group = group_of(core, pod);
     buf_clear(&pod->report);
     buf_add(&pod->report, packed.data, packed.len);
     pod->is_bound = *report.node;
     pod->is_terminating = report.is_terminating;
+    pod->group_size = report.group_size;
     pool_leave(core, pod);
     pod_review(core, pod);
+    if (group && pod->is_bound)
+        group_review(core, group);
 }
 
 void pod_take_refusal(struct core *core, const KubeRefusal *refusal)

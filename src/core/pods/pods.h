@@ -54,8 +54,8 @@ int pods_check_entry(const struct entry *entry, struct error *err);
 void pods_job_restored(struct core *core, struct entry *entry, const JobSpec *spec);
 void pods_job_started(struct core *core, struct entry *entry);
 void pods_job_stopped(struct core *core, struct entry *entry);
-/* A victim's grace is over. It runs on until one of its pods is seen to go, since an eviction may
- * be refused. Returns whether one has. */
+/* A victim's grace is over. It runs on until all its pods are seen to go, since an eviction may
+ * be refused. Returns whether they have. */
 bool pods_job_gives_way(struct core *core, struct entry *entry);
 bool pods_remain(const struct core *core, const struct entry *entry);
 void pods_job_ended(struct core *core, struct entry *entry, const JobRecord *record);

@@ -18,6 +18,13 @@ static void make_due(struct core *core, struct pool *pool)
         list_append(&core->pods->due_pools, &pool->in_due);
 }
 
+void pool_stir(struct core *core, const char *key)
+{
+    struct pool *pool = map_get_text(&core->pods->pools, key);
+    if (pool)
+        make_due(core, pool);
+}
+
 static void serve(struct core *core, struct pool *pool, bool has_waited);
 
 static void on_review(struct core *core, struct timer *timer)
@@ -113,22 +120,18 @@ static void note_all(struct core *core, const struct pool *pool, const char *tex
 
 static void fill_places(struct core *core, struct pool *pool)
 {
-    const char *key = arena_strdup(&core->scratch, pool->key);
     VEC(struct pod *) pods = {0};
     list_each (pod, &pool->pods, struct pod, in_pool)
         vec_push(&pods, pod);
-    vec_each (pod, &pods) {
-        struct troupe *troupe = map_get_text(&core->pods->groups, key);
-        if (troupe && troupe->present < troupe->places.count)
-            troupe_replace(core, troupe, *pod);
-    }
+    vec_each (pod, &pods)
+        group_offer_place(core, *pod);
     vec_free(&pods);
 }
 
 static void wait_for_more(struct core *core, struct pool *pool, const KubePod *first,
                           bool has_waited)
 {
-    const struct troupe *troupe = map_get_text(&core->pods->groups, pool->key);
+    const struct troupe *troupe = group_latest(core, pool->key);
     const char *others =
         troupe ? arena_printf(&core->scratch, ", beside those of job %u", troupe->entry->job.id)
                : "";
@@ -146,7 +149,7 @@ static void wait_for_more(struct core *core, struct pool *pool, const KubePod *f
 /* The pool may be gone afterwards. If a job was made of some of it, the rest is due again. */
 static void serve(struct core *core, struct pool *pool, bool has_waited)
 {
-    if (map_get_text(&core->pods->groups, pool->key)) {
+    if (group_latest(core, pool->key)) {
         const char *key = arena_strdup(&core->scratch, pool->key);
         fill_places(core, pool);
         if (!(pool = map_get_text(&core->pods->pools, key)))
@@ -155,6 +158,9 @@ static void serve(struct core *core, struct pool *pool, bool has_waited)
     link_remove(&pool->in_due);
     const KubePod *first = pod_unpack(core, LIST_FIRST_ITEM(&pool->pods, struct pod, in_pool));
     size_t size = *first->group ? MAX(first->group_size, 1U) : 1;
+    /* After a moment, so that a whole group which comes pod by pod is not taken for a few more. */
+    if (pool->count < size && has_waited)
+        size = group_shortfall(core, pool->key, first);
     if (pool->count < size) {
         wait_for_more(core, pool, first, has_waited);
         return;

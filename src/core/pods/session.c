@@ -7,6 +7,8 @@
 enum {
     LONGEST_POLL = 10,
     LONGEST_SILENCE = 30,
+    /* For this long after a poll is answered, no other berth-kube may take the session. */
+    LONGEST_PAUSE = 5,
 };
 
 static void end_session(struct core *core, const char *cause)
@@ -72,8 +74,8 @@ void pods_reconfigured(struct core *core)
 
 static int check_caller(const struct core *core, const struct call *call, struct error *err)
 {
-    const char *named = settings_of(core)->kubernetes.user, *user = call->origin->caller->user;
     const struct settings *settings = settings_of(core);
+    const char *named = settings->kubernetes.user, *user = call->origin->caller->user;
     const char *host = call->origin->host;
     /* Root on any node could claim to be that user. */
     bool is_vouched = !host || core->options.trust_every_host ||
@@ -96,6 +98,13 @@ static int check_session(const struct core *core, uint64_t id, struct error *err
     return fail(err, ERR_STATE, "the controller does not know this session, so begin another");
 }
 
+static bool is_in_use(const struct core *core)
+{
+    const struct session *session = &core->pods->session;
+    seconds silent_since = session->timer.due - LONGEST_SILENCE;
+    return session->id && (session->poller || core->now - silent_since < LONGEST_PAUSE);
+}
+
 static int check_report(const struct core *core, const KubeReport *report, struct error *err)
 {
     const struct session *session = &core->pods->session;
@@ -106,7 +115,7 @@ static int check_report(const struct core *core, const KubeReport *report, struc
         return -1;
     if (!report->session)
         return fail(err, ERR_INVALID, "a session needs a number");
-    if (report->begins && session->poller && session->id != report->session)
+    if (report->begins && is_in_use(core) && session->id != report->session)
         return fail(err, ERR_BUSY, "another berth-kube is connected");
     for (size_t i = 0; i < report->n_nodes; i++)
         if (mirror_check_node(report->nodes[i], err) < 0)
@@ -130,6 +139,7 @@ static void begin_session(struct core *core, const Caller *caller, uint64_t id)
 static void complete_session(struct core *core)
 {
     mirror_drop_unlisted(core);
+    names_drop_unlisted(core);
     pods_drop_unlisted(core);
     core->pods->session.is_complete = true;
     pods_settle(core);
@@ -147,7 +157,7 @@ int handle_kube_report(struct core *core, struct call *call, struct error *err)
     if (report->begins)
         begin_session(core, call->origin->caller, report->session);
     for (size_t i = 0; i < report->n_namespaces; i++)
-        mirror_take_namespace(core, report->namespaces[i]);
+        names_take_namespace(core, report->namespaces[i]);
     for (size_t i = 0; i < report->n_nodes; i++)
         mirror_take_node(core, report->nodes[i]);
     for (size_t i = 0; i < report->n_pods; i++) {
@@ -176,41 +186,4 @@ int handle_kube_poll(struct core *core, struct call *call, struct error *err)
     timer_set(core, &session->timer, core->now + LONGEST_POLL);
     call->deferred = true;
     return 0;
-}
-
-/* ---- Life ---- */
-
-void pods_create(struct core *core)
-{
-    core->pods = NEW(struct pods);
-}
-
-void pods_destroy(struct core *core)
-{
-    struct pods *pods = core->pods;
-    list_each (pod, &pods->all, struct pod, all) {
-        pod->stranger = NULL; /* it goes with the scheduler */
-        pod->troupe = NULL;
-        pod_destroy(core, pod);
-    }
-    map_each (known, &pods->troupes)
-        troupe_destroy(core, known->value);
-    mirror_forget(core);
-    timer_set(core, &pods->session.timer, FOREVER);
-    map_free(&pods->by_uid);
-    map_free(&pods->pools);
-    map_free(&pods->troupes);
-    map_free(&pods->groups);
-    free(pods);
-}
-
-bool pods_restore(struct core *core, const Entry *entry)
-{
-    if (text_equal(entry->family, KUBE_NODE_FAMILY))
-        mirror_restore(core, entry);
-    else if (text_equal(entry->family, DOOMED_POD_FAMILY))
-        pod_intern(core, entry->name)->is_doomed = true;
-    else
-        return false;
-    return true;
 }

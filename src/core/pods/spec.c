@@ -82,6 +82,14 @@ struct place place_of_report(struct core *core, const KubePod *report)
     return place_in(part_for(core, report), &labels);
 }
 
+PodLabels *spec_labels_at(const JobSpec *spec, size_t place)
+{
+    Part *const *part = spec->parts;
+    for (; place >= (*part)->pods->n_members; part++)
+        place -= (*part)->pods->n_members;
+    return (*part)->pods->members[place];
+}
+
 /* ---- Sorting pods into parts ---- */
 
 static void note_keys(const PodSelector *selector, struct map *keys)

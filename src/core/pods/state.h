@@ -20,6 +20,7 @@ struct pod {
     char *uid;
     struct buf report; /* its last KubePod, packed; empty until there is one */
     uint64_t listing;  /* the last in which it was seen */
+    uint32_t group_size;
     bool is_bound, is_terminating;
     bool is_doomed; /* its job was cancelled while it waited, so it is to be deleted */
 
@@ -47,14 +48,16 @@ struct place {
 /* An unfinished job of pods. */
 struct troupe {
     struct entry *entry;
-    char *group; /* its pool's key, or NULL for a lone pod */
+    char *group;          /* its pool's key, or NULL for a lone pod */
+    struct troupe *elder; /* the group's job before this one */
     VEC(struct place) places;
     size_t present;
-    bool was_whole;    /* every pod has been seen on its node */
-    bool is_asked_out; /* it is a victim, and its evictions have been ordered */
-    bool is_leaving;   /* and one of them has taken effect */
-    bool was_deleted;  /* the last pod to go, as opposed to having ended */
-    bool is_dissolved; /* it ends because its pods have changed, and they may wait again */
+    bool was_whole;     /* every pod has been seen on its node */
+    bool is_asked_out;  /* it is a victim, and its evictions have been ordered */
+    bool was_deleted;   /* the last pod to go, as opposed to having ended */
+    bool is_dissolved;  /* it ends because its pods have changed, and they may wait again */
+    uint32_t reprieves; /* from preemption, because an eviction was refused */
+    seconds spared_until;
     struct timer review;
     seconds review_period;
 };
@@ -116,18 +119,33 @@ struct pods {
 
 int mirror_check_node(const KubeNode *node, struct error *err);
 void mirror_take_node(struct core *core, const KubeNode *reported);
-void mirror_take_namespace(struct core *core, const KubeNamespace *reported);
-/* Notes the labels that its selectors read. */
-void mirror_take_rules(struct core *core, const PodRules *rules);
 void mirror_drop_unlisted(struct core *core);
 /* Lets go of what a node kept only for its jobs, if it has none. */
 void mirror_review(struct core *core, const char *name);
+/* Has the scheduler made anew, soon. */
+void mirror_outdate(struct core *core);
 void mirror_offer_all(struct core *core);
 void mirror_restore(struct core *core, const Entry *entry);
 void mirror_forget(struct core *core);
 /* Whether a pod with these rules may still be bound to the node that it was given. */
 bool mirror_accepts(struct core *core, const struct grant *grant, const PodRules *rules);
 void labels_sort(PodLabel **labels, size_t count);
+
+/* ---- names.c ---- */
+
+void names_take_namespace(struct core *core, const KubeNamespace *reported);
+/* Notes the labels that its selectors read. */
+void names_take_rules(struct core *core, const PodRules *rules);
+void names_drop_unlisted(struct core *core);
+void names_furnish(const struct pods *pods, struct cluster *cluster);
+void names_forget(struct core *core);
+
+/* ---- loads.c ---- */
+
+/* The pod must be bound. */
+void pod_add_stranger(struct core *core, struct pod *pod, const KubePod *report,
+                      struct arena *arena);
+void pod_drop_stranger(struct core *core, struct pod *pod);
 
 /* ---- pod.c ---- */
 
@@ -148,6 +166,8 @@ void pods_review_all(struct core *core);
 
 void pool_join(struct core *core, struct pod *pod, const KubePod *report);
 void pool_leave(struct core *core, struct pod *pod);
+/* Has the pool of that key served, if there is one. */
+void pool_stir(struct core *core, const char *key);
 /* Makes jobs of the pools that have changed, if they are full. */
 void pools_serve(struct core *core);
 /* In the arena; NULL for a lone pod. */
@@ -162,6 +182,7 @@ JobSpec *spec_of_pods(struct core *core, const report_vec *reports, struct error
 /* The place that the pod would have in a job, or that one of a part has. */
 struct place place_of_report(struct core *core, const KubePod *report);
 struct place place_of_member(const Part *part, size_t member);
+NEVER_NULL PodLabels *spec_labels_at(const JobSpec *spec, size_t place);
 
 /* ---- troupe.c ---- */
 
@@ -171,14 +192,41 @@ void troupe_destroy(struct core *core, struct troupe *troupe);
 NEVER_NULL struct troupe *troupe_of(const struct core *core, const struct entry *entry);
 /* The job must hold an allocation. */
 NEVER_NULL const struct grant *troupe_grant(const struct troupe *troupe, uint32_t place);
+/* These two change the spec as well. */
+void troupe_seat(struct core *core, struct troupe *troupe, uint32_t place, struct pod *pod);
+void troupe_expel(struct core *core, struct pod *pod);
+void troupe_leave(struct pod *pod);
+/* Other pods' rules go by the labels that a running pod has now. */
+void troupe_relabel(struct core *core, struct pod *pod, const KubePod *report);
+void troupe_note_whole(struct core *core, struct troupe *troupe);
+/* Tells the scheduler for how long nobody may preempt it. */
+void troupe_recall_reprieve(struct core *core, const struct troupe *troupe);
+
+/* ---- fates.c ---- */
+
+/* Ends a waiting job that no longer says what its pods want. They wait to become another. */
+void troupe_dissolve(struct core *core, struct troupe *troupe);
 /* Follows a new report of one of its pods. False if the pod has lost its place by it. */
 bool troupe_follow(struct core *core, struct pod *pod, const KubePod *report);
 void troupe_note_end(struct core *core, struct pod *pod, const KubePod *report);
 void troupe_note_refused_eviction(struct core *core, struct troupe *troupe, const char *message);
 /* The pod cannot be bound, so it leaves its job, which fails. */
 void troupe_fail(struct core *core, struct pod *pod, const char *cause);
-/* Gives the pod the place of one like it that has gone from the running job, if it can. */
-bool troupe_replace(struct core *core, struct troupe *troupe, struct pod *pod);
+
+/* ---- groups.c ---- */
+
+/* The newest unfinished job of the group with that pool's key, or NULL. */
+struct troupe *group_latest(const struct core *core, const char *key);
+void group_enter(struct core *core, struct troupe *troupe);
+void group_leave(struct core *core, struct troupe *troupe);
+/* Gives a pod of a pool the place of one like it that has gone from a running job, if it can. */
+void group_offer_place(struct core *core, struct pod *pod);
+/* How many pods such as this must start together, beside those of the group that run. */
+size_t group_shortfall(const struct core *core, const char *key, const KubePod *report);
+/* Whether a waiting job, of which this is a pod, may still start with as few pods as it has. */
+bool group_backs(struct core *core, const struct troupe *waiting, const KubePod *report);
+/* After one of its pods has been bound, has begun to go, or has gone. */
+void group_review(struct core *core, const char *key);
 
 /* ---- orders.c ---- */
 

@@ -247,14 +247,13 @@ static bool seat_all(struct seating *seating)
 
 /* ---- Choosing the domain ---- */
 
-struct
-try {
+struct trial {
     uint32_t domain;
     double score;  /* of its best node */
     uint64_t room; /* in pods of the hardest part */
 };
 
-typedef VEC(struct try) try_vec;
+typedef VEC(struct trial) trial_vec;
 
 static uint32_t domain_in(const struct pod_level *level, const struct offer *offer)
 {
@@ -271,35 +270,35 @@ static int compare_offers(const void *left, const void *right, void *level)
 }
 
 /* The most wished for, then the tightest. */
-static int compare_tries(const void *left, const void *right)
+static int compare_trials(const void *left, const void *right)
 {
-    const struct try *a = left, *b = right;
+    const struct trial *a = left, *b = right;
     if (a->score != b->score)
         return COMPARE(b->score, a->score);
     return a->room != b->room ? COMPARE(a->room, b->room) : COMPARE(a->domain, b->domain);
 }
 
-static void list_tries(struct seating *seating, const struct pod_level *level, try_vec *tries)
+static void list_trials(struct seating *seating, const struct pod_level *level, trial_vec *trials)
 {
     const struct hand *hand = seating->hands.at;
     for (uint32_t domain = 0; domain < level->count; domain++)
-        vec_push(tries, (struct try){.domain = domain});
+        vec_push(trials, (struct trial){.domain = domain});
     vec_each (offer, &hand->offers)
-        tries->at[domain_in(level, offer)].room += offer->most.of[WORKERS];
+        trials->at[domain_in(level, offer)].room += offer->most.of[WORKERS];
     scored_vec scores = {0};
     if (has_wishes(seating, hand))
         score(seating, hand, &scores);
     vec_each (scored, &scores) {
-        struct try *try = &tries->at[domain_in(level, scored->offer)];
-        try->score = MAX(try->score, scored->score);
+        struct trial *trial = &trials->at[domain_in(level, scored->offer)];
+        trial->score = MAX(trial->score, scored->score);
     }
     vec_free(&scores);
     size_t kept = 0;
-    vec_each (try, tries)
-        if (try->domain && try->room >= hand->role->members.count)
-            tries->at[kept++] = *try;
-    tries->count = kept;
-    vec_sort(tries, compare_tries);
+    vec_each (trial, trials)
+        if (trial->domain && trial->room >= hand->role->members.count)
+            trials->at[kept++] = *trial;
+    trials->count = kept;
+    vec_sort(trials, compare_trials);
 }
 
 /* The first of the hand's offers that is in that domain or a later one. */
@@ -343,22 +342,22 @@ static bool deal_hands(struct seating *seating, struct demand *demand,
 static bool seat_within(struct seating *seating, struct demand *demand,
                         const struct pod_level *level)
 {
-    try_vec tries = {0};
+    trial_vec trials = {0};
     bool has_room = deal_hands(seating, demand, level);
     bool is_seated = has_room && !level && seat_all(seating);
     if (has_room && level)
-        list_tries(seating, level, &tries);
-    for (size_t i = 0; !is_seated && i < tries.count; i++) {
+        list_trials(seating, level, &trials);
+    for (size_t i = 0; !is_seated && i < trials.count; i++) {
         vec_each (hand, &seating->hands) {
-            hand->from = first_from(hand, level, tries.at[i].domain);
-            hand->to = first_from(hand, level, tries.at[i].domain + 1);
+            hand->from = first_from(hand, level, trials.at[i].domain);
+            hand->to = first_from(hand, level, trials.at[i].domain + 1);
         }
         is_seated = seat_all(seating);
     }
     vec_each (hand, &seating->hands)
         vec_free(&hand->offers);
     vec_free(&seating->hands);
-    vec_free(&tries);
+    vec_free(&trials);
     return is_seated;
 }
 

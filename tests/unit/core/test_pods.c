@@ -277,6 +277,20 @@ TEST(nodes_come_lose_gpus_and_go_under_running_pods)
     bridge_destroy(bridge);
 }
 
+TEST(a_batch_node_takes_no_pods_under_any_of_its_names)
+{
+    struct bridge *bridge = bridge_create(TWO_TEAMS "NodeName=n1\nNodeName=n2 NodeHostname=gpu2\n"
+                                                    "PartitionName=batch Nodes=n[1-2]\n");
+    add_node(bridge, "n1.example.com", 8, "");
+    add_node(bridge, "gpu2", 8, "");
+    struct fake_pod *pod = start_pod(bridge, "a/train", 1, 0);
+    assert_waits(pod);
+    add_node(bridge, "n10.example.com", 8, "");
+    bridge_sync(bridge);
+    assert_on(pod, "n10.example.com");
+    bridge_destroy(bridge);
+}
+
 TEST(an_operator_may_drain_a_node_for_good)
 {
     struct bridge *bridge = with_nodes(TWO_TEAMS, 2, 8);
@@ -408,12 +422,91 @@ TEST(a_late_pod_takes_the_place_of_one_that_has_failed)
     struct fake_pod *pods = add_group(bridge, "a/train", 3, 2, 8);
     bridge_sync(bridge);
     assert_int_equal(count_bound(pods, 2), 2);
+    bridge_pass(bridge, 5);
     assert_waits(&pods[2]);
     end_pod(bridge, &pods[1], KUBE_POD__PHASE__FAILED);
+    assert_int_equal(pods[2].job, pods[0].job);
     assert_on(&pods[2], pods[1].report.node);
     bridge_restart_controller(bridge);
     end_pod(bridge, &pods[0], SUCCEEDED);
     assert_int_equal(job_of(bridge, pods)->state, JOB_STATE__RUNNING);
+    bridge_destroy(bridge);
+}
+
+TEST(a_late_pod_may_differ_in_labels_that_no_selector_reads)
+{
+    struct bridge *bridge = with_nodes(TWO_TEAMS, 2, 8);
+    struct fake_pod *pods = add_group(bridge, "a/serve", 2, 2, 8);
+    bridge_sync(bridge);
+    pods[1].report.is_terminating = true;
+    struct fake_pod *late = add_group(bridge, "a/serve", 1, 2, 8);
+    set_labels(bridge, &late->report.labels, &late->report.n_labels, "revision=2");
+    bridge_sync(bridge);
+    bridge_pass(bridge, 5);
+    assert_waits(late);
+    end_pod(bridge, &pods[1], GONE);
+    assert_on(late, pods[1].report.node);
+    assert_int_equal(late->job, pods[0].job);
+    bridge_destroy(bridge);
+}
+
+TEST(a_late_pod_finds_its_place_in_the_older_of_two_jobs)
+{
+    struct bridge *bridge = with_nodes(TWO_TEAMS, 4, 8);
+    struct fake_pod *pods = add_group(bridge, "a/train", 4, 2, 8);
+    bridge_sync(bridge);
+    end_pod(bridge, &pods[0], KUBE_POD__PHASE__FAILED);
+    struct fake_pod *late = add_group(bridge, "a/train", 1, 2, 8);
+    bridge_sync(bridge);
+    assert_on(late, pods[0].report.node);
+    bridge_destroy(bridge);
+}
+
+TEST(pods_beyond_a_groups_size_start_once_it_runs_unless_it_has_within)
+{
+    for (int has_within = 0; has_within < 2; has_within++) {
+        struct bridge *bridge = with_nodes(TWO_TEAMS, 2, 8);
+        struct fake_pod *pods = add_group(bridge, "a/elastic", 5, 3, 1);
+        for (int i = 0; has_within && i < 5; i++)
+            pods[i].report.within = "rack";
+        bridge_sync(bridge);
+        bridge_pass(bridge, 10);
+        assert_int_equal(count_bound(pods, 5), has_within ? 3 : 5);
+        bridge_destroy(bridge);
+    }
+}
+
+TEST(but_not_alone_when_the_rest_have_gone)
+{
+    for (int restarts = 0; restarts < 2; restarts++) {
+        struct bridge *bridge = with_nodes(TWO_TEAMS, 2, 8);
+        struct fake_pod *pods = add_group(bridge, "a/elastic", 3, 2, 8);
+        bridge_sync(bridge);
+        bridge_pass(bridge, 10);
+        assert_int_equal(job_of(bridge, &pods[2])->state, JOB_STATE__PENDING);
+        pods[0].report.phase = pods[1].report.phase = GONE;
+        (restarts ? bridge_restart_controller : bridge_sync)(bridge);
+        bridge_pass(bridge, MINUTE);
+        assert_waits(&pods[2]);
+        assert_contains(pods[2].note, "start together, and only 1 waits");
+        bridge_destroy(bridge);
+    }
+}
+
+TEST(a_waiting_pod_follows_an_edit_of_its_time_limit_or_its_groups_size)
+{
+    struct bridge *bridge = with_nodes(TWO_TEAMS "PartitionName=kube MaxTime=60\n", 1, 8);
+    struct fake_pod *pod = add_pod(bridge, "a/long", 0, "");
+    struct fake_pod *pair = add_group(bridge, "a/pair", 2, 2, 8);
+    pod->report.time_limit = DAY;
+    bridge_sync(bridge);
+    assert_waits(pod);
+    assert_int_equal(count_bound(pair, 2), 0);
+    pod->report.time_limit = HOUR;
+    pair[0].report.group_size = pair[1].report.group_size = 1;
+    bridge_sync(bridge);
+    assert_on(pod, "k1");
+    assert_int_equal(count_bound(pair, 2), 1);
     bridge_destroy(bridge);
 }
 
@@ -473,6 +566,30 @@ TEST(a_disruption_budget_sends_the_preemptor_to_another_victim)
     bridge_destroy(bridge);
 }
 
+TEST(a_group_whose_budget_allows_one_eviction_is_mended_and_then_left_alone)
+{
+    struct bridge *bridge = with_nodes(TWO_TEAMS, 2, 8);
+    struct fake_pod *pods = add_group(bridge, "a/serve", 2, 2, 8);
+    pods[1].is_protected = true;
+    bridge_sync(bridge);
+    struct fake_pod *high = start_pod(bridge, "a/high", 8, 10);
+    assert_string_equal(pods[0].evicted_for, "Preempted");
+    struct fake_pod *late = add_group(bridge, "a/serve", 1, 2, 8);
+    end_pod(bridge, &pods[0], GONE);
+    assert_on(late, pods[0].report.node);
+    assert_int_equal(job_of(bridge, late)->state, JOB_STATE__RUNNING);
+
+    add_node(bridge, "small", 0, ""); /* the reprieve outlasts the scheduler */
+    bridge_sync(bridge);
+    bridge_pass(bridge, MINUTE);
+    assert_int_equal(late->evictions, 0);
+    late->is_protected = true;
+    bridge_pass(bridge, 20 * MINUTE);
+    assert_int_equal(late->evictions, 2); /* after five minutes, and ten more */
+    assert_waits(high);
+    bridge_destroy(bridge);
+}
+
 TEST(a_team_takes_back_its_guarantee_whatever_the_borrowers_priority)
 {
     struct bridge *bridge = with_nodes(TWO_TEAMS, 2, 8);
@@ -513,5 +630,8 @@ TEST(one_berth_kube_has_the_session_until_it_falls_silent)
     yard_pass(bridge->yard, MINUTE);
     assert_contains(refusal_of_report(bridge, bridge->session, false), "does not know");
     assert_string_equal(refusal_of_report(bridge, 99, true), "");
+    assert_contains(refusal_of_report(bridge, 100, true), "another berth-kube"); /* between polls */
+    yard_pass(bridge->yard, 5);
+    assert_string_equal(refusal_of_report(bridge, 100, true), "");
     bridge_destroy(bridge);
 }
