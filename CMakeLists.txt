@@ -24,7 +24,7 @@ if(BERTH_SANITIZE OR BERTH_FUZZ)
     add_compile_options(-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all ${unchecked})
     add_link_options(-fsanitize=address,undefined)
     if(NOT BERTH_FUZZ) # a fuzzer looks for leaks, and reports to its own log
-        link_libraries(sanitizers $<TARGET_OBJECTS:sanitizers>)
+        link_libraries(sanitizers)
     endif()
 else()
     add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
