@@ -80,5 +80,6 @@ install(FILES README.md CONTRIBUTING.md LICENSE NOTICE DESTINATION share/doc/ber
 install(DIRECTORY docs examples DESTINATION share/doc/berth USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE)
 install(FILES packaging/systemd/default DESTINATION share/doc/berth/examples)
+install(DIRECTORY packaging/kubernetes DESTINATION share/doc/berth/examples)
 
 include(packaging/debian/packages.cmake)

@@ -1,4 +1,5 @@
-# Who berth-kube is, and all that it may do. It can neither create nor delete a pod, nor read a secret.
+# Who berth-kube is, and all that it may do. It cannot create a pod or read a secret, and removes a
+# pod only by evicting it.
 apiVersion: v1
 kind: Namespace
 metadata:

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "model/pods.h"
 
 const char *cli_name = "berth";
 
@@ -76,6 +77,10 @@ void cli_print_version(void)
 
 int cli_parse_user(const char *text, uint32_t *uid, struct error *err)
 {
+    if (text_starts_with(text, POD_USER_PREFIX))
+        return fail(err, ERR_NOT_FOUND,
+                    "Invalid user: %s. Choose pods by their namespace's account, with --account",
+                    text);
     const struct passwd *entry = getpwnam(text);
     uint64_t number = entry ? entry->pw_uid : 0;
     if (!entry && !text_to_number(text, UINT32_MAX, &number))

@@ -7,6 +7,7 @@
 #include "cli/view/flags.h"
 #include "cli/view/output.h"
 #include "model/idle_rule.h"
+#include "model/pods.h"
 #include "model/usage.h"
 #include "view/job_fields.h"
 #include "view/live_use.h"
@@ -146,6 +147,13 @@ static void put_cpus_and_memory(struct buf *out, const struct row *row, const st
     buf_putc(out, '\n');
 }
 
+static void put_unmeasured(struct buf *out, const struct row *row)
+{
+    buf_puts(out, "CPU Efficiency: not measured\nJob Wall-clock time: ");
+    duration_format(out, row_elapsed(row));
+    buf_puts(out, "\nMemory Efficiency: not measured\n");
+}
+
 static void put_gpu_time(struct buf *out, const struct row *row, const struct sums *sums,
                          uint64_t gpu_milli)
 {
@@ -203,7 +211,10 @@ static void put_efficiency(struct seff *seff, const struct row *row)
     walk_steps(row, &every_step, add_ended_step, &sums);
     if (!row->job->end_time)
         add_running_steps(seff, *row, &sums);
-    put_cpus_and_memory(out, row, &sums);
+    if (text_starts_with(row->job->user, POD_USER_PREFIX))
+        put_unmeasured(out, row);
+    else
+        put_cpus_and_memory(out, row, &sums);
     put_gpus(out, row, &sums);
     if (row->job->idleness) {
         buf_puts(out, "Found idle: ");

@@ -365,7 +365,7 @@ bool mirror_offers(const struct mirror *mirror, const char *uid)
 void mirror_promise(struct mirror *mirror, const char *uid, bool is_promised)
 {
     struct item *item = map_get_text(&mirror->items[PODS], uid);
-    if (!item)
+    if (!item || item->is_promised == is_promised)
         return;
     item->is_promised = is_promised;
     if (!is_promised && item->waiting) {

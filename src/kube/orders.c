@@ -214,6 +214,9 @@ static void on_answer(void *context, const struct answer *answer)
 void orders_take(struct orders *orders, const KubeOrder *order)
 {
     if (order->verb == KUBE_ORDER__VERB__NOTE) {
+        /* It has no place, so a binding that an earlier session left open is not coming back. */
+        if (!map_get_text(&orders->errands, order->uid))
+            mirror_promise(orders->mirror, order->uid, false);
         if (mirror_offers(orders->mirror, order->uid))
             herald_explain(orders->herald, order->uid, order->message);
         return;

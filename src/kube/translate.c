@@ -1,6 +1,7 @@
 #include "kube/translate.h"
 
 #include "base/text.h"
+#include "model/pods.h"
 
 void translation_obstruct(struct translation *translation, const char *format, ...)
 {
@@ -10,11 +11,6 @@ void translation_obstruct(struct translation *translation, const char *format, .
     va_start(args, format);
     translation->obstacle = arena_vprintf(translation->arena, format, args);
     va_end(args);
-}
-
-static int compare_labels(const void *a, const void *b)
-{
-    return strcmp((*(PodLabel *const *)a)->key, (*(PodLabel *const *)b)->key);
 }
 
 static PodLabel **labels_of(struct arena *arena, const json_t *object, size_t *count)
@@ -27,7 +23,7 @@ static PodLabel **labels_of(struct arena *arena, const json_t *object, size_t *c
         label->key = key;
         label->value = doc_string(value);
     }
-    qsort(labels, *count, sizeof *labels, compare_labels);
+    pod_labels_sort(labels, *count);
     return labels;
 }
 
@@ -67,6 +63,7 @@ static void refuse_other_constraints(struct translation *translation)
         const char *path, *meaning;
     } refused[] = {
         {"spec.resourceClaims", "resource claims (ask for nvidia.com/gpu by count)"},
+        {"spec.schedulingGroup", "a schedulingGroup (label its group with berth/group)"},
         {"spec.workloadRef", "a workloadRef (label its group with berth/group)"},
     };
     for (size_t i = 0; i < ARRAY_LEN(refused); i++)

@@ -4,6 +4,17 @@
 
 /* ---- Selectors ---- */
 
+static int compare_labels(const void *a, const void *b)
+{
+    return strcmp((*(PodLabel *const *)a)->key, (*(PodLabel *const *)b)->key);
+}
+
+void pod_labels_sort(PodLabel **labels, size_t count)
+{
+    if (count > 1)
+        qsort(labels, count, sizeof(PodLabel *), compare_labels);
+}
+
 const char *pod_label(struct pod_labels labels, const char *key)
 {
     for (size_t low = 0, high = labels.count; low < high;) {

@@ -5,6 +5,9 @@
 
 #include "model/pod.pb-c.h"
 
+/* With its namespace after it, the user of a pod's job. */
+#define POD_USER_PREFIX "kube:"
+
 /* Sorted by key. */
 struct pod_labels {
     PodLabel *const *at;
@@ -14,6 +17,7 @@ struct pod_labels {
 /* Of a message that has the field `labels`. */
 #define LABELS_OF(message) ((struct pod_labels){(message)->labels, (message)->n_labels})
 
+void pod_labels_sort(PodLabel **labels, size_t count);
 /* The value, or NULL. */
 const char *pod_label(struct pod_labels labels, const char *key);
 /* A NULL selector matches nothing. */

@@ -134,8 +134,8 @@ class Site(Cluster):
         self.api.call("POST", path, {**fields, "metadata": {"name": name}})
         self.extras.append(f"{path}/{name}")
 
-    def node(self, name, gpus=8, labels=None, cpu="64", **spec):
-        amounts = {"cpu": cpu, "memory": "256Gi", GPU: str(gpus)}
+    def node(self, name, gpus=8, labels=None, cpu="64", memory="256Gi", **spec):
+        amounts = {"cpu": cpu, "memory": memory, GPU: str(gpus)}
         self.auditor.capacity[name] = {"pods": "110", **amounts}
         self.api.add_node(name, amounts, labels or {}, spec)
 

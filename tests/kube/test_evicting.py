@@ -53,6 +53,16 @@ def test_a_disruption_budget_is_respected(site, urgent):
     site.waits("boss")
 
 
+def test_a_team_takes_back_what_it_has_lent(site):
+    site.node("a")
+    site.run("sacctmgr -i modify account vision,speech set GuaranteedTRES=gres/gpu=4")
+    site.start()
+    borrowers = [site.pod(f"speech/s{index}", 4) for index in range(2)]
+    site.placed(*borrowers)
+    assert site.placed(site.pod("claimant", 4)) == ["a"]
+    assert sum(site.get(pod) is None for pod in borrowers) == 1
+
+
 def test_scancel_evicts_a_whole_group(site):
     site.node("a")
     site.start()

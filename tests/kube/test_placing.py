@@ -214,6 +214,31 @@ def test_two_groups_that_would_deadlock_take_turns(site):
     assert len(set(site.placed(*groups["right"]))) == 3
 
 
+def test_a_group_grows_beyond_its_size_and_replaces_a_pod_of_the_same_name(site):
+    site.node("a")
+    site.start()
+    pods = [site.member("elastic", index, 2, gpus=2) for index in range(3)]
+    site.placed(*pods)
+    job = site.job_of(pods[0])
+    site.delete(pods[0])
+    site.gone(pods[0])
+    site.placed(site.member("elastic", 0, 2, gpus=2))
+    assert site.job_of(pods[0]) == job
+
+
+def test_a_node_that_is_deleted_and_made_again_keeps_its_pods_counted(site):
+    site.node("a")
+    site.start()
+    site.placed(site.pod("resident", gpus=6))
+    site.api.call("DELETE", "/api/v1/nodes/a")
+    site.waits(site.pod("big", gpus=3), "no nodes")
+    site.node("a")
+    assert site.placed(site.pod("small", gpus=2)) == ["a"]
+    assert not site.node_of("big")
+    site.delete("resident")
+    assert site.placed("big") == ["a"]
+
+
 def test_a_pod_group_object_gives_the_size(site):
     group = "scheduling.x-k8s.io"
     anything = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}

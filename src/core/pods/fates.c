@@ -107,7 +107,7 @@ static const char *find_misplacement(struct core *core, const struct pod *pod,
         return text_equal(report->node, node) ? NULL : "somebody else has bound it";
     bool may_be_under_way = pod->told & 1U << KUBE_ORDER__VERB__BIND;
     if (may_be_under_way || !job_is_running(pod->troupe->entry) ||
-        mirror_accepts(core, grant, report->rules))
+        mirror_accepts(core, pod->troupe, pod->place, report->rules))
         return NULL;
     return arena_printf(&core->scratch, "node %s can no longer take it", node);
 }

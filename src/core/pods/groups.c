@@ -67,10 +67,11 @@ static uint32_t next_vacancy(struct core *core, const struct troupe *troupe, con
     return from;
 }
 
-static bool can_take(struct core *core, const struct grant *grant, const KubePod *report)
+static bool can_take(struct core *core, const struct troupe *troupe, uint32_t place,
+                     const KubePod *report)
 {
-    const NodeRecord *record = core->hosts.at[grant->node]->record;
-    return !record->drain && !record->down && mirror_accepts(core, grant, report->rules);
+    const NodeRecord *record = core->hosts.at[troupe_grant(troupe, place)->node]->record;
+    return !record->drain && !record->down && mirror_accepts(core, troupe, place, report->rules);
 }
 
 /* Returns whether there was a place for it, whether or not it could have that. */
@@ -81,7 +82,7 @@ static bool replace_in(struct core *core, struct troupe *troupe, struct pod *pod
     if (place == troupe->places.count)
         return false;
     for (; place < troupe->places.count; place = next_vacancy(core, troupe, report, place + 1)) {
-        if (can_take(core, troupe_grant(troupe, place), report)) {
+        if (can_take(core, troupe, place, report)) {
             troupe_seat(core, troupe, place, pod);
             order_pod(core, pod, KUBE_ORDER__VERB__BIND);
             return true;

@@ -77,12 +77,15 @@ void mirror_offer_all(struct core *core)
             host_refresh(core, *host);
 }
 
-bool mirror_accepts(struct core *core, const struct grant *grant, const PodRules *rules)
+bool mirror_accepts(struct core *core, const struct troupe *troupe, uint32_t place,
+                    const PodRules *rules)
 {
+    const struct grant *grant = troupe_grant(troupe, place);
     const struct host *host = core->hosts.at[grant->node];
     const struct kube_node *known = map_get_text(&core->pods->nodes, host->node->name);
     return known && !known->node->is_gone && pod_wants_node(rules, known->node) &&
-           !pod_barring_taint(rules, known->node) && !sched_is_overfull(core->sched, grant);
+           !pod_barring_taint(rules, known->node) && !sched_is_overfull(core->sched, grant) &&
+           !sched_strangers_bar(core->sched, &troupe->entry->job, place, grant->node);
 }
 
 void pods_furnish(const struct core *core, struct cluster *cluster)
@@ -139,17 +142,6 @@ void pods_impose(struct core *core)
 
 /* ---- Nodes ---- */
 
-static int compare_labels(const void *a, const void *b)
-{
-    return strcmp((*(PodLabel *const *)a)->key, (*(PodLabel *const *)b)->key);
-}
-
-void labels_sort(PodLabel **labels, size_t count)
-{
-    if (count > 1)
-        qsort(labels, count, sizeof(PodLabel *), compare_labels);
-}
-
 int mirror_check_node(const KubeNode *node, struct error *err)
 {
     size_t length = strspn(node->name, "abcdefghijklmnopqrstuvwxyz0123456789-.");
@@ -194,7 +186,7 @@ static void change_node(struct core *core, const KubeNode *node)
 static KubeNode *tidy_node(struct core *core, const KubeNode *reported)
 {
     KubeNode *node = message_copy(&core->scratch, reported);
-    labels_sort(node->labels, node->n_labels);
+    pod_labels_sort(node->labels, node->n_labels);
     if (!node->allocatable)
         node->allocatable = MESSAGE_NEW(&core->scratch, pod_amounts);
     PodAmounts *has = node->allocatable;

@@ -20,7 +20,7 @@ void names_take_namespace(struct core *core, const KubeNamespace *reported)
 {
     struct pods *pods = core->pods;
     KubeNamespace *space = message_copy(&core->scratch, reported);
-    labels_sort(space->labels, space->n_labels);
+    pod_labels_sort(space->labels, space->n_labels);
     struct kube_namespace *known = map_get_text(&pods->namespaces, space->name);
     if (!known || !message_equal(known->space, space)) {
         drop_namespace(core, space->name);

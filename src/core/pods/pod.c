@@ -130,7 +130,7 @@ void pod_take_report(struct core *core, const KubePod *reported)
     report.labels = ARENA_ARRAY(&core->scratch, PodLabel *, report.n_labels);
     for (size_t i = 0; i < report.n_labels; i++)
         report.labels[i] = reported->labels[i];
-    labels_sort(report.labels, report.n_labels);
+    pod_labels_sort(report.labels, report.n_labels);
 
     struct pod *pod = pod_intern(core, report.uid);
     ProtobufCBinaryData packed = message_pack(&core->scratch, &report);

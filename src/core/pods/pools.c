@@ -98,7 +98,7 @@ static int submit(struct core *core, const char *namespace_name, const report_ve
     if (partition->state == PARTITION_DRAIN || partition->state == PARTITION_INACTIVE)
         return fail(err, ERR_STATE, "partition %s is %s", partition->name,
                     partition_state_name(partition->state));
-    const char *user = arena_printf(&core->scratch, "kube:%s", row->name);
+    const char *user = arena_printf(&core->scratch, POD_USER_PREFIX "%s", row->name);
     spec->account = row->account;
     spec->qos = row->qos;
     if (membership_grant(core, user, spec, partition, err) < 0)

@@ -127,9 +127,9 @@ void mirror_outdate(struct core *core);
 void mirror_offer_all(struct core *core);
 void mirror_restore(struct core *core, const Entry *entry);
 void mirror_forget(struct core *core);
-/* Whether a pod with these rules may still be bound to the node that it was given. */
-bool mirror_accepts(struct core *core, const struct grant *grant, const PodRules *rules);
-void labels_sort(PodLabel **labels, size_t count);
+/* Whether a pod with these rules may still be bound to the node of that place. */
+bool mirror_accepts(struct core *core, const struct troupe *troupe, uint32_t place,
+                    const PodRules *rules);
 
 /* ---- names.c ---- */
 

@@ -13,6 +13,10 @@ void sched_remove_stranger(struct sched *sched, struct stranger *stranger);
 /* Whether jobs and strangers together hold more of something than the node has, of the things that
  * the grant holds. */
 bool sched_is_overfull(const struct sched *sched, const struct grant *grant);
+/* Whether a stranger's host port, or anti-affinity either way, keeps the job's pod of that number
+ * off the node. */
+bool sched_strangers_bar(const struct sched *sched, const struct job *job, size_t pod,
+                         uint32_t node);
 
 /* Nobody may preempt the occupying job before then. */
 void sched_spare(struct sched *sched, struct job *job, seconds until);

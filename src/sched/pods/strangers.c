@@ -143,6 +143,8 @@ void strangers_free(struct podland *land)
     free(land->gpus);
 }
 
+/* ---- What they do to a place that was given before they came ---- */
+
 bool sched_is_overfull(const struct sched *sched, const struct grant *grant)
 {
     const struct podland *land = sched->fleet.podland;
@@ -154,4 +156,34 @@ bool sched_is_overfull(const struct sched *sched, const struct grant *grant)
            (grant->memory_mib && room[LANE_MEMORY] < 0) || (grant->tmp_mib && room[LANE_TMP] < 0) ||
            room[line->host->device_end - 1] < 0 ||
            (has_gpus && gpus && gpus->wanted > (amount)bitset_count(&gpus->lanes));
+}
+
+static bool shuns(const struct look *owner, uint32_t node, const struct look *other,
+                  uint32_t other_node)
+{
+    for (size_t i = 0; owner->shuns && i < owner->pod->n_terms; i++) {
+        const PodTerm *term = owner->pod->terms[i];
+        const uint32_t *domains = owner->levels[i]->of_node;
+        if (term->is_anti && !term->weight && domains[node] &&
+            domains[node] == domains[other_node] && look_selects(owner, term, other))
+            return true;
+    }
+    return false;
+}
+
+bool sched_strangers_bar(const struct sched *sched, const struct job *job, size_t pod,
+                         uint32_t node)
+{
+    const struct pod_role *role = gang_of(job->ticket->request->ties)->roles.at;
+    for (; pod >= role->members.count; role++)
+        pod -= role->members.count;
+    const struct look *own = role->members.at[pod];
+    list_each (stranger, &sched->fleet.podland->strangers, struct stranger, link) {
+        const struct look *other = stranger->look;
+        if (other &&
+            ((stranger->node == node && pod_ports_clash(own->pod, other->pod)) ||
+             shuns(own, node, other, stranger->node) || shuns(other, stranger->node, own, node)))
+            return true;
+    }
+    return false;
 }

@@ -450,6 +450,25 @@ TEST(a_late_pod_may_differ_in_labels_that_no_selector_reads)
     bridge_destroy(bridge);
 }
 
+TEST(a_late_pod_does_not_take_a_place_whose_host_port_another_has_taken)
+{
+    struct bridge *bridge = with_nodes(TWO_TEAMS, 3, 8);
+    PodRules *rules = MESSAGE_NEW(bridge->arena, pod_rules);
+    MESSAGE_APPEND(bridge->arena, rules, ports, MESSAGE_NEW(bridge->arena, pod_port));
+    rules->ports[0]->port = 80;
+    struct fake_pod *pods = add_group(bridge, "a/serve", 2, 2, 8);
+    pods[0].report.rules = pods[1].report.rules = rules;
+    bridge_sync(bridge);
+    end_pod(bridge, &pods[1], GONE);
+    add_foreign(bridge, pods[1].report.node, 0)->report.rules = rules;
+    struct fake_pod *late = add_group(bridge, "a/serve", 1, 2, 8);
+    late->report.rules = rules;
+    bridge_sync(bridge);
+    assert_waits(late);
+    assert_string_equal(pods[0].evicted_for, "GroupFailed");
+    bridge_destroy(bridge);
+}
+
 TEST(a_late_pod_finds_its_place_in_the_older_of_two_jobs)
 {
     struct bridge *bridge = with_nodes(TWO_TEAMS, 4, 8);

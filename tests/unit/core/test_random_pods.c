@@ -128,6 +128,20 @@ static struct fake_pod *some_pod(struct play *play)
     return play->bridge->pods.at[count - 1 - roll(play, MIN(count, (size_t)30))];
 }
 
+/* One more like it, as its controller would make, whether or not the first has gone. */
+static void copy_some_pod(struct play *play)
+{
+    KubePod like = some_pod(play)->report;
+    if (!*like.group)
+        return;
+    KubePod *pod = &add_pod(play->bridge, "a/copy", 0, "")->report;
+    like.uid = pod->uid;
+    like.node = "";
+    like.phase = KUBE_POD__PHASE__LIVE;
+    like.is_terminating = false;
+    *pod = like;
+}
+
 static void end_some_pod(struct play *play)
 {
     KubePod *pod = &some_pod(play)->report;
@@ -220,9 +234,11 @@ static void check_nothing_leaks(struct bridge *bridge)
 TEST(random_pods_break_no_rule_and_leak_nothing)
 {
     static void (*const events[])(struct play *) = {
-        submit_pods,        submit_pods,     submit_pods, end_some_pod, end_some_pod, end_some_pod,
-        finish_terminating, add_foreign_pod, change_node, cancel_job,   ask_why,      restart,
-        pass_time,
+        submit_pods,        submit_pods,     submit_pods,
+        end_some_pod,       end_some_pod,    end_some_pod,
+        finish_terminating, add_foreign_pod, change_node,
+        cancel_job,         ask_why,         restart,
+        pass_time,          copy_some_pod,   copy_some_pod,
     };
     for (unsigned seed = 1; seed <= unit_number("BERTH_SEEDS", 25); seed++) {
         struct play play = {bridge_create(TWO_TEAMS), seed};

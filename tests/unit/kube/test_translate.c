@@ -181,6 +181,7 @@ TEST(nothing_is_ignored_in_silence)
                     "hugepages");
     assert_contains(obstacle("", "'volumes': [{'name': 'v', 'iscsi': {}}]"), "the volume v");
     assert_contains(obstacle("'name': 'p'", "'volumes': [{'name': 'v', 'ephemeral': {}}]"), "p-v");
+    assert_contains(obstacle("", "'schedulingGroup': {'podGroupName': 'g'}"), "schedulingGroup");
     assert_contains(obstacle("", "'tolerations': [{'operator': 'Gt'}]"), "operator Gt");
     assert_contains(obstacle("'labels': {'berth/group': 'g'}", ""), "has no size");
     assert_contains(obstacle("'labels': {'berth/group-size': '2'}", ""), "no berth/group");
