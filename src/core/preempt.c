@@ -37,6 +37,8 @@ static void warn(struct core *core, struct entry *entry, seconds grace)
 static void evict(struct core *core, const struct victim *victim, job_id preemptor)
 {
     struct entry *entry = CONTAINER_OF(victim->job, struct entry, job);
+    if (!entry->run) /* it was taken back with an earlier victim */
+        return;
     if (entry->run->is_tentative) {
         run_take_back(core, entry);
         return;

@@ -238,7 +238,7 @@ bool runs_confirm(struct core *core)
     return any;
 }
 
-void run_take_back(struct core *core, struct entry *entry)
+static void take_back(struct core *core, struct entry *entry)
 {
     const JobSpec *spec = spec_unpack(entry->spec, &core->scratch);
     run_destroy(core, entry);
@@ -250,6 +250,27 @@ void run_take_back(struct core *core, struct entry *entry)
     array_note_move(core, entry, PHASE_RUNNING, PHASE_WAITING);
     vec_push(&core->to_review, entry->job.id);
     job_changed(core, entry);
+}
+
+static bool asks_to_be_near(const JobSpec *spec)
+{
+    for (size_t i = 0; i < spec->n_parts; i++)
+        for (size_t j = 0; j < spec->parts[i]->n_rules; j++)
+            if (spec->parts[i]->rules[j]->kind == RULE__KIND__NEAR)
+                return true;
+    return false;
+}
+
+void run_take_back(struct core *core, struct entry *entry)
+{
+    take_back(core, entry);
+    bool is_later = false;
+    vec_each (id, &core->tentative) {
+        struct entry *other = job_find(core, *id);
+        if (is_later && other->run && asks_to_be_near(spec_unpack(other->spec, &core->scratch)))
+            take_back(core, other);
+        is_later |= other == entry;
+    }
 }
 
 void run_set_time_limit(struct core *core, struct entry *entry, seconds limit)

@@ -8,7 +8,8 @@
 void run_start(struct core *core, const struct decision *decision);
 /* Returns whether there were any. */
 bool runs_confirm(struct core *core);
-/* The job of a tentative start waits again, as if it had never left the queue. */
+/* The job of a tentative start waits again, as if it had never left the queue. So do the later
+ * ones that may have been placed near it. */
 void run_take_back(struct core *core, struct entry *entry);
 /* The second half of a start, after any prologs: launches the script, or tells the client. */
 void run_release(struct core *core, struct entry *entry);

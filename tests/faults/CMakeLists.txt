@@ -26,3 +26,6 @@ foreach(bug ${bugs})
     set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     add_dependencies(planted-bugs ${name})
 endforeach()
+
+# A start is taken back after another job has been placed near it.
+add_test(NAME faults/near_a_start_taken_back COMMAND faults --first 8632 --seeds 1)
