@@ -1,11 +1,14 @@
 """berth-kube against an API server that misbehaves on cue. tests/kube has a real one."""
 
+import signal
 import subprocess
 
 import pytest
 
+from etcd import Etcd
 from harness import PATIENCE, clean_environment, until
 from kube_mock import PODS, MockApi
+from standby_site import StandbySite
 
 NODE = {"metadata": {"name": "a"}, "status": {"allocatable": {
     "cpu": "8", "memory": "8Gi", "pods": "10", "nvidia.com/gpu": "1"}}}
@@ -156,3 +159,57 @@ def test_small_pods_leave_whole_nodes_free(mock, bridge, start, row, nodes_used)
     bridge(mock.kubeconfig(), f"--run-dir={cluster.dir}/run")
     until(lambda: len(mock.made("/binding")) == 3, "the bindings")
     assert len({call.body["target"]["name"] for call in mock.made("/binding")}) == nodes_used
+
+
+def test_a_pod_whose_binding_was_called_off_is_followed_again(mock, bridge, start):
+    cluster = start("NamespaceName=team Account=team\n")
+    mock.objects = {"/api/v1/nodes": [NODE], PODS: [pod("first")]}
+    bridge(mock.kubeconfig(), f"--run-dir={cluster.dir}/run")
+    until(lambda: mock.made("/binding"), "the binding, which the mock does not carry out")
+    mock.objects[PODS].append(pod("resident", nodeName="a"))
+    mock.events.put({"type": "ERROR", "object": {"code": 410, "message": "too old"}})
+    mock.events.put(None)
+    explained(mock, "first")
+    mock.events.put({"type": "MODIFIED", "object": pod("first", "cpu")})
+    until(lambda: len(mock.made("/binding")) == 2, "the binding of the pod as it is now")
+
+
+def test_commands_do_not_pretend_that_pods_have_users_or_measures(mock, bridge, start):
+    cluster = start("NamespaceName=team Account=team\n")
+    mock.objects = {"/api/v1/nodes": [NODE], PODS: [pod("first")]}
+    bridge(mock.kubeconfig(), f"--run-dir={cluster.dir}/run")
+    until(lambda: mock.made("/binding"), "the binding")
+    assert cluster.out("squeue -h --account=team -o %u") == "kube:team"
+    assert "--account" in cluster.refusal("sacct -u kube:team")
+    report = cluster.out("seff 1")
+    assert report.count("Efficiency: not measured") == 3 and "%" not in report
+
+
+def test_a_group_is_completed_by_the_controller_that_takes_over(mock, bridge, scratch):
+    def member(name):
+        made = pod(name)
+        made["metadata"]["labels"] = {"berth/group": "pair", "berth/group-size": "2"}
+        return made
+
+    def targets(name):
+        return [call.body["target"]["name"] for call in mock.made(f"/{name}/binding")]
+
+    site = StandbySite(scratch, Etcd(scratch / "etcd"),
+                       extra="SlurmctldTimeout=2\nNamespaceName=team Account=team\n")
+    mock.objects = {"/api/v1/nodes": [{**NODE, "metadata": {"name": name}} for name in "ab"],
+                    PODS: [member("one"), member("two")]}
+    try:
+        site.up()
+        bridge(mock.kubeconfig(), f"--run-dir={scratch}/n1/run")
+        until(lambda: targets("one") and targets("two"), "the bindings")
+        bound = member("one")
+        bound["spec"]["nodeName"] = targets("one")[0]
+        mock.events.put({"type": "MODIFIED", "object": bound})
+        site.stop("ctl1", signal.SIGKILL)
+        mock.events.put({"type": "ADDED", "object": pod("rival")})
+        until(lambda: len(targets("two")) > 1, "the lost binding to be made again")
+        explained(mock, "rival")
+        assert len(set(targets("two"))) == 1 and not targets("rival")
+        assert sorted(site.out("squeue -h -o %j:%t").split()) == ["pair:R", "rival:PD"]
+    finally:
+        site.down()

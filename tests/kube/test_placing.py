@@ -260,6 +260,20 @@ def test_a_pod_group_object_gives_the_size(site):
     assert site.job_of("one") == site.job_of("two")
 
 
+def test_pods_count_in_their_accounts_fair_share(site):
+    site.node("a")
+    site.start()
+    site.placed(site.pod("busy", requests={"cpu": "64"}))
+
+    def usage(account):
+        return int(site.out(f"sshare -n -P -A {account} -o RawUsage").split()[0])
+
+    until(lambda: site.out("squeue -h -o %M") not in ("0:00", "0:01"), "it to run for a while")
+    site.set_status("busy", "Succeeded")
+    until(lambda: usage("vision"), "the usage")
+    assert usage("speech") == 0
+
+
 def test_two_teams_keep_to_their_quotas(site):
     site.node("a")
     site.node("b")

@@ -119,7 +119,8 @@ bool troupe_follow(struct core *core, struct pod *pod, const KubePod *report)
     struct place *place = &troupe->places.at[pod->place], now = place_of_report(core, report);
     if (job_is_waiting(entry)) {
         if (!pod->is_bound && !pod->is_terminating && now.ask_hash == place->ask_hash &&
-            now.labels_hash == place->labels_hash && group_backs(core, troupe, report))
+            now.labels_hash == place->labels_hash && troupe_is_payable_by(core, troupe, report) &&
+            group_backs(core, troupe, report))
             return true;
         troupe_leave(pod);
         troupe_dissolve(core, troupe);

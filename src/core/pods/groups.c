@@ -52,7 +52,7 @@ static uint32_t next_vacancy(struct core *core, const struct troupe *troupe, con
                              uint32_t from)
 {
     uint32_t end = (uint32_t)troupe->places.count;
-    if (troupe->present == end || !runs_on(troupe))
+    if (troupe->present == end || !runs_on(troupe) || !troupe_is_payable_by(core, troupe, report))
         return end;
     struct place like = place_of_report(core, report);
     const JobSpec *spec = NULL;

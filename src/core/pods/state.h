@@ -199,6 +199,9 @@ void troupe_leave(struct pod *pod);
 /* Other pods' rules go by the labels that a running pod has now. */
 void troupe_relabel(struct core *core, struct pod *pod, const KubePod *report);
 void troupe_note_whole(struct core *core, struct troupe *troupe);
+/* Whether the pod's namespace still has the job's account. */
+bool troupe_is_payable_by(const struct core *core, const struct troupe *troupe,
+                          const KubePod *report);
 /* Tells the scheduler for how long nobody may preempt it. */
 void troupe_recall_reprieve(struct core *core, const struct troupe *troupe);
 

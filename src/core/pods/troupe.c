@@ -3,6 +3,7 @@
 
 #include <assert.h>
 
+#include "base/text.h"
 #include "core/describe.h"
 #include "core/jobs.h"
 #include "core/outbox.h"
@@ -74,6 +75,14 @@ const struct grant *troupe_grant(const struct troupe *troupe, uint32_t place)
     for (; place >= grant->tasks; grant++)
         place -= grant->tasks;
     return grant;
+}
+
+bool troupe_is_payable_by(const struct core *core, const struct troupe *troupe,
+                          const KubePod *report)
+{
+    const struct namespace_row *row =
+        map_get_text(&core->cluster->mirror->rows, report->namespace_name);
+    return row && text_equal_nocase(row->account, troupe->entry->job.owner->account);
 }
 
 void troupe_recall_reprieve(struct core *core, const struct troupe *troupe)

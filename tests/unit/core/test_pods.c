@@ -127,6 +127,23 @@ TEST(a_namespace_without_an_account_gets_no_job)
     bridge_destroy(bridge);
 }
 
+TEST(waiting_pods_follow_their_namespace_to_another_account_or_to_none)
+{
+    struct bridge *bridge = with_nodes(TWO_TEAMS, 1, 8);
+    struct fake_pod *blocker = start_pod(bridge, "a/blocker", 8, 0);
+    struct fake_pod *moved = start_pod(bridge, "a/moved", 1, 0);
+    struct fake_pod *dropped = start_pod(bridge, "b/dropped", 1, 0);
+    bridge->yard->files.slurm = "NamespaceName=a Account=c\n";
+    yard_reconfigure(bridge->yard);
+    bridge_connect(bridge);
+    end_pod(bridge, blocker, SUCCEEDED);
+    assert_on(moved, "k1");
+    assert_string_equal(job_of(bridge, moved)->account, "c");
+    assert_waits(dropped);
+    assert_contains(dropped->note, "its namespace has no account");
+    bridge_destroy(bridge);
+}
+
 TEST(pods_and_batch_jobs_share_a_quota_and_no_node)
 {
     struct bridge *bridge = bridge_create(TWO_TEAMS "NodeName=n1 CPUs=8 Gres=gpu:4\n"
@@ -378,6 +395,29 @@ TEST(a_short_pod_backfills_ahead_of_a_group_and_a_long_one_does_not)
     end_pod(bridge, first, SUCCEEDED);
     assert_int_equal(count_bound(group, 2), 2);
     bridge_destroy(bridge);
+}
+
+/* None has a time limit. Each minute one of the small ones ends, and another comes. */
+TEST(a_stream_of_small_pods_starves_neither_a_large_pod_nor_a_group)
+{
+    for (uint32_t size = 1; size <= 2; size++) {
+        struct bridge *bridge = with_nodes(TWO_TEAMS, 2, 4);
+        for (int i = 0; i < 10; i++)
+            add_pod(bridge, "b/small", 1, "");
+        bridge_sync(bridge);
+        struct fake_pod *large = add_group(bridge, "a/large", size, size, 4);
+        for (int minutes = 0; minutes < 120 && !count_bound(large, size); minutes++) {
+            struct fake_pod **oldest = bridge->pods.at;
+            while ((*oldest)->report.phase || !*(*oldest)->report.node)
+                oldest++;
+            (*oldest)->report.phase = SUCCEEDED;
+            add_pod(bridge, "b/small", 1, "");
+            bridge_sync(bridge);
+            bridge_pass(bridge, MINUTE - 1);
+        }
+        assert_int_equal(count_bound(large, size), size);
+        bridge_destroy(bridge);
+    }
 }
 
 static struct fake_pod *bind_half(struct bridge *bridge)
