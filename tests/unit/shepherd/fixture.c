@@ -101,3 +101,9 @@ const struct step *fixture_open(struct fixture *fixture)
         fail_msg("%s", err.message);
     return &fixture->step;
 }
+
+void fixture_close(struct fixture *fixture)
+{
+    step_close(&fixture->step);
+    arena_free(&fixture->arena);
+}

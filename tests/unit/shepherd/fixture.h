@@ -16,3 +16,4 @@ void fixture_script(struct fixture *fixture);
 void fixture_step(struct fixture *fixture);
 void fixture_ask_gpus(struct fixture *fixture, Part *part, DeviceAsk__Per per, uint64_t count);
 const struct step *fixture_open(struct fixture *fixture);
+void fixture_close(struct fixture *fixture);

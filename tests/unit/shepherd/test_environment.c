@@ -36,7 +36,7 @@ TEST(counts_are_run_length_coded)
     assert_string_equal(value(&environment, "SLURM_TASKS_PER_NODE"), "4(x3),1");
     assert_string_equal(value(&environment, "SLURM_NTASKS"), "(unset)");
     environment_free(&environment);
-    arena_free(&fixture.arena);
+    fixture_close(&fixture);
 }
 
 TEST(an_outer_jobs_variables_are_dropped_and_the_users_are_kept)
@@ -65,7 +65,7 @@ TEST(an_outer_jobs_variables_are_dropped_and_the_users_are_kept)
     for (size_t i = 0; i < ARRAY_LEN(expected); i++)
         assert_string_equal(value(&environment, expected[i][0]), expected[i][1]);
     environment_free(&environment);
-    arena_free(&fixture.arena);
+    fixture_close(&fixture);
 }
 
 TEST(a_steps_request_comes_before_the_jobs)
@@ -89,7 +89,7 @@ TEST(a_steps_request_comes_before_the_jobs)
     assert_string_equal(value(&environment, "SLURM_PROCID"), "3");
     assert_string_equal(value(&environment, "SLURM_LOCALID"), "1");
     environment_free(&environment);
-    arena_free(&fixture.arena);
+    fixture_close(&fixture);
 }
 
 TEST(each_part_of_a_heterogeneous_job_is_described)
@@ -107,5 +107,5 @@ TEST(each_part_of_a_heterogeneous_job_is_described)
     assert_string_equal(value(&environment, "SLURM_JOB_NODELIST_HET_GROUP_1"), "n[3-4]");
     assert_string_equal(value(&environment, "SLURM_JOB_ID_HET_GROUP_1"), "8");
     environment_free(&environment);
-    arena_free(&fixture.arena);
+    fixture_close(&fixture);
 }

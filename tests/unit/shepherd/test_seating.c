@@ -44,8 +44,7 @@ static const char *seat(const struct scenario *scenario, bool is_real)
             buf_puts(&text, bitset_text(&seating->cpus[task], &fixture.arena));
         }
     }
-    step_close(&fixture.step);
-    arena_free(&fixture.arena);
+    fixture_close(&fixture);
     return buf_text(&text);
 }
 

@@ -79,7 +79,7 @@ TEST(gpu_bind_picks_among_the_steps_own_gpus)
     }
     fixture.launch->step->process->gpu_bind = "map_gpu:4";
     assert_contains(shown(&fixture), "does not fit the step's 4 GPUs on n2");
-    arena_free(&fixture.arena);
+    fixture_close(&fixture);
 }
 
 TEST(gpus_per_task_binds_unless_the_step_says_otherwise)
@@ -90,7 +90,7 @@ TEST(gpus_per_task_binds_unless_the_step_says_otherwise)
     assert_string_equal(shown(&fixture), "2-3 4-5");
     fixture_ask_gpus(&fixture, fixture.launch->step->part, DEVICE_ASK__PER__NODE, 4);
     assert_string_equal(shown(&fixture), "2-5 2-5");
-    arena_free(&fixture.arena);
+    fixture_close(&fixture);
 }
 
 TEST(a_file_is_emptied_once_and_only_on_the_first_attempt)
@@ -112,7 +112,7 @@ TEST(a_file_is_emptied_once_and_only_on_the_first_attempt)
     assert_false(step_truncates(step, 0, "/home/n2.log", arena));
     process->open_mode = PROCESS__OPEN_MODE__TRUNCATE;
     assert_true(step_truncates(step, 0, "/home/n2.log", arena));
-    arena_free(arena);
+    fixture_close(&fixture);
 }
 
 static struct timing time_with_warning(struct fixture *fixture, seconds lead, bool script_only)
@@ -142,7 +142,7 @@ TEST(a_new_limit_moves_the_warning_and_only_a_later_one_repeats_it)
     timing_move(&timing, FOREVER, 520000);
     assert_int_equal(timing_deadline(&timing), NEVER);
     assert_int_equal(timing_warning(&timing), NEVER);
-    arena_free(&fixture.arena);
+    fixture_close(&fixture);
 }
 
 TEST(a_warning_reaches_only_its_target_and_never_at_the_very_start)
@@ -157,7 +157,7 @@ TEST(a_warning_reaches_only_its_target_and_never_at_the_very_start)
     fixture.launch->time_left = 60;
     timing = time_with_warning(&fixture, 90, false);
     assert_int_equal(timing_warning(&timing), NEVER);
-    arena_free(&fixture.arena);
+    fixture_close(&fixture);
 }
 
 TEST(a_steps_own_limit_does_not_bring_the_jobs_warning_forward)
@@ -168,5 +168,5 @@ TEST(a_steps_own_limit_does_not_bring_the_jobs_warning_forward)
     struct timing timing = time_with_warning(&fixture, 90, false);
     assert_int_equal(timing_deadline(&timing), 120000);
     assert_int_equal(timing_warning(&timing), 510000);
-    arena_free(&fixture.arena);
+    fixture_close(&fixture);
 }
