@@ -83,6 +83,19 @@ int election_read(struct etcd *etcd, const ControllerInfo *own, int64_t lease, s
     return 0;
 }
 
+int election_check_log(const struct election *election, struct error *err)
+{
+    for (size_t i = 0; election->head && i < election->controllers.n_controllers; i++) {
+        const ControllerInfo *info = election->controllers.controllers[i];
+        if (info->applied > election->head->sequence)
+            return fail(err, ERR_STATE,
+                        "%s has batches that the log in etcd has not: was etcd restored from a "
+                        "snapshot?",
+                        info->name);
+    }
+    return 0;
+}
+
 int64_t election_stand(struct etcd *etcd, const char *name, int64_t lease, const LogHead *head,
                        struct error *err)
 {

@@ -18,6 +18,9 @@ struct election {
 int election_read(struct etcd *etcd, const ControllerInfo *own, int64_t lease, struct arena *arena,
                   struct election *election, struct error *err);
 
+/* ERR_STATE if some controller has said that it holds batches past the log's end. */
+int election_check_log(const struct election *election, struct error *err);
+
 /* Wins if nobody leads and the log still ends at `head`. Returns the term, 0 if it lost, or -1.
  * After a lost reply the key may be this lease's even so: resign that term. */
 int64_t election_stand(struct etcd *etcd, const char *name, int64_t lease, const LogHead *head,

@@ -144,6 +144,7 @@ def test_an_interactive_step_lives_through_a_takeover(site):
     ("StateStoreCA", "client.crt", "SSL certificate problem")])
 def test_each_side_must_prove_itself(site, key, file, cause):
     site.stop("ctl2")
+    until(lambda: "ctl2 is DOWN" in site.ping(), "the leader to miss it")
     lines = [line for line in site.conf.read_text().splitlines()
              if not re.match(key, line)]
     if file:

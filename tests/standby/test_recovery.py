@@ -3,6 +3,7 @@
 import base64
 import shutil
 import signal
+from contextlib import contextmanager
 
 import pytest
 
@@ -19,15 +20,23 @@ def lose_etcd(site):
     site.etcd.start()
 
 
+@contextmanager
+def going_back(etcd):
+    """At the end of the block, etcd is as it was at the beginning."""
+    data, snapshot = etcd.base / "m0", etcd.base / "snapshot"
+    etcd.stop()
+    shutil.copytree(data, snapshot)
+    etcd.start()
+    yield
+    etcd.stop()
+    shutil.rmtree(data)
+    snapshot.rename(data)
+    etcd.start()
+
+
 def runs_to_its_end(site, job):
     (site.work / "go").touch()
     return site.finish(job) == "COMPLETED|0:0" and site.log(job) == "once\n"
-
-
-def put_in_place(site, backup):
-    for file in site.base.glob("ctl*/state/berth.db*"):
-        file.unlink()
-    shutil.copy(backup, site.base / "ctl1/state/berth.db")
 
 
 def test_the_last_leaders_database_outlives_etcd(local):
@@ -129,9 +138,11 @@ def test_a_backup_begins_a_new_log_and_gives_no_id_twice(local, detached):
         local.stop(name)
     local.configure(with_etcd=True)
 
+    for file in local.base.glob("ctl*/state/berth.db*"):
+        file.unlink()
     if detached == "before":
-        local.run(*local.berthd("ctl1"), "--detach")
-    put_in_place(local, local.work / "saved")
+        local.run(*local.berthd("ctl1"), "--detach", "--force")
+    shutil.copy(local.work / "saved", local.base / "ctl1/state/berth.db")
     if detached != "before":
         local.start("ctl1")
         until(lambda: "holds other state" in local.said("ctl1"), "the refusal")
@@ -149,6 +160,7 @@ def test_a_damaged_standby_is_named_and_replaced(local):
     begin(local, "ctl1", "ctl2")
     jobs = run_some(local, 2)
     local.stop("ctl2")
+    until(lambda: "ctl2 is DOWN" in local.ping(), "the leader to miss it")
     (local.base / "ctl2/state/berth.db").write_text("scribble" * 1000)
     refusal = local.refusal(*local.berthd("ctl2"))
     assert "berth.db is damaged" in refusal and "copy the leader's" in refusal
@@ -161,17 +173,10 @@ def test_a_damaged_standby_is_named_and_replaced(local):
 
 def test_an_old_snapshot_of_etcd_is_refused_and_can_be_left(local):
     begin(local, "ctl1", "ctl2")
-    data = local.etcd.base / "m0"
-    local.etcd.stop()
-    shutil.copytree(data, local.base / "snapshot")
-    local.etcd.start()
-    jobs = run_some(local, 2)
-    last = local.leader()
-    local.await_agreement()
-    local.etcd.stop()
-    shutil.rmtree(data)
-    shutil.move(local.base / "snapshot", data)
-    local.etcd.start()
+    with going_back(local.etcd):
+        jobs = run_some(local, 2)
+        last = local.leader()
+        local.await_agreement()
     until(lambda: all("restored from a snapshot" in local.said(name) for name in ("ctl1", "ctl2")),
           "both to refuse")
     assert "restored from a snapshot" in local.refusal("squeue", env={"BERTH_TIMEOUT": "2"})
@@ -185,6 +190,17 @@ def test_an_old_snapshot_of_etcd_is_refused_and_can_be_left(local):
     local.start(last, "ctl3")
     local.await_standbys()
     assert history(local) == jobs and local.submit() == jobs[-1] + 1
+
+
+def test_a_standby_as_old_as_etcds_snapshot_does_not_lead(local):
+    begin(local, "ctl1", "ctl2")
+    local.stop("ctl2")
+    with going_back(local.etcd):
+        run_some(local, 2)
+    until(lambda: "ctl1 cannot lead" in local.said("ctl1").rpartition("ctl1 leads")[2], "a refusal")
+    local.start("ctl2")
+    until(lambda: "ctl1 has batches that the log in etcd has not" in local.said("ctl2"), "another")
+    assert "restored from a snapshot" in local.refusal("squeue", env={"BERTH_TIMEOUT": "2"})
 
 
 def test_two_clusters_may_have_the_same_state_store(local, scratch, sites):

@@ -51,6 +51,8 @@ static int clear_etcd(struct departure *departure, struct error *err)
     int result = look(departure, err);
     if (result == 0 && departure->election.head)
         result = log_destroy(departure->etcd, departure->election.head, err);
+    if (result == 0)
+        log_info("etcd now has no log under %s", etcd_prefix(departure->etcd));
     if (result == 0 || err->code == ERR_BUSY)
         return result;
     log_warning("%s. If it comes back with its data, run this again before any controller starts",
@@ -87,18 +89,31 @@ static int leave_by_force(struct departure *departure, const char *name, struct 
 static int leave(struct departure *departure, const struct controller *controller,
                  struct error *err)
 {
-    bool force = controller->options.force;
+    if (catch_up(departure, err) < 0)
+        return controller->options.force
+                   ? leave_by_force(departure, state_own_host(controller), err)
+                   : -1;
+    if (log_destroy(departure->etcd, departure->election.head, err) < 0)
+        return -1;
+    return store_set_log(departure->store, 0, err);
+}
+
+static int detach(struct departure *departure, const struct controller *controller,
+                  struct error *err)
+{
     struct store_position position;
     if (store_position(departure->store, &position, err) < 0)
         return -1;
+    if (!position.log && !controller->options.force)
+        return fail(err, ERR_STATE,
+                    "this database follows no log in etcd. To delete one even so, add --force");
     if (!position.log)
-        return force ? clear_etcd(departure, err)
-                     : fail(err, ERR_STATE, "this database follows no log in etcd");
-    if (catch_up(departure, err) == 0)
-        return log_destroy(departure->etcd, departure->election.head, err) < 0
-                   ? -1
-                   : store_set_log(departure->store, 0, err);
-    return force ? leave_by_force(departure, state_own_host(controller), err) : -1;
+        return clear_etcd(departure, err);
+    if (leave(departure, controller, err) < 0 ||
+        store_position(departure->store, &position, err) < 0)
+        return -1;
+    log_info("this database alone now holds the state, up to batch %" PRIu64, position.sequence);
+    return 0;
 }
 
 int standby_detach(const struct controller *controller, const struct standby_settings *settings,
@@ -110,11 +125,7 @@ int standby_detach(const struct controller *controller, const struct standby_set
             "--detach takes the last batches from etcd, so keep StateStore until it is done");
     struct departure departure = {.store = controller->store,
                                   .etcd = etcd_open(&settings->etcd, err)};
-    struct store_position position;
-    int result = departure.etcd ? leave(&departure, controller, err) : -1;
-    if (result == 0 && (result = store_position(controller->store, &position, err)) == 0)
-        log_info("this database alone now holds the state, up to batch %" PRIu64,
-                 position.sequence);
+    int result = departure.etcd ? detach(&departure, controller, err) : -1;
     arena_free(&departure.arena);
     etcd_close(departure.etcd);
     return result;

@@ -155,6 +155,11 @@ static void keep_leading(struct standby *standby, const struct round *round)
         standby_step_down(standby, "its term has ended");
         return;
     }
+    struct error err;
+    if (election_check_log(&round->election, &err) < 0) {
+        standby_step_down(standby, err.message);
+        return;
+    }
     core_note_controllers(controller_core(standby->controller), &round->election.controllers);
     heed_nodes(standby, &round->election.controllers);
 }

@@ -50,6 +50,8 @@ static bool follow(struct keeper *keeper, struct round *round, struct store *sto
     struct error err;
     int result = head && head->term ? replica_follow(store, keeper->etcd, head, &standing, &err)
                                     : begin_log(keeper, &round->election, store, &standing, &err);
+    if (result == 0)
+        result = election_check_log(&round->election, &err);
     if (result < 0 && err.code == ERR_UNREACHABLE) {
         round->err = err;
         return false;
@@ -59,10 +61,13 @@ static bool follow(struct keeper *keeper, struct round *round, struct store *sto
     else if (standing != STANDING_NEEDS_COPY || !head)
         round->trouble.code = ERR_NONE; /* which was of an earlier copy */
 
-    /* What it holds of some other log must not let this one be trimmed. */
+    /* What it holds of some other log must not let this one be trimmed. If it is ahead of the log,
+     * the others must know. */
     struct store_position position = {0};
     store_position(store, &position, &err);
-    keeper->applied = head && position.log == head->log && result == 0 ? position.sequence : 0;
+    bool counts =
+        head && position.log == head->log && (result == 0 || position.sequence > head->sequence);
+    keeper->applied = counts ? position.sequence : 0;
     keeper->trouble = round->trouble;
     keeper->state = round->trouble.code               ? CONTROLLER_INFO__STATE__STUCK
                     : standing == STANDING_NEEDS_COPY ? CONTROLLER_INFO__STATE__COPYING
