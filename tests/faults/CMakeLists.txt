@@ -9,7 +9,7 @@ target_link_libraries(simulation PUBLIC core ledger)
 add_executable(faults EXCLUDE_FROM_ALL)
 target_link_libraries(faults PRIVATE simulation)
 add_dependencies(unit-tests faults)
-add_test(NAME faults/quick COMMAND faults --seeds 1000)
+add_test(NAME faults/quick COMMAND faults --seeds $<IF:$<BOOL:${BERTH_SANITIZE}>,200,1000>)
 add_test(NAME faults/repeatable COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/repeat $<TARGET_FILE:faults>)
 
 # Each bug is a patch of one file. Its patched copy is linked ahead of the library's own.

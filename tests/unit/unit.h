@@ -32,3 +32,10 @@ void unit_assert_contains(const char *text, const char *part, const char *file, 
 
 /* From the environment. */
 unsigned unit_number(const char *variable, unsigned otherwise);
+
+/* For a long random test. A sanitized build is many times slower, and runs the first fifth. */
+#ifdef __SANITIZE_ADDRESS__
+#define SOME_SEEDS(count) ((count) / 5)
+#else
+#define SOME_SEEDS(count) (count)
+#endif

@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 enum {
-    SEEDS = 120,
+    SEEDS = SOME_SEEDS(120),
     JOBS = 16,
 };
 

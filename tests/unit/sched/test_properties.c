@@ -60,19 +60,19 @@ static void compare_with_the_reference(uint64_t seed, uint32_t most_parts)
 
 TEST(a_job_starts_exactly_when_some_way_to_place_it_exists)
 {
-    for (uint64_t seed = 0; seed < 600; seed++)
+    for (uint64_t seed = 0; seed < SOME_SEEDS(600); seed++)
         compare_with_the_reference(seed, 1);
 }
 
 TEST(so_does_a_job_of_several_parts)
 {
-    for (uint64_t seed = 1000; seed < 1300; seed++)
+    for (uint64_t seed = 1000; seed < 1000 + SOME_SEEDS(300); seed++)
         compare_with_the_reference(seed, 3);
 }
 
 TEST(the_order_of_parts_does_not_change_their_nodes)
 {
-    for (uint64_t seed = 0; seed < 300; seed++) {
+    for (uint64_t seed = 0; seed < SOME_SEEDS(300); seed++) {
         char *nodes[2];
         for (int reversed = 0; reversed < 2; reversed++) {
             random_seed(seed);
@@ -153,7 +153,7 @@ static void run_random_jobs(const char *settings, uint64_t seed, bool ends_early
 
 TEST(backfill_delays_no_booking)
 {
-    for (uint64_t seed = 0; seed < 100; seed++) {
+    for (uint64_t seed = 0; seed < SOME_SEEDS(100); seed++) {
         run_random_jobs("SchedulerPolicy=easy", seed, seed % 2, true);
         run_random_jobs("SchedulerPolicy=conservative", seed, seed % 2, true);
         run_random_jobs("SchedulerType=sched/backfill", seed, false, true);
@@ -165,7 +165,7 @@ TEST(every_feasible_job_starts)
     static const char *const settings[] = {"SchedulerPolicy=fcfs", "SchedulerPolicy=sjf",
                                            "SchedulerPolicy=adaptive",
                                            "SchedulerType=sched/backfill\nPlanDepth=5"};
-    for (uint64_t seed = 0; seed < 200; seed++)
+    for (uint64_t seed = 0; seed < SOME_SEEDS(200); seed++)
         run_random_jobs(settings[seed % ARRAY_LEN(settings)], seed, true, false);
 }
 
@@ -184,7 +184,7 @@ static void submit_to_random_partitions(void)
 TEST(every_job_starts_in_partitions_that_overlap)
 {
     static const char *const policies[] = {"easy", "adaptive", "conservative", "easy\nPlanDepth=3"};
-    for (uint64_t seed = 0; seed < 200; seed++) {
+    for (uint64_t seed = 0; seed < SOME_SEEDS(200); seed++) {
         random_seed(seed);
         given(
             "SchedulerPolicy=%s\nNodeName=n[1-5] CPUs=4\nPartitionName=all Nodes=ALL Default=YES\n"
