@@ -102,9 +102,9 @@ static void send_to_standby(const struct copy *copy, struct peer *link)
     channel_send(link->channel, &order);
 }
 
-static void discard(struct copy *copy)
+/* `reader` is NULL if it has gone. */
+static void discard(struct copy *copy, struct peer *reader)
 {
-    struct peer *reader = peer_find(copy->controller, copy->reader);
     if (reader)
         reader->copy = NULL;
     if (copy->is_backup)
@@ -126,7 +126,7 @@ static void send_part(uv_work_t *work, UNUSED int status)
         send_to_standby(copy, reader);
     copy->is_busy = false;
     if (!reader || copy->err.code || copy->offset + copy->part.len >= copy->size)
-        discard(copy);
+        discard(copy, reader);
 }
 
 static void serve(struct peer *reader, uint64_t offset)
@@ -147,7 +147,7 @@ static void serve(struct peer *reader, uint64_t offset)
 void copy_forget(struct peer *reader)
 {
     if (reader->copy && !reader->copy->is_busy)
-        discard(reader->copy);
+        discard(reader->copy, reader);
 }
 
 /* There is one at a time, so that backups cannot add up and fill the disk. */

@@ -197,7 +197,9 @@ def test_a_standby_as_old_as_etcds_snapshot_does_not_lead(local):
     local.stop("ctl2")
     with going_back(local.etcd):
         run_some(local, 2)
-    until(lambda: "ctl1 cannot lead" in local.said("ctl1").rpartition("ctl1 leads")[2], "a refusal")
+    # An idle leader learns of it from the first command.
+    until(lambda: "restored from a snapshot" in local.refusal("squeue", env={"BERTH_TIMEOUT": "2"}),
+          "a refusal")
     local.start("ctl2")
     until(lambda: "ctl1 has batches that the log in etcd has not" in local.said("ctl2"), "another")
     assert "restored from a snapshot" in local.refusal("squeue", env={"BERTH_TIMEOUT": "2"})
