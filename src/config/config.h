@@ -22,8 +22,15 @@ struct cluster *config_load(const char *path, struct findings *findings);
 void finding_format(const struct finding *finding, struct buf *out);
 void findings_free(struct findings *findings);
 
-/* Sets one key of a partition as a PartitionName row would, for `scontrol update`. With
- * `check_only`, or on failure, nothing changes. An unknown key is an error here. */
-int config_update_partition(struct cluster *cluster, struct partition *partition, const char *key,
-                            const char *value, bool check_only, struct warnings *warnings,
-                            struct error *err);
+/* One key of a partition, as a PartitionName row has it, for `scontrol update`. */
+struct partition_change {
+    const char *key, *value;
+};
+
+/* Whether the partition could have all these changes together. An unknown key is an error here. */
+int config_check_partition(struct cluster *cluster, const struct partition *partition,
+                           const struct partition_change *changes, size_t count,
+                           struct warnings *warnings, struct error *err);
+/* Makes one, without regard to the partition's other keys. On failure nothing changes. */
+int config_change_partition(struct cluster *cluster, struct partition *partition,
+                            struct partition_change change, struct error *err);

@@ -166,6 +166,14 @@ static void draft_commit(struct draft *draft, struct cluster *cluster, struct pa
         cluster->default_partition = NULL;
 }
 
+static int check_node_counts(const struct partition *partition, const char *name, struct error *err)
+{
+    if (partition->min_nodes > partition->max_nodes)
+        return fail(err, ERR_INVALID, "partition %s has MinNodes=%u, above its MaxNodes=%u", name,
+                    partition->min_nodes, partition->max_nodes);
+    return 0;
+}
+
 static void draft_check(struct reader *reader, struct draft *draft, const struct pair *name)
 {
     struct partition *partition = &draft->partition;
@@ -175,9 +183,9 @@ static void draft_check(struct reader *reader, struct draft *draft, const struct
                     "both %s and %s have Default=YES: the last one, %s, is "
                     "the default",
                     rival->name, name->value, name->value);
-    if (partition->min_nodes > partition->max_nodes)
-        reader_error(reader, name->place, "partition %s has MinNodes=%u, above its MaxNodes=%u",
-                     name->value, partition->min_nodes, partition->max_nodes);
+    struct error err;
+    if (check_node_counts(partition, name->value, &err) < 0)
+        reader_error(reader, name->place, "%s", err.message);
     if (partition->default_time > partition->max_time) {
         reader_warn(reader, name->place,
                     "partition %s has a DefaultTime above its MaxTime, which "
@@ -258,34 +266,68 @@ static int check_mirror(const struct cluster *cluster, const struct partition *p
     return 0;
 }
 
-int config_update_partition(struct cluster *cluster, struct partition *partition, const char *key,
-                            const char *value, bool check_only, struct warnings *warnings,
-                            struct error *err)
+static int draft_change(struct reader *reader, struct draft *draft,
+                        const struct partition *partition, struct partition_change change,
+                        struct error *err)
 {
-    const struct keyword *keyword = keyword_find(&partition_keys, key);
+    const struct keyword *keyword = keyword_find(&partition_keys, change.key);
     if (!keyword) {
-        keyword_explain_unknown(&partition_keys, key, err);
+        keyword_explain_unknown(&partition_keys, change.key, err);
         return -1;
     }
     if (!keyword->parse && !keyword->instead)
         return fail(err, ERR_INVALID, "%s cannot be changed", keyword->name);
 
+    const struct cluster *cluster = reader->cluster;
+    struct bitset *nodes = &draft->partition.nodes;
+    bool is_nodes = keyword->parse == conf_nodes;
+    int result = is_nodes && (*change.value == '+' || *change.value == '-')
+                     ? adjust_nodes(cluster, change.value, nodes, err)
+                     : keyword_apply(reader, keyword, change.value, draft, err);
+    if (result == 0 && is_nodes && cluster->mirror)
+        return check_mirror(cluster, partition, change.value, nodes, err);
+    return result;
+}
+
+/* Fills `draft`, whose partition the caller commits or frees even on failure. */
+static int draft_changes(struct draft *draft, struct cluster *cluster,
+                         const struct partition *partition, const struct partition_change *changes,
+                         size_t count, struct warnings *warnings, struct error *err)
+{
     struct findings findings = {0};
     struct reader reader = {.cluster = cluster, .findings = &findings, .place = {.file = ""}};
-    struct draft draft = {partition_copy(partition), cluster->default_partition == partition};
-    int result = keyword->parse == conf_nodes && (*value == '+' || *value == '-')
-                     ? adjust_nodes(cluster, value, &draft.partition.nodes, err)
-                     : keyword_apply(&reader, keyword, value, &draft, err);
-    if (result == 0 && keyword->parse == conf_nodes && cluster->mirror)
-        result = check_mirror(cluster, partition, value, &draft.partition.nodes, err);
-    if (result == 0 && !check_only)
-        draft_commit(&draft, cluster, partition);
-    else
-        partition_free(&draft.partition);
+    *draft = (struct draft){partition_copy(partition), cluster->default_partition == partition};
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < count; i++)
+        result = draft_change(&reader, draft, partition, changes[i], err);
 
     vec_each (warning, &findings.warnings)
         warnings_add(warnings, "%s", warning->message);
     findings_free(&findings);
     arena_free(&reader.arena);
     return result;
+}
+
+int config_check_partition(struct cluster *cluster, const struct partition *partition,
+                           const struct partition_change *changes, size_t count,
+                           struct warnings *warnings, struct error *err)
+{
+    struct draft draft;
+    int result = draft_changes(&draft, cluster, partition, changes, count, warnings, err);
+    if (result == 0)
+        result = check_node_counts(&draft.partition, partition->name, err);
+    partition_free(&draft.partition);
+    return result;
+}
+
+int config_change_partition(struct cluster *cluster, struct partition *partition,
+                            struct partition_change change, struct error *err)
+{
+    struct draft draft;
+    if (draft_changes(&draft, cluster, partition, &change, 1, NULL, err) < 0) {
+        partition_free(&draft.partition);
+        return -1;
+    }
+    draft_commit(&draft, cluster, partition);
+    return 0;
 }

@@ -59,29 +59,36 @@ static const UpdatePartition *remember(struct core *core, const UpdatePartition 
     return override->update;
 }
 
-static int assign_all(struct core *core, const UpdatePartition *update, bool check_only,
-                      struct warnings *warnings, struct error *err)
+static struct partition_change change_of(const Assignment *assignment)
 {
-    struct partition *partition = cluster_find_partition(core->cluster, update->name);
-    if (!partition)
-        return fail(err, ERR_INVALID, "Invalid partition name specified: there is no %s",
-                    update->name);
-    for (size_t i = 0; i < update->n_assignments; i++)
-        if (config_update_partition(core->cluster, partition, update->assignments[i]->key,
-                                    update->assignments[i]->value, check_only, warnings, err) < 0)
-            return -1;
-    return 0;
+    return (struct partition_change){assignment->key, assignment->value};
 }
 
-/* The scheduler is made anew, since it may assume that its cluster never changes. */
-static int assign_between_schedulers(struct core *core, const UpdatePartition *update,
-                                     struct error *err)
+static int check(struct core *core, const struct partition *partition,
+                 const UpdatePartition *update, struct warnings *warnings, struct error *err)
+{
+    struct partition_change *changes =
+        ARENA_ARRAY(&core->scratch, struct partition_change, update->n_assignments);
+    for (size_t i = 0; i < update->n_assignments; i++)
+        changes[i] = change_of(update->assignments[i]);
+    return config_check_partition(core->cluster, partition, changes, update->n_assignments,
+                                  warnings, err);
+}
+
+/* The scheduler is made anew, since it may assume that its cluster never changes. Only a stored
+ * update can fail here, under files that have changed, and its other keys hold even so. */
+static void apply(struct core *core, struct partition *partition, const UpdatePartition *update)
 {
     keep_configured(core);
     struct move *move = move_begin(core);
-    int result = assign_all(core, update, false, NULL, err);
+    for (size_t i = 0; i < update->n_assignments; i++) {
+        struct partition_change change = change_of(update->assignments[i]);
+        struct error err;
+        if (config_change_partition(core->cluster, partition, change, &err) < 0)
+            outbox_log(core, "an earlier update of %s of partition %s no longer applies: %s",
+                       change.key, update->name, err.message);
+    }
     move_finish(core, move, core->cluster);
-    return result;
 }
 
 static void store(struct core *core, const UpdatePartition *update)
@@ -113,10 +120,9 @@ static bool adjusts_nodes(const UpdatePartition *update)
 
 /* Only the last value of a key is kept, and partitions are restored in any order. So what is stored
  * must not depend on the updates that came before it. */
-static void store_outcome(struct core *core, const UpdatePartition *update,
-                          const struct partition *old_default)
+static void store_outcome(struct core *core, const struct partition *partition,
+                          const UpdatePartition *update, const struct partition *old_default)
 {
-    const struct partition *partition = cluster_find_partition(core->cluster, update->name);
     store(core, update);
     if (adjusts_nodes(update))
         store_value(core, partition, "Nodes", nodes_text(core, &partition->nodes));
@@ -130,10 +136,14 @@ int handle_update_partition(struct core *core, struct call *call, struct error *
     const struct partition *old_default = core->cluster->default_partition;
     if (!update->n_assignments)
         return fail(err, ERR_INVALID, "No changes specified");
-    if (assign_all(core, update, true, &call->warnings, err) < 0 ||
-        assign_between_schedulers(core, update, err) < 0)
+    struct partition *partition = cluster_find_partition(core->cluster, update->name);
+    if (!partition)
+        return fail(err, ERR_INVALID, "Invalid partition name specified: there is no %s",
+                    update->name);
+    if (check(core, partition, update, &call->warnings, err) < 0)
         return -1;
-    store_outcome(core, update, old_default);
+    apply(core, partition, update);
+    store_outcome(core, partition, update, old_default);
     outbox_log(core, "%s updated partition %s", call->origin->caller->user, update->name);
     return 0;
 }
@@ -142,13 +152,15 @@ void override_restore(struct core *core, const Entry *stored)
 {
     const UpdatePartition *update =
         MESSAGE_UNPACK(&core->scratch, update_partition, stored->value.data, stored->value.len);
-    struct error err;
     if (!update)
         return;
     remember(core, update);
-    if (assign_between_schedulers(core, update, &err) < 0)
-        outbox_log(core, "an earlier update of partition %s no longer applies: %s", update->name,
-                   err.message);
+    struct partition *partition = cluster_find_partition(core->cluster, update->name);
+    if (partition)
+        apply(core, partition, update);
+    else
+        outbox_log(core, "an earlier update of partition %s no longer applies: it is gone",
+                   update->name);
 }
 
 static void overrides_free(struct core *core)

@@ -295,6 +295,23 @@ def test_moments_are_read_in_the_users_time_zone(cluster):
     assert f"StartTime={start} EndTime={end}" in cluster.out("scontrol show res", env=far)
 
 
+def test_a_partitions_node_counts_are_judged_together(cluster):
+    update = "scontrol update PartitionName=main"
+    cluster.run(f"{update} MaxNodes=1")
+    assert "MinNodes=2, above its MaxNodes=1" in cluster.refusal(f"{update} State=DOWN MinNodes=2")
+    assert cluster.show("partition", "main")["State"] == "UP"
+    cluster.run(f"{update} MinNodes=2 MaxNodes=2")
+    assert "MinNodes=2, above its MaxNodes=1" in cluster.refusal(f"{update} MaxNodes=1")
+
+
+def test_an_update_that_the_files_have_outdated_loses_only_that_key(cluster):
+    cluster.run("scontrol update PartitionName=main Nodes=n[1-2] State=DOWN")
+    cluster.down()
+    cluster.conf.write_text("NodeName=n1\nPartitionName=main Nodes=n1\n")
+    cluster.up()
+    assert cluster.out("sinfo -h -o %N|%a") == "n1|down"
+
+
 def test_adding_to_a_value_is_honoured_or_refused(cluster):
     for change, nodes in (("Nodes-=n1", "n2"), ("Nodes+=n1", "n[1-2]")):
         cluster.run(f"scontrol update PartitionName=main {change}")

@@ -189,27 +189,28 @@ TEST(a_partition_builds_on_the_cluster_and_on_default_rows)
     assert_true(partitions[2]->exclusive);
 }
 
+#define CHANGE(key, value) ((struct partition_change){key, value})
+
 TEST(an_update_changes_all_or_nothing)
 {
     struct cluster *cluster = site_load(NODES PARTITION "PartitionName=q Nodes=n1\n");
     struct partition *q = cluster_find_partition(cluster, "q");
     struct warnings warnings = {0};
     struct error err;
-    assert_int_equal(config_update_partition(cluster, q, "Nodes", "n[2-9]", false, NULL, &err), -1);
-    assert_int_equal(config_update_partition(cluster, q, "Default", "yes", true, NULL, &err), 0);
+    const struct partition_change changes[] = {{"Default", "yes"}, {"CpuBind", "core"}};
+    assert_int_equal(config_change_partition(cluster, q, CHANGE("Nodes", "n[2-9]"), &err), -1);
+    assert_int_equal(config_check_partition(cluster, q, changes, 2, &warnings, &err), 0);
+    assert_contains(warnings.lines.at[0], "CpuBind has no effect");
     assert_string_equal(site_names(cluster, &q->nodes), "n1");
     assert_ptr_not_equal(cluster->default_partition, q);
 
-    assert_int_equal(config_update_partition(cluster, q, "default", "yes", false, NULL, &err), 0);
-    assert_int_equal(config_update_partition(cluster, q, "CpuBind", "core", false, &warnings, &err),
-                     0);
+    assert_int_equal(config_change_partition(cluster, q, CHANGE("default", "yes"), &err), 0);
+    assert_int_equal(config_change_partition(cluster, q, changes[1], &err), 0);
     assert_ptr_equal(cluster->default_partition, q);
-    assert_contains(warnings.lines.at[0], "CpuBind has no effect");
-    assert_int_equal(config_update_partition(cluster, q, "MaxTme", "1", false, NULL, &err), -1);
+    assert_int_equal(config_change_partition(cluster, q, CHANGE("MaxTme", "1"), &err), -1);
     assert_contains(err.message, "did you mean MaxTime?");
     assert_int_equal(
-        config_update_partition(cluster, q, "PlacementPolicy", "plugin:/x.so", false, NULL, &err),
-        -1);
+        config_change_partition(cluster, q, CHANGE("PlacementPolicy", "plugin:/x.so"), &err), -1);
     assert_int_equal(err.code, ERR_DENIED);
     warnings_free(&warnings);
 }
