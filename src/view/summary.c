@@ -14,17 +14,25 @@ enum {
     MOST_COMMENT_BYTES = 1024, /* it may have megabytes, and everyone is sent every summary */
 };
 
+static void add_gpus(struct summary *summary, const char *type, uint64_t milli)
+{
+    struct gpu_amount *amount = summary->gpus, *end = amount + summary->gpu_type_count;
+    while (amount < end && !text_equal(amount->type, type))
+        amount++;
+    summary->gpu_type_count += amount == end;
+    amount->type = type;
+    amount->milli += milli;
+    summary->gpu_milli += milli;
+}
+
 static void add_amounts(struct summary *summary, const PartTotals *part)
 {
     summary->node_count += part->nodes;
     summary->cpu_milli += part->cpu_milli;
     summary->memory_mib += part->memory_mib;
-    for (size_t i = 0; i < part->n_devices; i++) {
-        if (text_equal(part->devices[i]->kind, "gpu")) {
-            summary->gpu_milli += part->devices[i]->milli;
-            summary->gpu_type = part->devices[i]->type;
-        }
-    }
+    for (size_t i = 0; i < part->n_devices; i++)
+        if (text_equal(part->devices[i]->kind, "gpu"))
+            add_gpus(summary, part->devices[i]->type, part->devices[i]->milli);
 }
 
 static const char *idle_word(const Idleness *idleness)
@@ -45,7 +53,7 @@ static uint32_t count_tasks(const JobRecord *job)
     return count;
 }
 
-static struct summary borrow_from(const JobRecord *job)
+static struct summary borrow_from(const JobRecord *job, struct arena *arena)
 {
     const GpuUse *use = job->gpu_use;
     bool waits = job->state == JOB_STATE__PENDING;
@@ -75,30 +83,45 @@ static struct summary borrow_from(const JobRecord *job)
         .user = job->user,
         .account = job->account,
         .partition = job->n_parts ? job->parts[0]->partitions : "",
-        .gpu_type = "",
     };
+    size_t most_types = 1;
+    for (size_t i = 0; i < job->n_parts; i++)
+        most_types += job->parts[i]->n_devices;
+    summary.gpus = ARENA_ARRAY(arena, struct gpu_amount, most_types);
     for (size_t i = 0; i < job->n_parts; i++)
         add_amounts(&summary, job->parts[i]);
     return summary;
 }
 
+/* Returns the end of the copy. */
+static char *move_text(const char **text, char *to)
+{
+    const char *original = *text;
+    *text = to;
+    return stpcpy(to, original) + 1;
+}
+
 static struct summary *make_own(const struct summary *borrowed)
 {
 #define TEXT_AT(member) offsetof(struct summary, member)
-    static const size_t texts[] = {
-        TEXT_AT(label),     TEXT_AT(name),   TEXT_AT(user),  TEXT_AT(account),  TEXT_AT(qos),
-        TEXT_AT(partition), TEXT_AT(reason), TEXT_AT(nodes), TEXT_AT(gpu_type), TEXT_AT(comment)};
-    size_t size = sizeof *borrowed;
+    static const size_t texts[] = {TEXT_AT(label),   TEXT_AT(name),  TEXT_AT(user),
+                                   TEXT_AT(account), TEXT_AT(qos),   TEXT_AT(partition),
+                                   TEXT_AT(reason),  TEXT_AT(nodes), TEXT_AT(comment)};
+    size_t types = borrowed->gpu_type_count;
+    size_t size = sizeof *borrowed + types * sizeof *borrowed->gpus;
+    for (size_t i = 0; i < types; i++)
+        size += strlen(borrowed->gpus[i].type) + 1;
     for (size_t i = 0; i < ARRAY_LEN(texts); i++)
         size += strlen(*(const char *const *)((const char *)borrowed + texts[i])) + 1;
+
     struct summary *own = xmalloc(size);
     *own = *borrowed;
-    char *next = own->strings;
-    for (size_t i = 0; i < ARRAY_LEN(texts); i++) {
-        const char **text = (const char **)((char *)own + texts[i]), *original = *text;
-        *text = next;
-        next = stpcpy(next, original) + 1;
-    }
+    own->gpus = memcpy(own + 1, borrowed->gpus, types * sizeof *own->gpus);
+    char *next = (char *)(own->gpus + types);
+    for (size_t i = 0; i < types; i++)
+        next = move_text(&own->gpus[i].type, next);
+    for (size_t i = 0; i < ARRAY_LEN(texts); i++)
+        next = move_text((const char **)((char *)own + texts[i]), next);
     return own;
 }
 
@@ -114,7 +137,7 @@ struct summary *summary_of(const JobRecord *job, const JobSpec *spec)
 {
     static const struct display display = {.most_task_bytes = MOST_TASK_BYTES};
     struct arena arena = {0};
-    struct summary summary = borrow_from(job);
+    struct summary summary = borrow_from(job, &arena);
     if (!spec)
         spec = MESSAGE_UNPACK(&arena, job_spec, job->spec.data, job->spec.len);
     summary.qos = spec ? spec->qos : "";
@@ -151,6 +174,19 @@ static json_t *word_or_null(const char *word)
     return word ? json_string(word) : json_null();
 }
 
+static json_t *gpu_types_to_json(const struct summary *job)
+{
+    struct buf types = {0};
+    for (size_t i = 0; i < job->gpu_type_count; i++) {
+        if (*job->gpus[i].type)
+            buf_separate(&types, ",");
+        buf_puts(&types, job->gpus[i].type);
+    }
+    json_t *text = json_text(buf_text(&types));
+    buf_free(&types);
+    return text;
+}
+
 json_t *summary_to_json(const struct summary *job)
 {
     const char *holder = job->hold == JOB_RECORD__HOLD__BY_OPERATOR ? "operator" : "user";
@@ -170,7 +206,7 @@ json_t *summary_to_json(const struct summary *job)
         {"suspended_for", json_integer(job->suspended_for)}, {"nodes", json_text(job->nodes)},
         {"node_count", json_integer(job->node_count)}, {"cpus", json_milli(job->cpu_milli)},
         {"memory_mib", json_integer((json_int_t)job->memory_mib)},
-        {"gpus", json_milli(job->gpu_milli)}, {"gpu_type", json_text(job->gpu_type)},
+        {"gpus", json_milli(job->gpu_milli)}, {"gpu_type", gpu_types_to_json(job)},
         {"gpu_percent",
          job->gpu_percent < 0 ? json_null() : json_integer(lround(job->gpu_percent))},
         {"idle", word_or_null(job->idle)},

@@ -8,6 +8,11 @@
 
 #define COMPLETING_NAME "COMPLETING"
 
+struct gpu_amount {
+    const char *type; /* "" for any */
+    uint64_t milli;
+};
+
 /* Amounts are sums over the job's parts. A time that it does not have is 0. */
 struct summary {
     uint32_t id, attempt, uid, priority, node_count, exit_code;
@@ -20,9 +25,9 @@ struct summary {
     uint64_t cpu_milli, memory_mib, gpu_milli;
     double gpu_percent; /* negative unless it was measured */
     const char *idle;   /* or NULL */
-    const char *label, *name, *user, *account, *qos, *partition, *reason, *nodes, *gpu_type,
-        *comment;
-    char strings[];
+    const char *label, *name, *user, *account, *qos, *partition, *reason, *nodes, *comment;
+    size_t gpu_type_count;
+    struct gpu_amount *gpus; /* what gpu_milli is made of: one for each type */
 };
 
 /* One block, to free(). The record needs its spec, which `spec` is if the caller has unpacked it.

@@ -69,8 +69,8 @@ static void add_job(struct teams *teams, const struct summary *job)
         load->tres.cpu_milli += job->tasks * job->cpu_milli;
         load->tres.memory_mib += job->tasks * job->memory_mib;
         load->tres.nodes += (uint64_t)job->tasks * job->node_count;
-        if (job->gpu_milli)
-            tres_add_device(&load->tres, "gpu", job->gpu_type, job->tasks * job->gpu_milli);
+        for (size_t i = 0; i < job->gpu_type_count; i++)
+            tres_add_device(&load->tres, "gpu", job->gpus[i].type, job->tasks * job->gpus[i].milli);
     }
 }
 

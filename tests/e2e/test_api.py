@@ -153,6 +153,14 @@ def test_accounts_sum_up_their_tree_and_promtool_takes_the_metrics(api):
     cluster.run("promtool check metrics", input=metrics)
 
 
+def test_a_job_counts_under_each_of_its_types_of_gpu(api):
+    job = api.submit("sleep 600", "-A mixed -N2 -G3")
+    api.cluster.reach(job, "RUNNING")
+    used, = (team["used"] for team in api.get("accounts")["accounts"] if team["name"] == "mixed")
+    assert (used["gpu"], sorted([used["gpu:a100"], used["gpu:h100"]])) == (3, [1, 2])
+    assert api.get(f"jobs/{job}")["gpu_type"] == "a100,h100"
+
+
 def test_a_key_makes_one_job_whatever_restarts(api):
     key = {"Idempotency-Key": "run 7"}
     job = api.submit(options="-H", headers=key)
