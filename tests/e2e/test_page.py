@@ -244,6 +244,15 @@ def test_a_bad_token_and_an_absent_controller_are_explained_and_nothing_is_lost(
     door.see("Live", ".top")
     assert door.texts("main .notice") == []
 
+    door.run("""const error = {code: 'busy', message: 'a user may have no more'};
+                window.real = fetch;
+                window.fetch = async () => new Response(JSON.stringify({error}), {status: 503});""")
+    door.go("teams")
+    door.see("Too busy for now", "main")
+    door.run("window.fetch = window.real")
+    door.go("queue")
+    door.see(str(job), ROWS)
+
     cluster.run("berth token revoke --all")
     door.see("token", "[role=alert]")
     door.sign_in(cluster.out("berth token --lifetime=0:02"))

@@ -11,10 +11,12 @@ export class Refusal extends Error {
     /**
      * @param {number} status HTTP's, or 0 if nothing answered
      * @param {string} message
+     * @param {string} code the API's word for it, or '' if the refusal is not the API's
      */
-    constructor(status, message) {
+    constructor(status, message, code = '') {
         super(message);
         this.status = status;
+        this.code = code;
     }
 
     /** Whether the same call may well work in a moment. */
@@ -52,7 +54,7 @@ export async function call(path, request = {}) {
     const message = body.error?.message ?? `The server answered with status ${response.status}.`;
     if (response.status === 401 && used === token())
         forgetToken(message);
-    throw new Refusal(response.status, message);
+    throw new Refusal(response.status, message, body.error?.code);
 }
 
 /**

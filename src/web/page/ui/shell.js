@@ -8,13 +8,19 @@ import {forgetToken} from '../lib/token.js';
 import {SECTIONS, showKeys} from './keys.js';
 import {badge, brand, empty, notice} from './parts.js';
 
+const HEADLINES = new Map([
+    ['unreachable', 'The controller is away'],
+    ['busy', 'Too busy for now'],
+    ['storage', 'The controller cannot use its store'],
+    ['system', 'Something went wrong'],
+]);
+
 /** @param {unknown} error */
 function headline(error) {
     if (!(error instanceof Refusal))
         return 'Something went wrong';
-    if (error.status === 503)
-        return 'The controller is away';
-    return error.passes ? 'No connection' : error.status === 404 ? 'Not found' : 'The server refused';
+    return HEADLINES.get(error.code) ??
+        (error.passes ? 'No connection' : error.status === 404 ? 'Not found' : 'The server refused');
 }
 
 /** @param {unknown} error */
