@@ -60,6 +60,28 @@ def test_a_node_set_down_gives_up_its_jobs_and_a_drained_one_finishes_them(clust
     assert cluster.finish(moved) == "COMPLETED|0:0"
 
 
+def test_a_job_that_keeps_losing_its_node_is_held_until_it_is_released(start):
+    cluster = start(SMALL_SITE + "MaxBatchRequeue=1\n")
+    job = cluster.submit("sleep 600", "-w n1")
+
+    def lose_the_node():
+        cluster.reach(job, "RUNNING")
+        cluster.run("scontrol update NodeName=n1 State=DOWN Reason=broken")
+        cluster.run("scontrol update NodeName=n1 State=RESUME")
+
+    lose_the_node()
+    lose_the_node()
+    cluster.reach(job, "PENDING")
+    cluster.kill("controller")
+    cluster.up()
+    assert cluster.show("job", job)["Reason"] == "JobHoldMaxRequeue"
+    assert "MaxBatchRequeue" in cluster.out("berth", "why", job)
+    cluster.run("scontrol", "release", job)
+    lose_the_node()
+    cluster.reach(job, "RUNNING")
+    assert cluster.show("job", job)["Restarts"] == "3"
+
+
 def test_a_node_that_lost_its_spool_does_not_run_the_attempt_again(cluster):
     job = cluster.submit(ATTEMPT, "-w n1 --no-requeue")
     first_attempt(cluster, job)

@@ -20,12 +20,14 @@ static void explain_hold(struct job_case *job)
         case_conclude(job, "hold",
                       "It comes from a backup, and may have run since that was made. It is held, "
                       "until its owner releases or cancels it.");
+    else if (job->entry->reason == REASON__HELD_MAX_REQUEUE)
+        case_conclude(job, "hold",
+                      "It has lost its nodes more often than MaxBatchRequeue allows (%u times). It "
+                      "is held, until an operator releases it.",
+                      job->entry->node_failures);
     else
         case_conclude(job, "hold",
                       "It is held by an operator, and only an operator can release it.");
-    if (job->entry->reason == REASON__HELD_MAX_REQUEUE)
-        case_note(job, "It has lost its nodes %u times, which is more than MaxBatchRequeue.",
-                  job->entry->node_failures);
     if (job->spec->n_unsupported)
         case_note(job, "It cannot be released while it asks for %s.", job->spec->unsupported[0]);
 }
