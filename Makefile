@@ -3,14 +3,17 @@ BUILD ?= build
 PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
+COMPILE = cmake --build $(BUILD) -j $(JOBS)
+PYTEST = BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q
 
-.PHONY: all demo test test-sanitized test-clients test-peer test-nvml test-traces test-bounds test-cgroup2 fuzz lint lint-deep format bench install clean
-.PHONY: test-kube manual deb test-package test-standby test-faults test-planted
+.PHONY: all demo manual install deb clean lint lint-deep format bench fuzz test test-sanitized
+.PHONY: test-clients test-peer test-kube test-standby test-faults test-planted test-nvml
+.PHONY: test-traces test-bounds test-cgroup2 test-package
 
 all:
 	@tools/need build
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja -DBERTH_TESTS=OFF $(CMAKE_FLAGS)
-	@cmake --build $(BUILD) -j $(JOBS)
+	@$(COMPILE)
 
 demo: all
 	@examples/demo $(BUILD)/bin
@@ -22,9 +25,9 @@ $(BUILD)/.with-tests: | all
 test: all manual $(BUILD)/.with-tests
 	@tools/need test
 	@tools/need-conda $(BUILD)/clients python submitit dask-jobqueue || true
-	@cmake --build $(BUILD) -j $(JOBS) --target unit-tests
+	@$(COMPILE) --target unit-tests
 	ASAN_OPTIONS=detect_leaks=1 ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
-	BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -n 4 tests/e2e
+	$(PYTEST) -n 4 tests/e2e
 
 # Any report fails it, also one from a daemon or a job whose test passed.
 SANITIZED = $(BUILD)/sanitized
@@ -38,32 +41,32 @@ test-clients: all
 	@tools/need test
 	@tools/need clients
 	@tools/need-conda $(BUILD)/clients python submitit dask-jobqueue
-	BERTH_ALL_CLIENTS=1 BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -n 4 \
+	BERTH_ALL_CLIENTS=1 $(PYTEST) -n 4 \
 		tests/e2e/test_clients.py tests/e2e/test_mpi.py tests/e2e/test_client_calls.py
 
 test-peer: all
 	@tools/need test
 	@tools/need peer
-	COMPARE_WITH_SLURM=1 BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -rs -n 2 -k slurm \
+	COMPARE_WITH_SLURM=1 $(PYTEST) -rs -n 2 -k slurm \
 		tests/e2e/test_client_calls.py tests/e2e/test_priority.py
 
 test-kube: all
 	@tools/need-kube $(BUILD)
-	KUBE_BIN=$(abspath $(BUILD))/kube/bin BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q tests/kube
+	KUBE_BIN=$(abspath $(BUILD))/kube/bin $(PYTEST) tests/kube
 
 test-standby: all
 	@tools/need test
-	BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -n 2 tests/standby
+	$(PYTEST) -n 2 tests/standby
 
 FIRST ?= 1
 SEEDS ?= 100000
 test-faults: $(BUILD)/.with-tests
-	@cmake --build $(BUILD) -j $(JOBS) --target faults
+	@$(COMPILE) --target faults
 	$(BUILD)/tests/faults/faults --first $(FIRST) --seeds $(SEEDS) --keep-going
 
 test-planted: $(BUILD)/.with-tests
 	@tools/need test
-	@cmake --build $(BUILD) -j $(JOBS) --target faults planted-bugs
+	@$(COMPILE) --target faults planted-bugs
 	tests/faults/hunt $(BUILD)/tests/faults
 
 test-nvml:
@@ -72,16 +75,16 @@ test-nvml:
 
 test-traces: all
 	@tools/need test
-	BERTH_LONG_TESTS=1 BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -rs -n $(JOBS) tests/e2e/test_sim_public.py
+	BERTH_LONG_TESTS=1 $(PYTEST) -rs -n $(JOBS) tests/e2e/test_sim_public.py
 
 test-bounds: all
 	@tools/need test
-	BERTH_LONG_TESTS=1 BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q -n 2 tests/e2e/test_bounds.py
+	BERTH_LONG_TESTS=1 $(PYTEST) -n 2 tests/e2e/test_bounds.py
 
 test-cgroup2: all $(BUILD)/.with-tests
 	@tools/need test
 	@tools/need cgroup2
-	@cmake --build $(BUILD) -j $(JOBS) --target cgroup_test_step
+	@$(COMPILE) --target cgroup_test_step
 	tests/cgroup2/run $(BUILD)
 
 FUZZ_SECONDS ?= 60
@@ -115,7 +118,7 @@ bench: all
 	@cat $(BUILD)/bench/watching.json
 	bench/standby $(BUILD) >$(BUILD)/bench/standby.json
 	@cat $(BUILD)/bench/standby.json
-	@cmake --build $(BUILD) -j $(JOBS) --target archive crowd planner
+	@$(COMPILE) --target archive crowd planner
 	bench/scale $(BUILD) >$(BUILD)/bench/scale.json
 	@cat $(BUILD)/bench/scale.json
 	$(BUILD)/bench/planner >$(BUILD)/bench/planner.json
@@ -125,7 +128,7 @@ bench: all
 
 manual: all
 	@tools/need manual
-	@cmake --build $(BUILD) -j $(JOBS) --target manual
+	@$(COMPILE) --target manual
 
 # COMPONENT=berth leaves out Slurm's command names.
 install: manual
