@@ -183,6 +183,8 @@ static void mark_failure(const struct entry *entry, void mark(struct bitset *, s
     struct member *member = entry->member;
     if (!job_is_bundle(entry))
         mark(&member->array->failed, entry->array_task);
+    else /* the last goes first, so that the set grows once */
+        mark(&member->array->failed, vec_last(&member->tasks.ranges).last);
     task_each (task, &member->tasks)
         mark(&member->array->failed, task);
 }

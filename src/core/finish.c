@@ -232,6 +232,11 @@ void finish_cancel(struct core *core, struct entry *entry, uid_t by)
         run->cancelled_by = by;
         stop_running(core, entry, JOB_STATE__CANCELLED, REASON__NONE);
         finish_if_quiet(core, entry);
+    } else if (run && entry->spec->replicas && entry->state == JOB_STATE__TIMEOUT) {
+        /* Its node may yet tell of a crash within the limit, for which it would be replaced. */
+        run->cancelled_by_user = true;
+        run->cancelled_by = by;
+        job_changed(core, entry);
     }
 }
 

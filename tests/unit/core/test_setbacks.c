@@ -154,3 +154,28 @@ TEST(a_job_that_is_cancelled_and_requeued_still_waits_for_its_dependency)
     assert_int_equal(job(world, id)->state, JOB_STATE__RUNNING);
     world_destroy(world);
 }
+
+TEST(a_replica_that_is_cancelled_past_its_limit_is_not_replaced_for_an_earlier_crash)
+{
+    struct world *world = world_create();
+    JobSpec *spec = new_spec(world);
+    spec->replicas = 1;
+    spec->time_limit = MINUTE;
+    spec->parts[0]->nodelist = "n1";
+    job_id id = submit(world, ALICE, spec);
+    StepKey key = step_key(id, 0, STEP_SCRIPT);
+    StepResult crash = STEP_RESULT__INIT;
+    crash.key = &key;
+    crash.exit_code = 1;
+    crash.end_time = world->now + 1;
+
+    while (job(world, id)->state == JOB_STATE__RUNNING)
+        world_pass(world, 1);
+    assert_int_equal(job(world, id)->state, JOB_STATE__TIMEOUT);
+    assert_string_equal(act(world, ALICE, ACT__VERB__CANCEL, "1"), "");
+    core_step_ended(world->core, "n1", &crash);
+    world_pass(world, 1);
+    assert_int_equal(job(world, id)->state, JOB_STATE__FAILED);
+    assert_int_equal(job(world, id)->attempt, 0);
+    world_destroy(world);
+}
