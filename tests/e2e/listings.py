@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 from harness import SMALL_SITE, Cluster, until
 
-NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 MOMENT = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
 HOSTILE_NAME = "a\x1b[2J\nb\udcff"  # clears the screen, breaks the line, and is not UTF-8
 HOSTILE_SHOWN = r"a\x1b[2J\nb\xff"

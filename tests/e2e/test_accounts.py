@@ -1,15 +1,14 @@
 """sacctmgr, and which accounts and QOS a job may use."""
 
 import getpass
-import os
 import re
 
 import pytest
 
 from harness import SAMPLES, SMALL_SITE
+from users import NOBODY, needs_root
 
 ME = getpass.getuser()
-NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 ENFORCING = SMALL_SITE + """\
 AccountingStorageEnforce=limits,qos
 PartitionName=owned Nodes=n1 AllowAccounts=Science
@@ -17,8 +16,6 @@ PartitionName=p1 Nodes=n2 DenyAccounts=physics AllowQos=normal
 """
 BAD_ACCOUNT = "Invalid account or account/partition combination specified"
 DUMP = SAMPLES / "sacctmgr/dump.cfg"
-
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as other users")
 
 
 def change(cluster, *commands, **options):
@@ -42,7 +39,7 @@ def site(start):
     return cluster
 
 
-@as_root
+@needs_root
 def test_a_session_goes_as_it_did_with_slurm(start):
     cluster = start(ENFORCING.replace("=small", "=peer"))
     session = (SAMPLES / "sacctmgr/session.txt").read_text()
@@ -58,7 +55,7 @@ def test_a_session_goes_as_it_did_with_slurm(start):
             assert sorted(lines) == sorted(expected.splitlines()), command
 
 
-@as_root
+@needs_root
 def test_slurms_dump_loads_and_comes_back(start):
     cluster = start(ENFORCING.replace("=small", "=peer"))
     assert "does not describe the QOS high" in cluster.run("sacctmgr", "-i", "load", DUMP).stderr
@@ -158,7 +155,7 @@ def test_a_limit_that_will_not_hold_is_named(start):
         "sacctmgr -i add account a MaxJobs=1").stderr
 
 
-@as_root
+@needs_root
 def test_a_job_moves_only_to_its_own_users_accounts(site):
     job = site.submit(flags="-H", **NOBODY)
     assert "nobody is not a user of root" in site.refusal(f"scontrol update job={job} Account=root")
@@ -167,7 +164,7 @@ def test_a_job_moves_only_to_its_own_users_accounts(site):
     assert site.out("squeue -h -o %a,%q") == "arts,high"
 
 
-@as_root
+@needs_root
 def test_a_coordinator_rules_beneath_their_account(site):
     change(site, "modify account science set MaxJobs=4", "add user root Account=physics,arts")
     theirs, other = site.submit(flags="-H -A physics"), site.submit(flags="-H -A arts")
@@ -189,7 +186,7 @@ def test_a_coordinator_rules_beneath_their_account(site):
     assert (site.state(theirs), site.state(other)) == ("CANCELLED", "PENDING")
 
 
-@as_root
+@needs_root
 def test_admin_level_gives_a_role(site):
     drain = "scontrol update node=n1 State=DRAIN Reason=fan"
     assert "only an operator" in site.refusal(drain, **NOBODY)

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 from harness import BIN, ROOT, SMALL_SITE, Cluster, clean_environment, is_alive, until
+from users import needs_root
 
 NOBODY = pwd.getpwnam("nobody")
 AS_NOBODY = {"user": NOBODY.pw_uid, "group": NOBODY.pw_gid, "extra_groups": []}
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="changes user")
 
 
 @pytest.fixture

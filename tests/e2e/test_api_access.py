@@ -7,7 +7,8 @@ import re
 import pytest
 
 from harness import SMALL_SITE, until
-from web import NOBODY, OPERATIONS, Api, needs_root
+from users import NOBODY, needs_root
+from web import OPERATIONS, Api
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness import Cluster, is_alive, until
+from users import NOBODY
 
 SITE = """\
 KillWait=2
@@ -22,7 +23,6 @@ NodeName=n1 NodeHostname=localhost CPUs={cpus} RealMemory=512 TmpDisk=100 {node}
 PartitionName=main Nodes=n1 Default=YES
 {more}
 """
-NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 # Its parent has gone, it has a session of its own, and it lacks the step's mark.
 DAEMON = "(setsid env -i sh -c 'echo $$ >daemon; exec sleep 600' &)"
 COUNTER = "echo $$ >pid; while :; do echo >>count; sleep 0.05; done"

@@ -1,10 +1,9 @@
 """Prologs, epilogs, health checks, mail and triggers, with scripts that record their calls."""
 
-import os
-
 import pytest
 
 from harness import SMALL_SITE, Cluster, is_alive, until
+from users import needs_root
 
 
 class Site(Cluster):
@@ -194,7 +193,7 @@ def test_triggers_are_kept_and_fire_once(site):
     assert "No such trigger" in cluster.refusal("strigger --clear --id 1")
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="acts as another user")
+@needs_root
 def test_a_trigger_runs_as_its_owner(site):
     cluster = site()
     record = cluster.script("record", "id -un >> calls")

@@ -12,13 +12,13 @@ import subprocess
 import pytest
 
 from harness import SMALL_SITE, clean_environment, is_alive, until
+from users import NOBODY, needs_root
 
 SITE = SMALL_SITE + """\
 JobSubmitPlugins=job_submit/lua
 JobSubmitTimeout=120
 PartitionName=short Nodes=n2 MaxTime=30
 """
-NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
 
 def script(submit="", modify=""):
@@ -215,7 +215,7 @@ def test_an_update_goes_through_slurm_job_modify(site):
     assert site.show("job", job)["AdminComment"] == "not renamed"
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="acts as another user, which needs root")
+@needs_root
 def test_it_has_an_operators_say_over_priority_and_lends_that_to_nobody(site):
     install(site, """if job.name == "held" then job.priority = 0 end
                      if job.name == "urgent" then job.nice = slurm.NICE_OFFSET - 10 end""")

@@ -11,8 +11,7 @@ import subprocess
 import pytest
 
 from harness import BIN, SMALL_SITE, Cluster, is_alive, until
-
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can run another user's job")
+from users import needs_root
 
 
 def environment(cluster, flags="", **options):
@@ -125,7 +124,7 @@ def test_a_requeue_keeps_the_log(cluster, mode, kept):
     assert ("DUE TO JOB REQUEUE ***" in log.read_text()) == ("0" in kept)
 
 
-@as_root
+@needs_root
 def test_a_job_runs_as_its_submitter_and_its_script_is_private(cluster, nobody):
     job = cluster.submit('id -u; id -G; stat -c "%u %a" "$0"; '
                          'kill -0 $PPID 2>/dev/null || echo shepherd safe; '
@@ -136,7 +135,7 @@ def test_a_job_runs_as_its_submitter_and_its_script_is_private(cluster, nobody):
     assert log.stat().st_uid == log.parent.stat().st_uid == uid
 
 
-@as_root
+@needs_root
 def test_a_log_is_opened_with_the_users_rights(cluster, nobody):
     secret = cluster.work / "roots"
     secret.write_text("kept")
@@ -145,7 +144,7 @@ def test_a_log_is_opened_with_the_users_rights(cluster, nobody):
     assert secret.read_text() == "kept"
 
 
-@as_root
+@needs_root
 def test_one_user_cannot_take_all_of_an_agents_descriptors(cluster, nobody):
     resource.prlimit(cluster.pid("n1"), resource.RLIMIT_NOFILE, (128, 128))
     hog = """if True:
@@ -162,7 +161,7 @@ def test_one_user_cannot_take_all_of_an_agents_descriptors(cluster, nobody):
         assert cluster.finish(cluster.submit("srun true", "-w n1")) == "COMPLETED|0:0"
 
 
-@as_root
+@needs_root
 def test_an_unprivileged_agent_refuses_other_users_jobs(scratch, nobody):
     cluster = Cluster(scratch / "site", SMALL_SITE)
     home = cluster.work / "mine"

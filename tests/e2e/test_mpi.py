@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import PATIENCE, ROOT, until
+from users import needs_root
 
 CLIENTS = ROOT / "tests/clients"
 SITE = """\
@@ -193,7 +194,7 @@ def test_a_server_that_cannot_start_fails_the_step(site):
     assert "--mpi=pmix: libpmix cannot start its server" in message
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="needs root, to be another user")
+@needs_root
 def test_the_server_is_the_users_and_its_files_go_even_if_it_is_killed(site):
     cluster = site()
     nobody = pwd.getpwnam("nobody")

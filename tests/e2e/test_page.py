@@ -1,6 +1,5 @@
 """The web page, in headless Chromium, on a real cluster."""
 
-import os
 import pwd
 
 import pytest
@@ -9,6 +8,7 @@ from selenium.webdriver.common.keys import Keys
 from browser import Browser
 from harness import Cluster, until
 from nvml import Gpu, StandIn
+from users import needs_root
 
 SITE = """\
 ClusterName=small
@@ -260,7 +260,7 @@ def test_a_bad_token_and_an_absent_controller_are_explained_and_nothing_is_lost(
     assert door.view == "queue"
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="acting as another user takes root")
+@needs_root
 def test_another_user_sees_a_job_but_not_its_log_or_controls(door, cluster):
     job = cluster.submit("echo $((6 * 7))x; sleep 600", "-w n1")
     cluster.reach(job, "RUNNING")

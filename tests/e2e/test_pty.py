@@ -8,6 +8,7 @@ import pytest
 
 from harness import SMALL_SITE, is_alive, until
 from terminal import PROMPT, Terminal, is_raw, modes
+from users import needs_root
 
 SHELL = "env PS1='there> ' bash --norc"
 PATIENT_SITE = SMALL_SITE.replace("KillWait=2", "KillWait=600")
@@ -67,7 +68,7 @@ def test_a_shell_has_a_terminal_of_its_own(cluster, terminal):
     assert terminal.modes() == before
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="needs root, to act as another user")
+@needs_root
 def test_the_terminal_belongs_to_the_user(terminal):
     log_in(terminal, "setpriv --reuid=65534 --regid=65534 --clear-groups srun")
     assert terminal.ask("$(id -u) $(stat -c %u $(tty))") == "65534 65534"

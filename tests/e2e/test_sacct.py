@@ -8,7 +8,8 @@ import re
 import pytest
 
 from harness import until
-from listings import HOSTILE_NAME, HOSTILE_SHOWN, MOMENT, NOBODY, fill, lines, running
+from listings import HOSTILE_NAME, HOSTILE_SHOWN, MOMENT, fill, lines, running
+from users import NOBODY, needs_root
 
 USER = getpass.getuser()
 
@@ -132,7 +133,7 @@ def test_script_and_environment(site):
     assert f"BERTH_RUN_DIR={site.dir}/run" in lines(site, f"sacct --env-vars -j {job}")
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="needs a second user")
+@needs_root
 def test_other_users_jobs_show_only_when_asked_for(site):
     assert lines(site, "sacct -n", **NOBODY) == []
     for flags in ("-a", "-u root", f"-j {site.jobs.run}"):

@@ -1,6 +1,5 @@
 """salloc: a command, or the user's shell, inside a job."""
 
-import os
 import signal
 import subprocess
 
@@ -8,6 +7,7 @@ import pytest
 
 from harness import SMALL_SITE, is_alive, until
 from terminal import PROMPT, Terminal
+from users import needs_root
 
 
 def variables(text):
@@ -162,7 +162,7 @@ def test_the_interactive_step_is_a_shell_on_the_first_node(start):
     assert cluster.out("salloc printenv SLURMD_NODENAME", status=1) == ""
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="needs root, to act as another user")
+@needs_root
 def test_an_ordinary_user_holds_and_releases_a_job(cluster):
     assert cluster.out("salloc srun id -u", user=65534, group=65534) == "65534"
     assert cluster.finish(1) == "COMPLETED|0:0"

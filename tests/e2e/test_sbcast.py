@@ -8,6 +8,7 @@ import signal
 import pytest
 
 from harness import SMALL_SITE, until
+from users import needs_root
 
 
 @pytest.fixture
@@ -95,7 +96,7 @@ def test_a_copy_appears_whole_or_not_at_all(cluster, job):
     assert (cluster.work / "copy").read_text() == "a" * 100_000 + "b" * 100_000
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to be another user")
+@needs_root
 def test_a_copy_is_written_as_the_jobs_user(cluster):
     nobody = {"user": 65534, "group": 65534, "extra_groups": []}
     (cluster.work / "closed").mkdir(0o755)

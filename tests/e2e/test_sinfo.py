@@ -2,13 +2,13 @@
 
 import getpass
 import json
-import os
 import re
 
 import pytest
 
 from harness import until
-from listings import MOMENT, NOBODY, lines, running
+from listings import MOMENT, lines, running
+from users import NOBODY, needs_root
 
 SITE = """\
 ClusterName=four
@@ -157,7 +157,7 @@ def test_a_silent_node_has_a_star(cluster):
     until(lambda: cluster.out("sinfo -h -d -o %N|%t") == "n2|idle*", "n2 to be missed")
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="needs a second user")
+@needs_root
 def test_long_names_and_hidden_partitions(start):
     site = start("NodeName=a-long-node-name CPUs=1\nPartitionName=DEFAULT Nodes=ALL\n"
                  "PartitionName=a-long-partition Default=YES\nPartitionName=secret Hidden=YES\n"

@@ -3,13 +3,13 @@
 import csv
 import getpass
 import json
-import os
 import re
 
 import pytest
 
 from harness import SMALL_SITE, until
-from listings import HOSTILE_NAME, HOSTILE_SHOWN, MOMENT, NOBODY, fill, lines, running
+from listings import HOSTILE_NAME, HOSTILE_SHOWN, MOMENT, fill, lines, running
+from users import NOBODY, needs_root
 
 USER = getpass.getuser()
 HEADING = "             JOBID PARTITION     NAME     USER ST       TIME  NODES NODELIST(REASON)"
@@ -253,7 +253,7 @@ def test_completing(start):
     cluster.reach(job, "CANCELLED")
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="needs a second user")
+@needs_root
 def test_partitions(start):
     site = start(SMALL_SITE + "PartitionName=secret Nodes=n1 Hidden=YES\n")
     both = site.submit(flags="-H -J both -p secret,main")

@@ -2,12 +2,10 @@
 stand still is in test_containment.py."""
 
 import json
-import os
 from datetime import datetime, timedelta
 
-import pytest
-
 from harness import until
+from users import needs_root
 
 
 def test_the_time_limit_stops_counting(cluster):
@@ -67,7 +65,7 @@ def test_a_step_waits_for_the_resumption(cluster):
         assert step.stdout.read() == "ran\n"
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="acting as another user needs root")
+@needs_root
 def test_only_an_operator_may(cluster):
     job = cluster.submit("sleep 600", user=65534)
     cluster.reach(job, "RUNNING")

@@ -10,6 +10,7 @@ import pytest
 from harness import BIN, SMALL_SITE, Cluster, is_alive, until
 from nvml import Gpu, StandIn
 from tmux import Screen
+from users import needs_root
 
 
 @pytest.fixture
@@ -115,7 +116,7 @@ def test_search_and_sort(cluster, view):
     lists(screen, "évaluer", "run10", "run9")
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="needs root, to be another user")
+@needs_root
 def test_only_mine_and_no_more_than_my_rights(cluster, view):
     theirs = cluster.submit(flags="-H -J theirs")
     cluster.submit("sleep 600", "-J mine -w n2", user=65534, group=65534)

@@ -2,12 +2,10 @@
 
 import http.client
 import json
-import os
 import re
 from urllib.parse import urlsplit
 
 import jsonschema
-import pytest
 
 from harness import PATIENCE, ROOT
 
@@ -15,8 +13,6 @@ DESCRIPTION = json.loads((ROOT / "src/web/openapi.json").read_text())
 OPERATIONS = {(method.upper(), path): operation
               for path, methods in DESCRIPTION["paths"].items()
               for method, operation in methods.items()}
-NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="acts as another user")
 
 
 def resolved(item):

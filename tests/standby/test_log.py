@@ -18,7 +18,7 @@ from etcd import free_ports
 from harness import until
 from steps import begin, history, run_some
 from stream import Stream
-from web import NOBODY
+from users import NOBODY
 
 LOG = "/berth/pair/log/"
 PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 17, 0x4206, 0x4207
