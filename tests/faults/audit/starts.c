@@ -41,11 +41,20 @@ static bool is_within_throttle(const struct world *world, const struct start *st
     return !throttle || running <= strtoul(throttle + 1, NULL, 10);
 }
 
-/* By a job that the scheduler knew of, and that was not waiting for this very start. */
+/* A start is made firm before the jobs that waited for it are scheduled, in a pass of their own. */
+static bool may_have_two_passes(const struct world *world, const Batch *batch)
+{
+    for (size_t i = 0; i < batch->n_jobs; i++)
+        if (strstr(audit_submission_of(world, batch->jobs[i]->id)->spec->dependency, "after:"))
+            return true;
+    return false;
+}
+
+/* Within one pass, and by a job that was not waiting for this very start. */
 static bool is_preempted_needlessly(const struct world *world, const struct start *start)
 {
     job_id preemptor = start->job->preempted_by;
-    return preemptor && start->causes->turns == 1 &&
+    return preemptor && start->causes->turns == 1 && !may_have_two_passes(world, start->batch) &&
            !*audit_submission_of(world, preemptor)->spec->dependency;
 }
 
