@@ -192,13 +192,22 @@ static void discount_leavers(struct sched *sched, int sign)
         limits_discount(sched, leaver->ticket, sign);
 }
 
+/* It may have been pledged more than the least that the job needs. */
+static bool limits_allow_pledge(struct sched *sched, const struct pledge *pledge)
+{
+    struct allowance allowance = limits_allowance(sched, pledge->tenure.ticket, pledge->demand);
+    rule_set broken = 0;
+    return !limits_hold(&allowance, pledge->demand).rule &&
+           !allowance_broken_by(&allowance, pledge->claim.allocation, &broken);
+}
+
 static bool is_within_limits(struct sched *sched, struct pledge *pledge)
 {
-    pledge->awaits_limit = !limits_allow(sched, pledge->tenure.ticket, pledge->demand);
+    pledge->awaits_limit = !limits_allow_pledge(sched, pledge);
     if (!pledge->awaits_limit)
         return true;
     discount_leavers(sched, -1);
-    bool will_be = limits_allow(sched, pledge->tenure.ticket, pledge->demand);
+    bool will_be = limits_allow_pledge(sched, pledge);
     discount_leavers(sched, 1);
     return will_be;
 }

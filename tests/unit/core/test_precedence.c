@@ -36,3 +36,20 @@ TEST(under_fcfs_two_jobs_in_overlapping_partitions_do_not_wait_for_each_other)
     assert_non_null(yard_started(yard, earlier));
     yard_destroy(yard);
 }
+
+TEST(a_pledge_shrinks_to_a_limit_that_is_lowered_while_its_victims_leave)
+{
+    struct yard *yard = yard_create("PreemptType=preempt/qos\nPreemptMode=CANCEL\n"
+                                    "NodeName=n[1-4] CPUs=1\n"
+                                    "PartitionName=main Nodes=ALL Default=YES\n");
+    yard_sacctmgr(yard, "add qos high Preempt=normal\nmodify qos normal set GraceTime=60\n"
+                        "modify cluster set QOS=normal,high\n"
+                        "add account red\nadd user u1 Account=red\n");
+    job_id prey = yard_sbatch(yard, "-t10 -N4"), hunter = yard_sbatch(yard, "-t10 -N2-4 -qhigh");
+    assert_null(yard_started(yard, hunter));
+
+    yard_sacctmgr(yard, "modify account red set GrpTRES=cpu=3\n");
+    yard_exit(yard, yard_started(yard, prey), 0);
+    assert_int_equal(yard_started(yard, hunter)->n_grants, 3);
+    yard_destroy(yard);
+}
