@@ -123,7 +123,7 @@ void job_retire(struct core *core, struct entry *entry)
 
     core->slots.at[job_slot(core, entry->job.id)].entry = NULL;
     entry_destroy(core, entry);
-    if (++core->retired_slots > core->slots.count / 2)
+    if (++core->retired_slots > core->slots.count / 8)
         compact_slots(core);
 }
 

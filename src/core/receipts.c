@@ -13,7 +13,7 @@ struct receipt_key {
 };
 
 struct receipt {
-    struct link link;
+    struct receipt *newer;
     uint32_t time;    /* as it is stored */
     uint32_t kept_at; /* by steady_time() */
     struct receipt_key key;
@@ -49,7 +49,8 @@ void receipt_restore(struct core *core, const Receipt *stored)
     if (stored->reply.len)
         memcpy(receipt->reply, stored->reply.data, stored->reply.len);
     map_put(&core->receipts, &receipt->key, sizeof key, receipt);
-    list_append(&core->receipts_by_age, &receipt->link);
+    *(core->oldest_receipt ? &core->newest_receipt->newer : &core->oldest_receipt) = receipt;
+    core->newest_receipt = receipt;
 }
 
 void receipt_keep(struct core *core, const struct origin *origin, const Request *request,
@@ -84,12 +85,12 @@ bool receipt_replay(struct core *core, const struct origin *origin, const Reques
 /* The store drops its copies with the next batch that comes anyway. */
 void receipts_expire(struct core *core)
 {
-    list_each (receipt, &core->receipts_by_age, struct receipt, link) {
+    for (struct receipt *receipt; (receipt = core->oldest_receipt);) {
         if ((seconds)receipt->kept_at + RECEIPT_LIFE > steady_time(core))
             break;
         core->counters.receipts_expired_until = (seconds)receipt->time - 1;
         map_remove(&core->receipts, &receipt->key, sizeof receipt->key);
-        link_remove(&receipt->link);
+        core->oldest_receipt = receipt->newer;
         free(receipt);
     }
 }

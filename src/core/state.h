@@ -34,11 +34,12 @@ struct entry {
     struct spec *spec;
     uint64_t payload;
     uint32_t attempt, array_task;
-    JobState state;
-    JobRecord__Hold hold;
-    Reason reason; /* while it waits: what keeps it from the scheduler's queue, if anything */
-    uint32_t node_failures;        /* that have requeued it: see hold_is_for_failures() */
-    struct member *member;         /* if it belongs to an array */
+    /* Narrow, since there may be millions. */
+    uint8_t state;          /* a JobState */
+    uint8_t hold;           /* a JobRecord__Hold */
+    uint16_t reason;        /* a Reason: while it waits, what keeps it from the scheduler's queue */
+    uint32_t node_failures; /* that have requeued it: see hold_is_for_failures() */
+    struct member *member;  /* if it belongs to an array */
     struct dependency *dependency; /* what is still unmet */
     struct run *run;               /* from its start until its last process is gone */
     struct ending *ending;         /* after that */
@@ -173,7 +174,7 @@ struct core {
     struct map watches;       /* job or array id to struct watch */
     struct map waiters;       /* client to struct waiter */
     struct map receipts;
-    struct list receipts_by_age;
+    struct receipt *oldest_receipt, *newest_receipt;
     seconds skipped; /* in all, by core_skip_time() */
     struct map tokens, submit_keys;
     struct map overrides;          /* partition name to struct override */

@@ -52,7 +52,7 @@ static void begin_round(struct sched *sched)
         if (sched->plan.is_stale) {
             calendar_hold(&estimates->calendar, -1, &booking->claim);
         } else {
-            booking->entry->ticket->round = estimates->round;
+            booking->entry->ticket->round = (uint16_t)estimates->round;
             ticket_expect(booking->entry->ticket, &booking->claim);
             limits_promise(sched, booking->entry, &booking->claim, PROMISE_ESTIMATED);
         }
@@ -152,8 +152,8 @@ static void step(struct sched *sched)
     sched->fleet.work += ENTRY_NS;
 
     if (entry && !key_before(&demand->round_key, &entry->key)) {
-        if (entry->ticket->round != estimates->round) {
-            entry->ticket->round = estimates->round;
+        if (entry->ticket->round != (uint16_t)estimates->round) {
+            entry->ticket->round = (uint16_t)estimates->round;
             if (estimates->planned < MOST_PLANNED)
                 plan_job(sched, entry->ticket);
             else

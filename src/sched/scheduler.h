@@ -54,9 +54,9 @@ struct ticket {
     struct standing standing;
     int64_t priority;
     struct heap_node by_review;
-    uint32_t round; /* the last that gave it an estimate */
     uint32_t tasks; /* the submitted jobs that it stands for */
     int32_t time_min;
+    uint16_t round; /* the low bits of the last that gave it an estimate */
     uint8_t entry_count;
     bool enqueued : 1, in_mix : 1;
     bool priority_is_fixed : 1; /* by an operator; or under multifactor, by its start */
