@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "net/dial.h"
 #include "net/lobby.h"
 #include "net/ration.h"
 #include "net/tcp.h"
