@@ -126,8 +126,7 @@ static int choose_fields(struct sstat *sstat, struct error *err)
     }
     if (options->series && options->pids)
         return fail(err, ERR_INVALID, "give either --series or --pidformat");
-    sstat->report.delimiter = options->parsable || options->parsable_open ? "|" : NULL;
-    sstat->report.delimiter_ends_line = !options->parsable_open;
+    sstat->report.grid = grid_for(options->parsable, options->parsable_open);
     sstat->display.unconverted = options->no_convert;
     return report_add_columns(&sstat->report, &columns, options->fields ? options->fields : usual,
                               err);

@@ -4,11 +4,6 @@
 
 #include "base/text.h"
 #include "cli/sacct/columns.h"
-#include "cli/view/output.h"
-
-enum {
-    MOST_WIDTH = 65535
-};
 
 /* The names of later Slurm releases. */
 static const struct {
@@ -51,13 +46,11 @@ static void add_field(struct report *report, const struct column *column, int wi
 static int read_field(struct report *report, const struct columns *columns, char *word,
                       struct error *err)
 {
-    const char *name = strsep(&word, "%"), *at = word;
-    bool left = at && scan_char(&at, '-');
-    uint64_t size = 0;
-    if (at && !text_to_number(at, MOST_WIDTH, &size))
+    const char *name = strsep(&word, "%");
+    int width = 0;
+    if (word && !grid_read_width(word, &width))
         return fail(err, ERR_INVALID, "%s%%%s needs a width, as in %s%%20 or %s%%-20", name, word,
                     name, name);
-    int width = left ? -(int)size : (int)size;
     if (text_equal_nocase(name, "all")) {
         for (size_t i = 0; i < columns->count; i++)
             add_field(report, &columns->at[i], width);
@@ -86,58 +79,49 @@ int report_add_fields(struct report *report, const char *list, struct error *err
     return report_add_columns(report, &sacct_columns, list, err);
 }
 
-/* In Constraints a bar is syntax, and stays as Slurm has it. */
-static void put_cell(struct report *report, const struct field *field, int width, char cut_mark)
+static bool is_last(const struct report *report, const struct field *field)
 {
-    if (report->delimiter && strcmp(report->delimiter, "|") == 0 &&
-        strcmp(field->column->name, "Constraints") != 0)
-        cell_escape_bars(&report->cell);
-    cell_put(&report->out, buf_text(&report->cell), report->cell.length,
-             report->delimiter ? 0 : width, cut_mark);
-    buf_clear(&report->cell);
-    bool is_last = field == &vec_last(&report->fields);
-    if (!report->delimiter)
-        buf_putc(&report->out, ' ');
-    else if (!is_last || report->delimiter_ends_line)
-        buf_puts(&report->out, report->delimiter);
-    if (is_last)
-        buf_putc(&report->out, '\n');
+    return field == &vec_last(&report->fields);
 }
 
 void report_put_heading(struct report *report)
 {
     vec_each (field, &report->fields) {
-        buf_puts(&report->cell, field->column->name);
-        put_cell(report, field, field->width, 0);
+        buf_puts(&report->grid.cell, field->column->name);
+        grid_put(&report->grid, field->width, 0, is_last(report, field));
     }
-    if (report->delimiter)
-        return;
-    vec_each (field, &report->fields) {
-        buf_fill(&report->cell, '-', (size_t)abs(field->width));
-        put_cell(report, field, field->width, 0);
-    }
+    vec_each (field, &report->fields)
+        grid_underline(&report->grid, field->width, is_last(report, field));
+}
+
+/* In Constraints a bar is syntax, and stays as Slurm has it. */
+static bool escapes_bars(const struct grid *grid, const struct column *column)
+{
+    return grid->delimiter && text_equal(grid->delimiter, "|") &&
+           !text_equal(column->name, "Constraints");
 }
 
 /* Text that is too long ends in '+', and a moment loses its end. A number would become another
  * number, so it overflows. */
 void report_put_row(struct report *report, const struct row *row)
 {
+    struct grid *grid = &report->grid;
     vec_each (field, &report->fields) {
         const struct column *column = field->column;
         bool has_value = sacct_column_applies(column, row) &&
-                         column_put(&report->cell, column, row, &report->scratch);
+                         column_put(&grid->cell, column, row, &report->scratch);
         bool is_moment = column->style == AS_MOMENT;
         bool overflows = has_value && column_is_numeric(column) && !is_moment &&
-                         report->cell.length > (size_t)abs(field->width);
-        put_cell(report, field, overflows ? 0 : field->width, is_moment ? 0 : '+');
+                         grid->cell.length > (size_t)abs(field->width);
+        if (escapes_bars(grid, column))
+            cell_escape_bars(&grid->cell);
+        grid_put(grid, overflows ? 0 : field->width, is_moment ? 0 : '+', is_last(report, field));
     }
-    output_when_full(&report->out);
 }
 
 void report_close(struct report *report)
 {
-    output_close(&report->out);
-    buf_free(&report->cell);
+    grid_close(&report->grid);
     buf_free(&report->scratch);
     vec_free(&report->fields);
 }

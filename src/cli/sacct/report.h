@@ -1,15 +1,15 @@
-/* What sacct and sshare print: fixed widths, or delimited fields. Rows go out as they come. */
+/* The tables of sacct, sstat and sshare, whose columns a user chooses by name. */
 #pragma once
 
 #include "base/error.h"
 #include "cli/view/format.h"
+#include "cli/view/grid.h"
 
 /* Zeroed is a report of fixed widths, with no columns yet. */
 struct report {
     VEC(struct field) fields;
-    const char *delimiter; /* or NULL for fixed widths */
-    bool delimiter_ends_line;
-    struct buf out, cell, scratch;
+    struct grid grid;
+    struct buf scratch;
 };
 
 /* Appends the columns of "JobID,jobn%-30". A name may be cut short. */

@@ -63,10 +63,10 @@ static int choose_style(struct sacct *sacct, struct error *err)
     static const char *const units[] = {"K", "M", "G", "T", "P"};
     const struct sacct_options *options = &sacct->options;
     if (options->parsable || options->parsable_open)
-        sacct->report.delimiter = options->delimiter ? options->delimiter : "|";
+        sacct->report.grid.delimiter = options->delimiter ? options->delimiter : "|";
     else if (options->delimiter)
         cli_warning("--delimiter applies only with -p or -P");
-    sacct->report.delimiter_ends_line = !options->parsable_open;
+    sacct->report.grid.delimiter_ends_line = !options->parsable_open;
     sacct->display.unconverted = options->no_convert;
     for (size_t i = 0; options->units && i < ARRAY_LEN(units); i++)
         if (strncasecmp(options->units, units[i], 1) == 0)

@@ -2,13 +2,8 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "cli/sacctmgr/sacctmgr.h"
-#include "cli/view/output.h"
 #include "options/roster_values.h"
 #include "view/column.h"
-
-enum {
-    MOST_WIDTH = 10000
-};
 
 static const struct roster_key *find_column(const char *name, const struct roster_key *own,
                                             unsigned scope, struct error *err)
@@ -36,65 +31,47 @@ int listing_read_format(struct listing *listing, const char *format, const struc
         struct listing_column column = {find_column(name, own, scope, err), 0};
         if (!column.key)
             return -1;
-        uint64_t number = 0;
-        if (width && !text_to_number(width + (*width == '-'), MOST_WIDTH, &number))
+        if (width && !grid_read_width(width, &column.width))
             return fail(err, ERR_INVALID, "'%s' is no width for the field %s", width, name);
-        column.width = !number ? column.key->width : *width == '-' ? -(int)number : (int)number;
+        if (!column.width)
+            column.width = column.key->width;
         vec_push(&listing->columns, column);
     }
     return 0;
 }
 
-static bool is_parsable(const struct listing *listing)
+static bool is_last(const struct listing *listing, const struct listing_column *column)
 {
-    return listing->session->parsable || listing->session->parsable2;
-}
-
-static void put_cell(struct listing *listing, const struct listing_column *column, const char *text,
-                     char cut_mark)
-{
-    cell_put(&listing->out, text, strlen(text), is_parsable(listing) ? 0 : column->width, cut_mark);
-    bool is_last = column == &vec_last(&listing->columns);
-    if (!is_last || !listing->session->parsable2)
-        buf_putc(&listing->out, is_parsable(listing) ? '|' : ' ');
-    if (is_last)
-        buf_putc(&listing->out, '\n');
+    return column == &vec_last(&listing->columns);
 }
 
 void listing_put_heading(struct listing *listing)
 {
-    if (listing->session->no_header)
-        return;
-    vec_each (column, &listing->columns)
-        put_cell(listing, column, column->key->heading, 0);
-    if (is_parsable(listing))
-        return;
     vec_each (column, &listing->columns) {
-        buf_clear(&listing->cell);
-        buf_fill(&listing->cell, '-', (size_t)abs(column->width));
-        put_cell(listing, column, buf_text(&listing->cell), 0);
+        buf_puts(&listing->grid.cell, column->key->heading);
+        grid_put(&listing->grid, column->width, 0, is_last(listing, column));
     }
+    vec_each (column, &listing->columns)
+        grid_underline(&listing->grid, column->width, is_last(listing, column));
 }
 
 void listing_put_row(struct listing *listing, const struct roster_row *row)
 {
+    struct grid *grid = &listing->grid;
     vec_each (column, &listing->columns) {
         buf_clear(&listing->scratch);
-        buf_clear(&listing->cell);
         if (row->association.id || column->key->type != &value_shares)
             roster_key_put(column->key, row, &listing->scratch);
-        text_put_printable(&listing->cell, buf_text(&listing->scratch));
-        if (is_parsable(listing))
-            cell_escape_bars(&listing->cell);
-        put_cell(listing, column, buf_text(&listing->cell), '+');
+        text_put_printable(&grid->cell, buf_text(&listing->scratch));
+        if (grid->delimiter)
+            cell_escape_bars(&grid->cell);
+        grid_put(grid, column->width, '+', is_last(listing, column));
     }
-    output_when_full(&listing->out);
 }
 
 void listing_close(struct listing *listing)
 {
-    output_close(&listing->out);
-    buf_free(&listing->cell);
+    grid_close(&listing->grid);
     buf_free(&listing->scratch);
     vec_free(&listing->columns);
 }

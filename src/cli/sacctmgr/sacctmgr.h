@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "cli/view/grid.h"
 #include "options/roster_command.h"
 #include "options/roster_keys.h"
 
@@ -55,13 +56,13 @@ const char *copy_coordinators(const struct copy *copy, const struct association 
 /* ---- listing.c: the layout of a table ---- */
 
 struct listing {
-    const struct session *session;
     VEC(struct listing_column {
         const struct roster_key *key;
         int width;
     })
     columns;
-    struct buf out, cell, scratch;
+    struct grid grid;
+    struct buf scratch;
 };
 
 /* Adds the columns of a format= list. Those of `own`, which ends at a NULL name, come first. */

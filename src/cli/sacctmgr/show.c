@@ -362,13 +362,14 @@ int command_show(struct session *session, const char *const *words, size_t count
     struct show show = {
         .session = session,
         .options = session->with_associations ? WITH_ASSOCIATIONS : 0,
-        .listing.session = session,
+        .listing.grid = grid_for(session->parsable, session->parsable2),
     };
     int result = read_words(&show, entity, words + 2, count - 2, err);
     if (result == 0)
         result = copy_fetch(&show.copy, session, err);
     if (result == 0) {
-        listing_put_heading(&show.listing);
+        if (!session->no_header)
+            listing_put_heading(&show.listing);
         entity->show(&show);
     }
     listing_close(&show.listing);

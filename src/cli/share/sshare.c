@@ -244,8 +244,7 @@ static int run(void *values, struct client *client, struct arena *arena, struct 
         return -1;
 
     struct report report = {
-        .delimiter = options->parsable || options->parsable2 ? "|" : NULL,
-        .delimiter_ends_line = !options->parsable2,
+        .grid = grid_for(options->parsable, options->parsable2),
     };
     const char *format = options->format
                              ? options->format
