@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <sys/param.h> /* MIN and MAX */
+#include <sys/param.h>
 
 #define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
@@ -17,6 +17,19 @@
 #define PRINTF(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 #define UNUSED __attribute__((unused))
 #define NEVER_NULL __attribute__((returns_nonnull))
+
+/* Unlike those of sys/param.h, these evaluate each argument once. The counter gives nested uses
+ * names of their own. */
+#undef MIN
+#undef MAX
+#define MIN(a, b) EITHER(a, <, b, __COUNTER__)
+#define MAX(a, b) EITHER(a, >, b, __COUNTER__)
+#define EITHER(a, beats, b, counter) EITHER_NUMBERED(a, beats, b, counter)
+#define EITHER_NUMBERED(a, beats, b, n)                                                            \
+    ({                                                                                             \
+        __typeof__(1 ? (a) : (b)) first_##n = (a), second_##n = (b);                               \
+        first_##n beats second_##n ? first_##n : second_##n;                                       \
+    })
 
 /* One zeroed object, or `count` of them. */
 #define NEW(type) ((type *)xcalloc(1, sizeof(type)))
