@@ -13,11 +13,11 @@ seconds spec_latest_start(const JobSpec *spec)
 }
 
 /* With room for `stored` bytes. */
-static struct spec *spec_allocate(struct spec head, const char *name, size_t stored)
+static struct spec *spec_allocate(const struct spec *head, const char *name, size_t stored)
 {
     size_t name_size = strlen(name) + 1;
     struct spec *spec = xmalloc(sizeof *spec + stored + name_size);
-    *spec = head;
+    *spec = *head;
     spec->name = memcpy(spec->bytes + stored, name, name_size);
     return spec;
 }
@@ -27,9 +27,10 @@ static size_t stored_length(const struct spec *spec)
     return (size_t)((const uint8_t *)spec->name - spec->bytes);
 }
 
-static struct spec head_of(const JobSpec *message, size_t length)
+/* Its bytes are still to be written. */
+static struct spec *spec_describing(const JobSpec *message, size_t length)
 {
-    return (struct spec){
+    struct spec head = {
         .references = 1,
         .parts = (uint32_t)message->n_parts,
         .length = (uint32_t)length,
@@ -41,12 +42,13 @@ static struct spec head_of(const JobSpec *message, size_t length)
         .latest_start = spec_latest_start(message),
         .deadline = message->deadline,
     };
+    return spec_allocate(&head, message->name, length);
 }
 
 struct spec *spec_create(const JobSpec *message)
 {
     size_t length = job_spec__get_packed_size(message);
-    struct spec *spec = spec_allocate(head_of(message, length), message->name, length);
+    struct spec *spec = spec_describing(message, length);
     job_spec__pack(message, spec->bytes);
     return spec;
 }
@@ -56,7 +58,7 @@ struct spec *spec_from_bytes(ProtobufCBinaryData packed, struct arena *arena, Jo
     *message = MESSAGE_UNPACK(arena, job_spec, packed.data, packed.len);
     if (!*message || !(*message)->n_parts)
         return NULL;
-    struct spec *spec = spec_allocate(head_of(*message, packed.len), (*message)->name, packed.len);
+    struct spec *spec = spec_describing(*message, packed.len);
     memcpy(spec->bytes, packed.data, packed.len);
     return spec;
 }
@@ -110,7 +112,7 @@ static struct spec *as_changes(const struct spec *whole, struct spec *model, str
                                             (int)whole->length, room, 1);
     if (length <= 0)
         return NULL;
-    struct spec *spec = spec_allocate(*whole, whole->name, (size_t)length);
+    struct spec *spec = spec_allocate(whole, whole->name, (size_t)length);
     memcpy(spec->bytes, changes, (size_t)length);
     spec->model = model;
     model->references++;
