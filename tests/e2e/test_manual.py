@@ -1,7 +1,8 @@
 """The README and the guides: their examples run, and their links lead somewhere.
 
-A comment before each `sh` block says whether it is tested here. A page's blocks run in one shell.
-The lines of a block that is marked `prints` must be in what the one before it printed.
+A comment before each `sh` block says whether it is tested here. A page's blocks run in one shell,
+a second apart: a reader's jobs do not all start in the same second. The lines of a block that is
+marked `prints` must be in what the one before it printed.
 """
 
 import re
@@ -55,7 +56,7 @@ def home(scratch):
 @pytest.mark.parametrize("page", [page for page in GUIDES if examples_of(page)], ids=name_of)
 def test_the_examples_run(page, home, start):
     examples = examples_of(page)
-    script = f"echo '{SEPARATOR}'\n".join(text for text, _ in examples)
+    script = f"echo '{SEPARATOR}'; sleep 1\n".join(text for text, _ in examples)
     script = script.replace("8080", str(free_port()))
     env = {**clean_environment(), "HOME": str(home), "no_proxy": "127.0.0.1"}
     env.pop("XDG_STATE_HOME", None)
