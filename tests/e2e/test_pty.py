@@ -52,6 +52,7 @@ def test_a_shell_has_a_terminal_of_its_own(cluster, terminal):
     log_in(terminal, "srun -n2")
     assert terminal.ask("$SLURM_PROCID $(stty size </dev/tty)") == "0 30 100"
     assert "erase = ^H" in terminal.ask("$(stty -a | grep -o ' erase = ..')")
+    terminal.expect("there> ")  # until then, readline may write back the size that it just read
     terminal.resize(50, 132)
     until(lambda: terminal.ask("$(stty size)") == "50 132", "the new size")
 
