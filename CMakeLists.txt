@@ -25,6 +25,12 @@ if(BERTH_SANITIZE OR BERTH_FUZZ)
     add_link_options(-fsanitize=address,undefined)
     if(NOT BERTH_FUZZ) # a fuzzer looks for leaks, and reports to its own log
         link_libraries(sanitizers)
+        # The tests start programs by the ten thousand, and this saves a third of each start.
+        set(is_module $<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>)
+        add_compile_options($<IF:${is_module},-fPIC,-fno-pie>)
+        string(APPEND CMAKE_EXE_LINKER_FLAGS " -no-pie -static-libasan -static-libubsan")
+        string(APPEND CMAKE_MODULE_LINKER_FLAGS " -static-libasan -static-libubsan")
+        add_link_options(LINKER:--export-dynamic-symbol=__*san_*) # for those modules
     endif()
 else()
     add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)

@@ -28,6 +28,7 @@ def open_to_everyone(programs):
 ROOT = Path(__file__).resolve().parents[2]
 BUILT = Path(os.environ.get("BERTH_BIN", ROOT / "build/bin")).resolve()
 BIN = open_to_everyone(BUILT)
+IS_SANITIZED = b"__asan_init" in (BIN / "berthd").read_bytes()
 SAMPLES = ROOT / "tests/samples"
 PATIENCE = 60
 

@@ -3,16 +3,15 @@
 Every command and daemon runs under a cap on its memory and on its CPU time.
 """
 
-import os
 import resource
 
 import pytest
 
-from harness import BIN, SMALL_SITE, Cluster
+from harness import IS_SANITIZED, SMALL_SITE, Cluster
+from marks import left_to
 
 MIB = 1 << 20
-IS_SANITIZED = b"__asan_init" in (BIN / "berthd").read_bytes()
-heavy = pytest.mark.skipif(not os.environ.get("BERTH_LONG_TESTS"), reason="see `make test-bounds`")
+heavy = left_to("test-bounds")
 
 
 def cap(mib, seconds):

@@ -6,10 +6,13 @@ from collections import Counter
 import pytest
 
 from harness import ROOT, until
+from marks import slow_when_sanitized
 
 EXAMPLE = ROOT / "examples/owner-shared"
 GUEST = "-A guests --gpus 1"
 OWNER = "-A cryoem -p cryoem --comment=owned-only"
+
+pytestmark = slow_when_sanitized  # each test starts an agent for every node
 
 
 @pytest.fixture

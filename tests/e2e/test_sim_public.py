@@ -5,7 +5,6 @@ docs/reference/simulator.md credits. They are not part of Berth, and are looked 
 import csv
 import gzip
 import json
-import os
 import random
 import subprocess
 from statistics import mean
@@ -13,6 +12,7 @@ from statistics import mean
 import pytest
 
 from harness import BIN, ROOT
+from marks import left_to, slow_when_sanitized
 from simulator import check_packing, figures, rows
 
 TRACES = ROOT.parent / "shared/traces"
@@ -20,9 +20,9 @@ ALIBABA = TRACES / "alibaba-gpu-2023"
 NODES = ALIBABA / "openb_node_list_gpu_node.csv"
 LOGS = {"KTH": "KTH-SP2-1996-2", "SDSC": "SDSC-SP2-1998-4.2-cln"}
 
-pytestmark = pytest.mark.skipif(not TRACES.is_dir(), reason=f"no public traces in {TRACES}")
-long_run = pytest.mark.skipif(not os.environ.get("BERTH_LONG_TESTS"),
-                              reason="run by `make test-traces`")
+pytestmark = [pytest.mark.skipif(not TRACES.is_dir(), reason=f"no public traces in {TRACES}"),
+              slow_when_sanitized]
+long_run = left_to("test-traces")
 
 # Mean wait, bounded slowdown, longest wait and utilization.
 REFERENCE = {

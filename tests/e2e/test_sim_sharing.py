@@ -8,6 +8,7 @@ from collections import Counter
 import pytest
 
 from harness import SMALL_SITE
+from marks import slow_when_sanitized
 from simulator import figures, rows, sim
 
 HOUR, DAY = 3600, 86400
@@ -20,6 +21,7 @@ def write(scratch, conf, accounts, trace):
     return [word for flag in files for word in (flag, scratch / flag[2:])]
 
 
+@slow_when_sanitized
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_teams_with_endless_demand_get_their_shares(scratch, seed):
     """Each team has more work waiting than the whole cluster could do in the two weeks measured."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import until
+from harness import IS_SANITIZED, until
 
 ECHO = 'echo ready; while read line; do echo "$line"; echo "!$line" >&2; done'
 
@@ -65,8 +65,7 @@ def test_a_slow_reader_holds_the_tasks_back_and_loses_nothing(cluster):
         while piece := srun.stdout.read(1 << 20):
             total += len(piece)
     assert (total, srun.returncode) == (2 * size, 0)
-    sanitized = b"libasan" in Path(f"/proc/{carriers[-1]}/maps").read_bytes()
-    assert sanitized or max(growth) < 16 << 10
+    assert IS_SANITIZED or max(growth) < 16 << 10
 
 
 def test_lines_stay_whole_and_in_order_at_high_volume(cluster):
