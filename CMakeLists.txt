@@ -96,7 +96,7 @@ berth_folder(client USES wire)
 berth_folder(core USES config options sched wire)
 berth_folder(ledger USES wire)
 berth_folder(net USES wire PkgConfig::libuv PkgConfig::openssl)
-berth_folder(store USES wire PkgConfig::sqlite3 PkgConfig::openssl)
+berth_folder(store USES wire PkgConfig::sqlite3 PkgConfig::openssl Threads::Threads)
 berth_folder(etcd USES wire ${JANSSON} PkgConfig::openssl Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(etcd SYSTEM PRIVATE ${libcurl_INCLUDE_DIRS}) # it is loaded if needed
 berth_folder(view USES client PkgConfig::jansson)

@@ -1,5 +1,11 @@
 /* Reading the live state at start-up. */
+#include <pthread.h>
+
 #include "store/sql.h"
+
+enum {
+    PARCEL_BYTES = 1 << 20 /* of packed records */
+};
 
 struct loader {
     struct store *store;
@@ -54,6 +60,69 @@ static void load_failures(struct loader *loader, seconds retired_until)
                                      (job_id)sqlite3_column_int64(row, column));
 }
 
+/* The next few thousand rows of a query for jobs. */
+struct parcel {
+    struct store *store;
+    sqlite3_stmt *rows;
+    struct arena arena;
+    VEC(JobRecord *) jobs;
+    bool is_last;
+};
+
+static void *fill_parcel(void *context)
+{
+    struct parcel *parcel = context;
+    arena_reset(&parcel->arena);
+    parcel->jobs.count = 0;
+    for (size_t bytes = 0; bytes < PARCEL_BYTES;) {
+        if ((parcel->is_last = !sql_next(parcel->store, parcel->rows)))
+            break;
+        JobRecord *job =
+            sql_message(parcel->store, parcel->rows, &parcel->arena, &job_record__descriptor);
+        if (job)
+            vec_push(&parcel->jobs, job);
+        bytes += (size_t)sqlite3_column_bytes(parcel->rows, 0);
+    }
+    return NULL;
+}
+
+static void free_parcel(struct parcel *parcel)
+{
+    arena_free(&parcel->arena);
+    vec_free(&parcel->jobs);
+}
+
+/* Reading a long queue takes about as long as restoring it, so a thread stays one parcel ahead of
+ * the visitor. The store is that thread's for as long as it lives. */
+static void load_jobs(struct loader *loader, seconds retired_until)
+{
+    sqlite3_stmt *rows =
+        sql_query(loader->store,
+                  "SELECT record FROM jobs WHERE NOT superseded "
+                  "AND key IN (SELECT key FROM jobs WHERE end_time > ?) ORDER BY key",
+                  INTEGER(retired_until));
+    struct parcel parcels[2] = {{.store = loader->store, .rows = rows},
+                                {.store = loader->store, .rows = rows}};
+    fill_parcel(&parcels[0]);
+    for (size_t turn = 0;; turn++) {
+        struct parcel *current = &parcels[turn % 2], *next = &parcels[(turn + 1) % 2];
+        pthread_t reader;
+        bool reads_ahead = !current->is_last && !pthread_create(&reader, NULL, fill_parcel, next);
+        Batch batch = BATCH__INIT;
+        batch.jobs = current->jobs.at;
+        batch.n_jobs = current->jobs.count;
+        hand_over(loader, &batch);
+        if (current->is_last)
+            break;
+        if (reads_ahead)
+            pthread_join(reader, NULL);
+        else
+            fill_parcel(next);
+    }
+    free_parcel(&parcels[0]);
+    free_parcel(&parcels[1]);
+}
+
 static void load_past_runs(struct loader *loader)
 {
     const struct store_visitor *visitor = loader->visitor;
@@ -80,10 +149,7 @@ int store_load(struct store *store, const struct store_visitor *visitor, struct 
     LOAD(&loader, entries, entry, "SELECT record FROM entries")
     LOAD(&loader, nodes, node_record, "SELECT record FROM nodes")
     LOAD(&loader, receipts, receipt, "SELECT record FROM receipts ORDER BY id")
-    LOAD(&loader, jobs, job_record,
-         "SELECT record FROM jobs WHERE NOT superseded "
-         "AND key IN (SELECT key FROM jobs WHERE end_time > ?) ORDER BY key",
-         INTEGER(retired_until))
+    load_jobs(&loader, retired_until);
     LOAD(&loader, steps, step_record, "SELECT record FROM steps WHERE running ORDER BY job, step")
     load_past_runs(&loader);
     arena_free(&loader.arena);

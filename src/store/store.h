@@ -59,7 +59,8 @@ struct store_visitor {
     void *context;
 };
 
-/* Gives all that is not yet history, in the order that core_restore() asks for. */
+/* Gives all that is not yet history, in the order that core_restore() asks for. The visitor is
+ * called on this thread, and must not use the store. */
 int store_load(struct store *store, const struct store_visitor *visitor, struct error *err);
 
 /* The value of one entry, which is empty if there is none. */

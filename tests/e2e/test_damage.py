@@ -105,3 +105,16 @@ def test_a_script_that_has_changed_on_the_disk_is_not_run(cluster):
     cluster.run("scontrol", "release", job)
     assert cluster.finish(job).startswith("FAILED")
     assert not (cluster.work / "wrong").exists()
+
+
+def test_a_queue_of_megabytes_is_read_to_its_end(cluster):
+    """It is loaded in pieces, by a thread that reads ahead."""
+    comments = [f"{number:02}" * 50000 for number in range(35)]
+    jobs = [cluster.submit(flags=f"--hold --comment={comment}") for comment in comments]
+    cluster.kill("controller")
+    cluster.up()
+    assert cluster.out("squeue -h -Si -o %k").split() == comments
+    cluster.down()
+    sql(cluster.dir / "state/berth.db", "UPDATE jobs SET record = x'ffff' WHERE key >> 31 = ?",
+        jobs[-2])
+    refuses_to_start(cluster, "JobRecord")
