@@ -43,6 +43,28 @@ static void append(struct task_set *set, struct task_range range)
         vec_push(&set->ranges, range);
 }
 
+/* Two tasks with a gap between them, which are written as two numbers. */
+static bool is_pair(const struct task_range *range)
+{
+    return range->step > 1 && range->last == range->first + range->step;
+}
+
+/* Either task of a pair may join a neighbour, as it would when the text is read back. */
+static void split_pairs(struct task_set *set)
+{
+    struct task_set split = {0};
+    vec_each (range, &set->ranges) {
+        if (is_pair(range)) {
+            append(&split, (struct task_range){range->first, range->first, 1});
+            append(&split, (struct task_range){range->last, range->last, 1});
+        } else {
+            append(&split, *range);
+        }
+    }
+    task_set_free(set);
+    *set = split;
+}
+
 static int compare_ranges(const void *left, const void *right)
 {
     const struct task_range *a = left, *b = right;
@@ -113,6 +135,8 @@ static int normalise(struct task_set *set, struct task_set *typed, struct error 
     task_set_free(&knot);
     if (result < 0)
         task_set_free(set);
+    else if (set->ranges.count > 1)
+        split_pairs(set);
     return result;
 }
 
@@ -158,10 +182,9 @@ void task_set_format(const struct task_set *set, struct buf *out)
         buf_put_number(out, range->first, 0);
         if (range->last == range->first)
             continue;
-        bool is_pair = range->step > 1 && range->last == range->first + range->step;
-        buf_putc(out, is_pair ? ',' : '-');
+        buf_putc(out, is_pair(range) ? ',' : '-');
         buf_put_number(out, range->last, 0);
-        if (range->step > 1 && !is_pair)
+        if (range->step > 1 && !is_pair(range))
             buf_printf(out, ":%" PRIu32, range->step);
     }
 }
@@ -177,6 +200,11 @@ uint32_t task_set_count(const struct task_set *set)
     vec_each (range, &set->ranges)
         count += (range->last - range->first) / range->step + 1;
     return count;
+}
+
+uint32_t task_set_step(const struct task_set *set)
+{
+    return set->ranges.count == 1 ? set->ranges.at[0].step : 1;
 }
 
 static struct task_range *range_of(const struct task_set *set, uint32_t task)

@@ -20,6 +20,8 @@ void task_set_format(const struct task_set *set, struct buf *out);
 void task_set_free(struct task_set *set);
 
 uint32_t task_set_count(const struct task_set *set);
+/* That of its one range, or 1 if it has several. */
+uint32_t task_set_step(const struct task_set *set);
 bool task_set_has(const struct task_set *set, uint32_t task);
 /* Does nothing if the task is not a member. */
 void task_set_remove(struct task_set *set, uint32_t task);

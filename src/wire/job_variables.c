@@ -147,8 +147,7 @@ static void describe_array(struct environment *env, const struct job_view *view)
     if (task_set_parse(&tasks, view->spec->array, UINT32_MAX, &throttle, &ignored) == 0) {
         environment_set_number(env, "SLURM_ARRAY_TASK_MIN", tasks.ranges.at[0].first);
         environment_set_number(env, "SLURM_ARRAY_TASK_MAX", vec_last(&tasks.ranges).last);
-        environment_set_number(env, "SLURM_ARRAY_TASK_STEP",
-                               tasks.ranges.count > 1 ? 1 : tasks.ranges.at[0].step);
+        environment_set_number(env, "SLURM_ARRAY_TASK_STEP", task_set_step(&tasks));
         environment_set_number(env, "SLURM_ARRAY_TASK_COUNT", task_set_count(&tasks));
     }
     task_set_free(&tasks);

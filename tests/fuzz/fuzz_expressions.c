@@ -49,7 +49,7 @@ static void check_stable(rewriter *rewrite, const char *text, struct arena *aren
     struct buf first = {0}, second = {0};
     if (rewrite(text, &first, arena)) {
         REQUIRE(rewrite(buf_text(&first), &second, arena));
-        REQUIRE(rewrite == rewrite_tasks || text_equal(buf_text(&first), buf_text(&second)));
+        REQUIRE(text_equal(buf_text(&first), buf_text(&second)));
     }
     buf_free(&first);
     buf_free(&second);

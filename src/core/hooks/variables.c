@@ -58,7 +58,7 @@ static void describe_array(struct core *core, Hook *hook, const JobRecord *recor
         hook_set(core, hook, "SLURM_ARRAY_TASK_COUNT", "%u", task_set_count(&tasks));
         hook_set(core, hook, "SLURM_ARRAY_TASK_MIN", "%u", tasks.ranges.at[0].first);
         hook_set(core, hook, "SLURM_ARRAY_TASK_MAX", "%u", vec_last(&tasks.ranges).last);
-        hook_set(core, hook, "SLURM_ARRAY_TASK_STEP", "%u", tasks.ranges.at[0].step);
+        hook_set(core, hook, "SLURM_ARRAY_TASK_STEP", "%u", task_set_step(&tasks));
     }
     task_set_free(&tasks);
 }

@@ -22,6 +22,7 @@ TEST(arrays_are_sorted_and_merged)
         {"0-99%8", "0-99", 100, 8}, {"0-15:4", "0-12:4", 4, 0},
         {"7,1-3", "1-3,7", 4, 0},   {"1-5,3-9", "1-9", 9, 0},
         {"2,2,2", "2", 1, 0},       {"0-4000000", "0-4000000", 4000001, 0},
+        {"0,1-4:2", "0-1,3", 3, 0}, {"1-3:2,4-6", "1,3-6", 5, 0},
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         struct task_set set = {0};
@@ -91,6 +92,20 @@ TEST(ranges_that_overlap_cost_nothing_for_their_length)
         task_set_format(&set, &text);
         assert_string_equal(buf_text(&text), cases[i][1]);
         buf_free(&text);
+        task_set_free(&set);
+    }
+}
+
+TEST(only_a_single_range_has_a_step)
+{
+    const struct {
+        const char *typed;
+        uint32_t step;
+    } cases[] = {{"0-12:4", 4}, {"1-3:2", 2}, {"0-12:4,20", 1}, {"7", 1}};
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct task_set set = {0};
+        assert_int_equal(task_set_parse(&set, cases[i].typed, 100, NULL, &(struct error){0}), 0);
+        assert_int_equal(task_set_step(&set), cases[i].step);
         task_set_free(&set);
     }
 }
