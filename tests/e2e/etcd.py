@@ -3,21 +3,13 @@
 import base64
 import json
 import signal
-import socket
 import subprocess
 
 from harness import until
+from ports import free_port
 
 # Run beside a member, since it may be in another namespace.
 CURL = ["curl", "-sS", "--noproxy", "*", "--max-time", "2"]
-
-
-def free_ports(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [each.getsockname()[1] for each in sockets]
-    for each in sockets:
-        each.close()
-    return ports
 
 
 def make_certificates(directory, addresses):
@@ -43,7 +35,7 @@ class Etcd:
         base.mkdir(parents=True, exist_ok=True)
         if tls:
             make_certificates(self.certificates, addresses)
-        ports = iter(free_ports(2 * len(addresses)))
+        ports = (free_port() for _ in range(2 * len(addresses)))
         self.endpoints = [f"{address}:{next(ports)}" for address in addresses]
         self.urls = [f"http{'s' * tls}://{endpoint}" for endpoint in self.endpoints]
         self.peers = [f"http://{address}:{next(ports)}" for address in addresses]

@@ -5,8 +5,8 @@ import signal
 import sqlite3
 from contextlib import closing
 
-from etcd import free_ports
 from harness import Cluster, until
+from ports import free_port
 
 LOOPBACK = {"ctl1": "127.0.0.1", "ctl2": "127.0.0.2", "n1": "127.0.0.1"}
 
@@ -19,7 +19,7 @@ class StandbySite(Cluster):
         self.base, self.etcd, self.addresses, self.daemons = base, etcd, addresses, {}
         self.controllers = [name for name in addresses if name.startswith("ctl")]
         self.nodes = [name for name in addresses if name not in self.controllers]
-        self.port, self.master = free_ports(1)[0], base / "keys/master.key"
+        self.port, self.master = free_port(), base / "keys/master.key"
         nodes = ",".join(self.nodes)
         self.site = (f"ClusterName=pair\nSlurmctldPort={self.port}\nAdminHosts={nodes}\n{extra}"
                      f"DefMemPerCPU=1\nKillWait=2\nNodeName={nodes} CPUs={cpus} RealMemory=1024\n"

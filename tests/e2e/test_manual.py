@@ -6,12 +6,12 @@ marked `prints` must be in what the one before it printed.
 """
 
 import re
-import socket
 import subprocess
 
 import pytest
 
 from harness import BIN, PATIENCE, ROOT, SMALL_SITE, clean_environment
+from ports import free_port
 
 DOCS = ROOT / "docs"
 PAGES = [*ROOT.glob("*.md"), *DOCS.rglob("*.md"), *(ROOT / "examples").rglob("*.md")]
@@ -35,11 +35,6 @@ def examples_of(page):
         elif mark == "prints":
             examples[-1][1] = text.splitlines()
     return examples
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 @pytest.fixture

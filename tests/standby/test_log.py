@@ -14,8 +14,8 @@ import urllib.request
 
 import pytest
 
-from etcd import free_ports
 from harness import until
+from ports import free_port
 from steps import begin, history, run_some
 from stream import Stream
 from users import NOBODY
@@ -163,7 +163,7 @@ def test_a_leader_whose_disk_is_full_gives_way(local):
 
 def test_the_web_interface_and_its_tokens_follow_the_leader(local):
     begin(local, "ctl1", "ctl2")
-    token, port = local.out("berth token"), free_ports(1)[0]
+    token, port = local.out("berth token"), free_port()
     local.daemons["web"] = local.spawn("berth-web", "--http", port, **NOBODY,
                                        **local.on("ctl1"))
 
