@@ -4,12 +4,13 @@ For bench/kube and tests/kube. There is no kubelet, so a pod that is bound stays
 """
 
 import http.client
+import importlib
 import json
 import os
 import secrets
-import socket
 import ssl
 import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -20,11 +21,8 @@ GPU = "nvidia.com/gpu"
 PATIENCE = 180
 Object = dict[str, Any]
 
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+sys.path.append(str(ROOT / "tests/e2e"))
+free_port: Callable[[], int] = importlib.import_module("ports").free_port
 
 
 def stop(process: "subprocess.Popen[bytes]") -> None:

@@ -175,6 +175,17 @@ def test_one_interrupt_reports_and_a_second_aborts(cluster):
     assert cluster.finish(last_job(cluster)).startswith("CANCELLED")
 
 
+@pytest.mark.parametrize("traps, status", [("trap '' INT", 130),
+                                           ("trap '' INT; trap 'exit 9' TERM", 9)])
+def test_an_abort_has_one_status_whichever_signal_kills(cluster, traps, status):
+    script = f"{traps}; echo ready; sleep 600 & wait"
+    with attending(cluster, "--quit-on-interrupt", script) as process:
+        assert process.stdout.readline() == "ready\n"
+        process.send_signal(signal.SIGINT)
+        err = process.communicate()[1]
+    assert process.returncode == status and "Terminated" not in err
+
+
 @pytest.mark.parametrize("how", ["scancel", "SIGTERM"])
 def test_a_cancelled_step_has_its_last_words(cluster, how):
     script = "trap 'echo saved; exit 9' TERM; echo ready; sleep 600 & wait"

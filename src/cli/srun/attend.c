@@ -57,6 +57,7 @@ static void interrupt(struct vigil *vigil)
                (srun->interrupted_at && srun->now - srun->interrupted_at < SECOND_INTERRUPT_MS)) {
         cli_notice("sending Ctrl-C to StepId=%s", srun->step_name);
         nodes_signal(srun, SIGINT);
+        srun->cancelled_by_interrupt = true;
         cancel(srun);
     } else {
         cli_notice("interrupt (one more within 1 sec to abort)");

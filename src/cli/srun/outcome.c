@@ -11,8 +11,16 @@ enum {
     OUT_OF_MEMORY_STATUS = 253,
 };
 
-static int status_of(uint32_t exit_code, uint32_t exit_signal)
+/* The cancellation's SIGTERM follows Ctrl-C so closely that either may be the one that kills. */
+static bool is_by_interrupt(const struct srun *srun, uint32_t exit_signal)
 {
+    return srun->cancelled_by_interrupt && (exit_signal == SIGINT || exit_signal == SIGTERM);
+}
+
+static int status_of(const struct srun *srun, uint32_t exit_code, uint32_t exit_signal)
+{
+    if (is_by_interrupt(srun, exit_signal))
+        return SIGNALLED + SIGINT;
     return (int)(exit_signal ? SIGNALLED + exit_signal : exit_code);
 }
 
@@ -51,8 +59,8 @@ void outcome_task_ended(struct srun *srun, const struct node_link *node, const T
 {
     if (end->rank >= srun->task_count)
         return;
-    int status =
-        end->out_of_memory ? OUT_OF_MEMORY_STATUS : status_of(end->exit_code, end->exit_signal);
+    int status = end->out_of_memory ? OUT_OF_MEMORY_STATUS
+                                    : status_of(srun, end->exit_code, end->exit_signal);
     bitset_add(&srun->ended, end->rank);
     mpi_task_ended(srun, end);
     srun->status = MAX(srun->status, status);
@@ -61,7 +69,7 @@ void outcome_task_ended(struct srun *srun, const struct node_link *node, const T
             MIN(srun->abort_at, srun->now + MIN(srun->options.flags.exit_wait, INT32_MAX) * 1000);
 
     /* The user knows of their own Ctrl-C. */
-    if (status && !(srun->cancelled && end->exit_signal == SIGINT))
+    if (status && !is_by_interrupt(srun, end->exit_signal))
         note_failure(srun, node, end);
     bool ends_all =
         srun->spec->kill_on_bad_exit || (end->out_of_memory && srun->options.flags.oom_kills_step);
@@ -141,6 +149,6 @@ void outcome_conclude(struct srun *srun, const StepRecord *record)
         cli_error("StepId=%s ended (%s) before all of its output arrived", srun->step_name,
                   record ? job_state_name(record->state) : "state unknown");
     if (record)
-        srun->status = MAX(srun->status, status_of(record->exit_code, record->exit_signal));
+        srun->status = MAX(srun->status, status_of(srun, record->exit_code, record->exit_signal));
     srun->status = MAX(srun->status, 1);
 }

@@ -91,6 +91,7 @@ struct srun {
     int64_t abort_at;  /* --wait */
     int64_t interrupted_at;
     bool aborted, cancelled, explained;
+    bool cancelled_by_interrupt;
 };
 
 void srun_free(struct srun *srun);
