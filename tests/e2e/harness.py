@@ -144,7 +144,13 @@ class Cluster:
 
     def finish(self, job):
         """Wait until the job has left the queue, and return "STATE|code:signal"."""
-        until(lambda: not self.out("squeue", "-h", "-j", job), f"job {job} to end")
+        def has_left():
+            listed = self.run("squeue", "-h", "-j", job, status=None)
+            is_forgotten = "Invalid job id" in listed.stderr  # after MinJobAge
+            assert listed.returncode == 0 or is_forgotten, listed.stderr
+            return not listed.stdout
+
+        until(has_left, f"job {job} to end")
         return self.account(job, "State,ExitCode")
 
     def log(self, job):

@@ -90,12 +90,13 @@ def test_an_old_state_runs_nothing_twice_and_reuses_no_id(cluster, scratch, save
     (cluster.work / "go").touch()
     cluster.finish(waiting)
     later = cluster.submit("echo $$ >pid.new; mv pid.new pid; exec sleep 600")
-    until((cluster.work / "pid").exists)
+    path = cluster.work / "pid"
+    pid = int(until(lambda: path.exists() and path.read_text()))
     cluster.kill("controller")
     put_back()
     cluster.up()
 
-    until(lambda: not is_alive(int((cluster.work / "pid").read_text())), "the unknown job to die")
+    until(lambda: not is_alive(pid), "the unknown job to die")
     fresh = cluster.submit(NOTE)
     assert fresh > later
     assert cluster.finish(fresh) == "COMPLETED|0:0"

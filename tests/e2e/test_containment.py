@@ -25,7 +25,8 @@ PartitionName=main Nodes=n1 Default=YES
 """
 # Its parent has gone, it has a session of its own, and it lacks the step's mark.
 DAEMON = "(setsid env -i sh -c 'echo $$ >daemon; exec sleep 600' &)"
-COUNTER = "echo $$ >pid; while :; do echo >>count; sleep 0.05; done"
+# In a subshell, for a shell whose child is stopped inside vfork() never shows as stopped itself.
+COUNTER = "echo $$ >pid; while :; do echo >>count; (sleep 0.05); done"
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="making cgroups here needs root")
 

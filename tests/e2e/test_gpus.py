@@ -129,8 +129,8 @@ def test_scenario_8_a_gpu_is_one_card_to_the_job_to_cuda_and_in_the_record(host,
             for ask in ("h100:1", "1", "1", "1")]
     got = []
     for job in jobs:
-        log = cluster.work / f"slurm-{job}.out"
-        chosen, openable = until(lambda: log.exists() and log.read_text().split())
+        until(lambda: cluster.log(job).endswith("\n"), "a whole line")
+        chosen, openable = cluster.log(job).split()
         assert chosen == cluster.uuids(job)
         assert openable == (chosen if isolated else "GPU-0,GPU-1,GPU-2,GPU-3")
         got.append(chosen)
