@@ -52,9 +52,8 @@ int state_load(struct controller *controller, struct cluster *cluster, struct er
         .step_key = links_step_key,
         .context = controller,
     };
-    struct core *core = controller->core = core_create(cluster, &options, clock_now());
-    controller->last_awake = clock_now(); /* so loading counts as no node's silence either */
-    controller->alarm = controller->last_awake;
+    seconds began = clock_now();
+    struct core *core = controller->core = core_create(cluster, &options, began);
     struct store_visitor visitor = {restore_batch, restore_failure, restore_run, CORE_LESSONS,
                                     core};
     if (store_load(controller->store, &visitor, err) < 0)
@@ -64,6 +63,8 @@ int state_load(struct controller *controller, struct cluster *cluster, struct er
         return -1;
     }
     core_restore_done(core);
+    controller->last_awake = controller->alarm = clock_now();
+    core_skip_time(core, controller->last_awake - began); /* loading is no node's silence */
     directory_consult(controller);
     return 0;
 }
