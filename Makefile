@@ -8,7 +8,7 @@ PYTEST = BERTH_BIN=$(abspath $(BUILD))/bin $(PYTHON) -m pytest -q
 
 .PHONY: all demo manual install deb clean lint lint-deep format bench fuzz test test-sanitized
 .PHONY: test-clients test-peer test-kube test-standby test-faults test-planted test-nvml
-.PHONY: test-traces test-bounds test-cgroup2 test-package
+.PHONY: test-traces test-bounds test-cgroup2 test-package test-jittered
 
 all:
 	@tools/need build
@@ -36,6 +36,13 @@ test-sanitized:
 	@ln -sfn ../clients $(SANITIZED)/clients
 	@status=0; $(MAKE) test BUILD=$(SANITIZED) CMAKE_FLAGS=-DBERTH_SANITIZE=ON || status=1; \
 		! grep -r '' $(SANITIZED)/reports && exit $$status
+
+# The library is copied to where the tests' other users can read it.
+test-jittered: all manual $(BUILD)/.with-tests
+	@$(COMPILE) --target unit-tests jitter
+	copy=$$(mktemp --suffix=.so) && trap 'rm $$copy' EXIT && \
+		install -m 644 $(BUILD)/tests/unit/libjitter.so $$copy && \
+		LD_PRELOAD=$$copy $(PYTEST) -n 10 tests/e2e
 
 test-clients: all
 	@tools/need test

@@ -29,6 +29,8 @@ add_dependencies(hardware_test_hardware nvml_standin)
 target_compile_definitions(hardware_test_hardware PRIVATE
                            NVML_STANDIN_LIBRARY="$<TARGET_FILE:nvml_standin>")
 
+add_library(jitter MODULE EXCLUDE_FROM_ALL ../standins/jitter.c)
+
 # Black-box tests build these themselves. The target tells the linter where their headers are.
 pkg_check_modules(openmpi ompi-c)
 file(GLOB client_programs CONFIGURE_DEPENDS ../clients/*.c)
