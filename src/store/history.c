@@ -32,6 +32,45 @@ static void find_named(struct store *store, job_id id, int64_t from, key_vec *ke
              keys);
 }
 
+static void find_ending(struct store *store, const ListHistory *list, const uint32_t *uid,
+                        seconds first, seconds last, key_vec *keys)
+{
+    struct sql_value until = INTEGER(list->until ? list->until : FOREVER),
+                     from = INTEGER(list->page), most = INTEGER(PAGE_KEYS + 1);
+    sqlite3_stmt *rows =
+        uid ? sql_query(store,
+                        "SELECT key FROM jobs INDEXED BY jobs_by_user WHERE uid = ? AND end_time "
+                        "BETWEEN ? AND ? AND submit_time <= ? AND key >= ? ORDER BY key LIMIT ?",
+                        INTEGER(*uid), INTEGER(first), INTEGER(last), until, from, most)
+            : sql_query(store,
+                        "SELECT key FROM jobs INDEXED BY jobs_by_end WHERE end_time "
+                        "BETWEEN ? AND ? AND submit_time <= ? AND key >= ? ORDER BY key LIMIT ?",
+                        INTEGER(first), INTEGER(last), until, from, most);
+    add_keys(store, rows, keys);
+}
+
+/* Of one user, or with NULL of all. A job that was there in the period ended soon after it, or has
+ * not ended, or is one of the few long ones. So an old period costs no more than a recent one. */
+static void find_in_period(struct store *store, const ListHistory *list, const uint32_t *uid,
+                           key_vec *keys)
+{
+    if (!list->until || list->until >= FOREVER - LONG_JOB_SECONDS) {
+        find_ending(store, list, uid, list->since, FOREVER, keys);
+        return;
+    }
+    seconds soon_after = list->until + LONG_JOB_SECONDS;
+    find_ending(store, list, uid, list->since, soon_after, keys);
+    find_ending(store, list, uid, FOREVER, FOREVER, keys);
+    add_keys(store,
+             sql_query(store,
+                       "SELECT key FROM jobs INDEXED BY jobs_long WHERE " JOB_TOOK_LONG
+                       " AND end_time > ?1 AND submit_time <= ?2 AND (?3 < 0 OR uid = ?3)"
+                       " AND key >= ?4 ORDER BY key LIMIT ?5",
+                       INTEGER(soon_after), INTEGER(list->until), INTEGER(uid ? (int64_t)*uid : -1),
+                       INTEGER(list->page), INTEGER(PAGE_KEYS + 1)),
+             keys);
+}
+
 static int compare_keys(const void *a, const void *b)
 {
     return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
@@ -41,25 +80,12 @@ static int compare_keys(const void *a, const void *b)
 static void find_candidates(struct store *store, const ListHistory *list, const JobFilter *filter,
                             key_vec *keys)
 {
-    struct sql_value since = INTEGER(list->since),
-                     until = INTEGER(list->until ? list->until : FOREVER),
-                     from = INTEGER(list->page), most = INTEGER(PAGE_KEYS + 1);
     for (size_t i = 0; i < filter->n_refs; i++)
-        find_named(store, filter->refs[i]->id, from.integer, keys);
+        find_named(store, filter->refs[i]->id, (int64_t)list->page, keys);
     for (size_t i = 0; i < filter->n_uids && !filter->n_refs; i++)
-        add_keys(store,
-                 sql_query(store,
-                           "SELECT key FROM jobs INDEXED BY jobs_by_user WHERE uid = ? AND "
-                           "end_time >= ? AND submit_time <= ? AND key >= ? ORDER BY key LIMIT ?",
-                           INTEGER(filter->uids[i]), since, until, from, most),
-                 keys);
+        find_in_period(store, list, &filter->uids[i], keys);
     if (!filter->n_uids && !filter->n_refs)
-        add_keys(store,
-                 sql_query(store,
-                           "SELECT key FROM jobs INDEXED BY jobs_by_end WHERE "
-                           "end_time >= ? AND submit_time <= ? AND key >= ? ORDER BY key LIMIT ?",
-                           since, until, from, most),
-                 keys);
+        find_in_period(store, list, NULL, keys);
     vec_sort(keys, compare_keys);
 }
 
@@ -122,6 +148,9 @@ int store_read_history(struct store *store, const ListHistory *list, struct aren
     sql_run(store, "BEGIN");
     find_candidates(store, list, matcher.filter, &keys);
 
+    /* Any other list has neighbouring jobs, which share their pages. */
+    size_t scattered = matcher.filter->n_uids ? MIN(keys.count, (size_t)PAGE_KEYS) : 0;
+    struct scouts *scouts = scouts_send(store, keys.at, scattered);
     size_t bytes = 0, taken = 0;
     vec_each (key, &keys) {
         if (key != keys.at && key[0] == key[-1])
@@ -132,6 +161,7 @@ int store_read_history(struct store *store, const ListHistory *list, struct aren
         }
         bytes += add_job(store, list, &matcher, *key, arena, reply);
     }
+    scouts_recall(scouts);
     vec_free(&keys);
     job_matcher_free(&matcher);
     return sql_check(store, err);

@@ -25,6 +25,7 @@ static const char *const migrations[] = {
     "  failed INTEGER, record BLOB NOT NULL);"
     "CREATE INDEX jobs_by_end ON jobs (end_time, submit_time);"
     "CREATE INDEX jobs_by_user ON jobs (uid, end_time, submit_time);"
+    "CREATE INDEX jobs_long ON jobs (end_time, submit_time, uid) WHERE " JOB_TOOK_LONG ";"
     "CREATE INDEX jobs_by_array ON jobs (array_id) WHERE array_id IS NOT NULL;"
     "CREATE INDEX jobs_failed ON jobs (failed, end_time) WHERE failed IS NOT NULL;"
 

@@ -71,6 +71,13 @@ static inline int64_t job_key(job_id id, uint32_t attempt)
     return (int64_t)id << 31 | (attempt & INT32_MAX);
 }
 
+/* The attempts that ended over a week after their submission, and before FOREVER. An index has
+ * just these, so the text is part of the stored format. */
+#define JOB_TOOK_LONG "end_time - submit_time > 604800 AND end_time < 1152921504606846976"
+enum {
+    LONG_JOB_SECONDS = 604800
+};
+
 /* ---- open.c ---- */
 
 #define NEW_INCARNATION "(random() & 0x3fffffffffffffff) + 1"
@@ -84,6 +91,12 @@ struct store *store_connect(const char *path, int flags, struct error *err);
 int guard_file(const char *path, struct arena *arena, struct error *err);
 /* Checks every page, unless there are very many. Loading reads those of the live state anyway. */
 int guard_pages(struct store *store, struct error *err);
+
+/* ---- scouts.c ---- */
+
+/* Starts to bring those jobs' rows into the kernel's cache. `keys` is borrowed until the recall. */
+struct scouts *scouts_send(const struct store *store, const int64_t *keys, size_t count);
+void scouts_recall(struct scouts *scouts);
 
 /* ---- resume.c and purge.c ---- */
 
