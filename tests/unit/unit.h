@@ -33,9 +33,12 @@ void unit_assert_contains(const char *text, const char *part, const char *file, 
 /* From the environment. */
 unsigned unit_number(const char *variable, unsigned otherwise);
 
-/* For a long random test. A sanitized build is many times slower, and runs the first fifth. */
 #ifdef __SANITIZE_ADDRESS__
-#define SOME_SEEDS(count) ((count) / 5)
+#define IS_SANITIZED 1
 #else
-#define SOME_SEEDS(count) (count)
+#define IS_SANITIZED 0
 #endif
+
+/* For a long random test, and what it counts. A sanitized build is many times slower, and runs the
+ * first fifth. */
+#define SOME_SEEDS(count) ((count) / (IS_SANITIZED ? 5 : 1))

@@ -8,7 +8,7 @@
 #include "base/text.h"
 
 enum {
-    SEEDS = 20,
+    SEEDS = SOME_SEEDS(20),
     TURNS = 90,
 };
 

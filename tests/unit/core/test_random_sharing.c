@@ -384,7 +384,7 @@ TEST(a_shared_site_keeps_its_counts_and_runs_every_job)
         {submit_some, 14}, {change_limit, 8}, {change_roster, 4}, {move_job, 3},
         {reserve, 2},      {obey_all, 4},     {change_site, 1},   {start_afresh, 3},
     };
-    run_trials(&(struct theme){.seeds = 40,
+    run_trials(&(struct theme){.seeds = SOME_SEEDS(40),
                                .turns = 200,
                                .events = events,
                                .event_count = ARRAY_LEN(events),

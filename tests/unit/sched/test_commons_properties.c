@@ -274,7 +274,7 @@ static void check_start(const struct test_job *job)
 TEST(a_job_starts_just_when_an_exhaustive_search_finds_a_way)
 {
     unsigned started = 0, waited = 0;
-    for (uint64_t seed = 1; seed <= 300; seed++) {
+    for (uint64_t seed = 1; seed <= SOME_SEEDS(300); seed++) {
         random_seed(seed);
         given_random_site("");
         world.on_start = check_start;
@@ -292,7 +292,7 @@ TEST(a_job_starts_just_when_an_exhaustive_search_finds_a_way)
                 finish(job);
         }
     }
-    assert_true(started > 1000 && waited > 1000);
+    assert_true(started > SOME_SEEDS(1000) && waited > SOME_SEEDS(1000));
     vec_free(&wishes);
 }
 
@@ -313,7 +313,7 @@ static bool tasks_have_a_way(const struct wish *wish, unsigned tasks)
 TEST(tasks_find_nodes_whose_uplinks_carry_them_if_there_are_any)
 {
     unsigned started = 0, waited = 0;
-    for (uint64_t seed = 1; seed <= 600; seed++) {
+    for (uint64_t seed = 1; seed <= SOME_SEEDS(600); seed++) {
         random_seed(seed);
         given_random_site("");
         for (int i = 0; i < 4; i++) {
@@ -334,7 +334,7 @@ TEST(tasks_find_nodes_whose_uplinks_carry_them_if_there_are_any)
         started += fits;
         waited += !fits;
     }
-    assert_true(started > 100 && waited > 100);
+    assert_true(started > SOME_SEEDS(100) && waited > SOME_SEEDS(100));
     vec_free(&wishes);
 }
 
@@ -356,7 +356,7 @@ static bool plainly_preempts(const struct wish *wish)
 TEST(a_job_preempts_just_when_an_exhaustive_search_finds_a_way)
 {
     unsigned preemptors = 0;
-    for (uint64_t seed = 1; seed <= 300; seed++) {
+    for (uint64_t seed = 1; seed <= SOME_SEEDS(300); seed++) {
         random_seed(seed);
         given_random_site("PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n"
                           "PartitionName=low Nodes=ALL Default=YES PriorityTier=1\n"
@@ -379,7 +379,7 @@ TEST(a_job_preempts_just_when_an_exhaustive_search_finds_a_way)
                 finish(job);
         }
     }
-    assert_true(preemptors > 200);
+    assert_true(preemptors > SOME_SEEDS(200));
     vec_free(&wishes);
 }
 
@@ -435,8 +435,8 @@ TEST(no_start_breaks_a_rule_or_a_capacity_and_no_job_is_forgotten)
 {
     static const char *const policies[] = {"adaptive", "easy", "conservative", "fcfs"};
     unsigned preempted = 0;
-    for (uint64_t seed = 1; seed <= 240; seed++)
+    for (uint64_t seed = 1; seed <= SOME_SEEDS(240); seed++)
         preempted += run_trial(seed, policies[seed % 4], seed / 4 % 2);
-    assert_true(preempted > 100);
+    assert_true(preempted > SOME_SEEDS(100));
     vec_free(&wishes);
 }

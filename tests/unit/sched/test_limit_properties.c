@@ -203,13 +203,13 @@ static void run_even_jobs(uint64_t seed, const char *policy, bool without_bookin
 
 TEST(a_job_starts_exactly_when_its_limits_and_the_room_allow)
 {
-    for (uint64_t seed = 0; seed < 400; seed++)
+    for (uint64_t seed = 0; seed < SOME_SEEDS(400); seed++)
         run_even_jobs(seed, policies[seed / 2 % 4], true);
 }
 
 TEST(no_job_waits_behind_one_that_is_held)
 {
-    for (uint64_t seed = 0; seed < 400; seed++)
+    for (uint64_t seed = 0; seed < SOME_SEEDS(400); seed++)
         run_even_jobs(seed, policies[seed / 2 % ARRAY_LEN(policies)], false);
 }
 
@@ -223,7 +223,7 @@ TEST(a_job_is_tried_again_when_its_payer_swaps_nodes_or_a_type_comes_free)
 
 TEST(no_limit_is_exceeded_and_every_job_runs_once_they_are_lifted)
 {
-    for (uint64_t seed = 0; seed < 300; seed++) {
+    for (uint64_t seed = 0; seed < SOME_SEEDS(300); seed++) {
         random_seed(seed);
         given_random_limits(policies[seed % ARRAY_LEN(policies)], false);
         for (int step = 0; step < 3 * JOBS; step++) {

@@ -96,7 +96,7 @@ static void check_against_every_set(const struct decision *decision)
 TEST(the_victims_are_the_best_set_and_go_exactly_when_that_lets_the_job_start)
 {
     decisions = 0;
-    for (uint64_t seed = 0; seed < 400; seed++) {
+    for (uint64_t seed = 0; seed < SOME_SEEDS(400); seed++) {
         random_seed(seed);
         given_tiers("PreemptType=preempt/partition_prio\nPreemptMode=CANCEL", 0);
         world.on_preempt = check_against_every_set;
@@ -113,7 +113,7 @@ TEST(the_victims_are_the_best_set_and_go_exactly_when_that_lets_the_job_start)
                 finish(other);
         }
     }
-    assert_true(decisions > 1000);
+    assert_true(decisions > SOME_SEEDS(1000));
 }
 
 static uint64_t lent; /* by job id */
@@ -141,7 +141,7 @@ static void toggle_loan(struct test_job *job)
 TEST(a_job_starts_exactly_when_those_that_are_lent_make_room_for_it)
 {
     decisions = 0;
-    for (uint64_t seed = 0; seed < 300; seed++) {
+    for (uint64_t seed = 0; seed < SOME_SEEDS(300); seed++) {
         random_seed(seed);
         given_tiers("", 0);
         world.on_preempt = check_that_only_the_lent_go;
@@ -159,7 +159,7 @@ TEST(a_job_starts_exactly_when_those_that_are_lent_make_room_for_it)
                 finish(world.jobs.at[random_between(0, i)]);
         }
     }
-    assert_true(decisions > 500);
+    assert_true(decisions > SOME_SEEDS(500));
 }
 
 static const char *const accounts[] = {"a", "b", "c"};
@@ -203,7 +203,7 @@ TEST(victims_that_come_back_settle_down_and_every_preemptor_starts)
     static const char *const modes[] = {"",
                                         "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE"};
     decisions = 0;
-    for (uint64_t seed = 0; seed < 300; seed++) {
+    for (uint64_t seed = 0; seed < SOME_SEEDS(300); seed++) {
         random_seed(seed);
         given_tiers(modes[seed % 2], random_between(0, 1) * 30);
         world.on_preempt = check_that_lenders_keep_their_own;
@@ -227,5 +227,5 @@ TEST(victims_that_come_back_settle_down_and_every_preemptor_starts)
             }
         }
     }
-    assert_true(decisions > 500);
+    assert_true(decisions > SOME_SEEDS(500));
 }

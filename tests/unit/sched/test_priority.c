@@ -375,6 +375,8 @@ static void check_shares(const char *settings, int waiting, double tolerance)
 
 TEST(teams_with_endless_demand_get_gpu_time_by_their_shares)
 {
+    if (IS_SANITIZED)
+        skip(); /* half a minute, through the code that the next two run */
     check_shares("PriorityWeightFairshare=10000", 60, 0.03);
     check_shares("PriorityWeightFairshare=100000 PriorityWeightAge=1000 PriorityWeightJobSize=1000 "
                  "PriorityDecayHalfLife=14-0 SchedulerPolicy=easy",
