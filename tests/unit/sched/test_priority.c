@@ -375,7 +375,7 @@ static void check_shares(const char *settings, int waiting, double tolerance)
 
 TEST(teams_with_endless_demand_get_gpu_time_by_their_shares)
 {
-    if (IS_SANITIZED)
+    if (IS_SANITIZED && !unit_number("BERTH_LONG_TESTS", 0))
         skip(); /* half a minute, through the code that the next two run */
     check_shares("PriorityWeightFairshare=10000", 60, 0.03);
     check_shares("PriorityWeightFairshare=100000 PriorityWeightAge=1000 PriorityWeightJobSize=1000 "
