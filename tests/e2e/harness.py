@@ -54,6 +54,11 @@ def until(condition, what="the condition", patience=PATIENCE):
     return value
 
 
+def written(path):
+    """Wait until the file has some text, and return that."""
+    return until(lambda: path.exists() and path.read_text(), path)
+
+
 def is_alive(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1][0] != "Z"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import until
+from harness import until, written
 from web import OPERATIONS, Api, resolved
 
 SITE = """\
@@ -52,7 +52,7 @@ def test_a_job_is_previewed_submitted_explained_changed_and_cancelled(api):
     assert [(each["node"], each["gpus"]) for each in shown["placement"]] == [
         ("n1", [0, 1]), ("n2", [0, 1])]
     assert (shown["gpus"], shown["time_limit"], shown["work_dir"]) == (4, 600, str(cluster.work))
-    until(lambda: (cluster.work / "err").exists() and (cluster.work / "err").read_text())
+    written(cluster.work / "err")
     assert api.get(f"jobs/{first}/log")["text"] == "one two\n"
     assert api.get(f"jobs/{first}/log?stream=stderr")["text"] == "oops\n"
     assert until(lambda: api.get(f"jobs/{first}/use")["points"])[0]["seconds"] > 0

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from harness import is_alive, until
+from harness import is_alive, until, written
 from test_durability import Stream
 
 NOTE = "echo $SLURM_JOB_ID >>ran"
@@ -90,8 +90,7 @@ def test_an_old_state_runs_nothing_twice_and_reuses_no_id(cluster, scratch, save
     (cluster.work / "go").touch()
     cluster.finish(waiting)
     later = cluster.submit("echo $$ >pid.new; mv pid.new pid; exec sleep 600")
-    path = cluster.work / "pid"
-    pid = int(until(lambda: path.exists() and path.read_text()))
+    pid = int(written(cluster.work / "pid"))
     cluster.kill("controller")
     put_back()
     cluster.up()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Cluster, is_alive, until
+from harness import Cluster, is_alive, until, written
 from users import NOBODY
 
 SITE = """\
@@ -76,8 +76,7 @@ class Node(Cluster):
         return [path for root in self.roots() for path in root.iterdir() if path.is_dir()]
 
     def number(self, name):
-        path = self.work / name
-        return int(until(lambda: path.exists() and path.read_text(), name))
+        return int(written(self.work / name))
 
 
 @pytest.fixture

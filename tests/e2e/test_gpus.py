@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Cluster, until
+from harness import ROOT, Cluster, until, written
 from nvml import A100, H100, SWITCH, Gpu, StandIn
 
 CUDA = ROOT / "tests/standins/cuda.py"
@@ -155,8 +155,7 @@ def test_a_prolog_is_pointed_at_the_card_of_its_job(host, scratch):
     (scratch / "prolog").chmod(0o755)
     cluster.up()
     cluster.hold()
-    told = scratch / "told"
-    assert until(lambda: told.exists() and told.read_text()) == "0 1\n"
+    assert written(scratch / "told") == "0 1\n"
 
 
 def test_new_files_never_give_out_a_card_that_a_job_has(host, scratch):

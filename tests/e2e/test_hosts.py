@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BIN, Cluster, until
+from harness import BIN, Cluster, until, written
 from network import Network
 
 ADDRESSES = {"head": "198.18.0.1", "n1": "198.18.0.2", "n2": "198.18.0.3"}
@@ -108,7 +108,7 @@ def test_a_user_cannot_touch_or_read_anothers_job(site):
     script = "#!/bin/sh\n# a private script\necho $0 >script-path\nsleep 600\n"
     job = int(site.on("n1", ALICE, "SECRET=private sbatch --parsable -w n2", input=script).stdout)
     path = site.work / "script-path"
-    until(lambda: path.exists() and path.read_text())
+    written(path)
 
     for command in [f"scancel {job}", f"scancel -s USR1 -b {job}", f"scontrol hold {job}",
                     f"scontrol requeue {job}", f"scontrol update JobId={job} Name=mine",

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness import SMALL_SITE, is_alive, until
+from harness import SMALL_SITE, is_alive, until, written
 
 ATTEMPT = 'echo attempt ${SLURM_RESTART_COUNT:-0} on $SLURMD_NODENAME; ' \
           '[ "$SLURM_RESTART_COUNT" ] || { echo $$ >pid$SLURM_JOB_ID; exec sleep 600; }'
@@ -15,7 +15,7 @@ ATTEMPT = 'echo attempt ${SLURM_RESTART_COUNT:-0} on $SLURMD_NODENAME; ' \
 
 def first_attempt(cluster, job):
     path = cluster.work / f"pid{job}"
-    return int(until(lambda: path.exists() and path.read_text().strip()))
+    return int(written(path))
 
 
 def node_state(cluster, node):

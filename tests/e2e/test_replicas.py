@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from harness import until
+from harness import until, written
 
 # Three zones of two racks, each of one node with two CPUs. Zone c cannot reach the volume.
 SITE = """\
@@ -82,7 +82,7 @@ def test_replicas_share_an_id_and_each_has_a_number_and_a_log(zones):
 def test_a_killed_replica_comes_back_and_a_cancelled_one_does_not(zones):
     job = serve(zones, 3, "--across=zone")
     pid = zones.work / "pid1"
-    os.kill(int(until(lambda: pid.exists() and pid.read_text().strip())), signal.SIGKILL)
+    os.kill(int(written(pid)), signal.SIGKILL)
     until(lambda: zones.log(f"{job}_1").count("replica 1") == 2, "a second attempt")
     assert by_zone(zones, job) == {"a": 1, "b": 1, "c": 1}
 
